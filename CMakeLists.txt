@@ -1,0 +1,89 @@
+cmake_minimum_required(VERSION 3.22)
+project(symnmf VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Clusters financial instruments by symmetric NMF")
+
+option(SYMNMF_TESTS "Build the tests and benchmarks" OFF)
+option(SYMNMF_PARQUET "Read Parquet, if Apache Arrow is found" ON)
+option(SYMNMF_UNITY "Compile the files of a folder together, which halves a clean build" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "")
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+
+# A target whose sources see the private headers, grouped by folder for the unity build.
+function(symnmf_target target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${target} SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized> -fno-math-errno
+                         $<$<BOOL:${SYMNMF_WERROR}>:-Werror>)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${SYMNMF_UNITY} UNITY_BUILD_MODE GROUP)
+  foreach(folder ${ARGN})
+    file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+    list(FILTER sources EXCLUDE REGEX "/nccl_[a-z]*.cpp$")
+    target_sources(${target} PRIVATE ${sources})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
+# Highway includes each of these files once for every instruction set. SVE's vectors have no size,
+# so cannot form register blocks; on Grace, NEON is as wide.
+add_library(symnmf_simd STATIC)
+symnmf_target(symnmf_simd kernels/simd)
+set_target_properties(symnmf_simd PROPERTIES UNITY_BUILD OFF)
+target_compile_definitions(symnmf_simd PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+target_link_libraries(symnmf_simd PRIVATE hwy::hwy hwy::hwy_contrib)
+
+# The only target that sees Kokkos, and so the only one that nvcc compiles.
+add_library(symnmf_kernels STATIC)
+symnmf_target(symnmf_kernels kernels)
+target_link_libraries(symnmf_kernels PRIVATE symnmf_simd Kokkos::kokkos)
+
+add_library(symnmf STATIC)
+add_library(symnmf::symnmf ALIAS symnmf)
+symnmf_target(symnmf src/core src/comm src/io src/io/table src/series src/matrix src/solvers src/analysis)
+target_include_directories(symnmf INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(symnmf SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${HDF5_INCLUDE_DIRS})
+target_compile_features(symnmf PUBLIC cxx_std_20)
+target_link_libraries(symnmf
+  PUBLIC MPI::MPI_CXX
+  PRIVATE symnmf_kernels ${HDF5_C_LIBRARIES} ${CSV_LIBRARY} fmt::fmt date::date-tz
+          $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+include(cmake/parquet.cmake)
+
+if(SYMNMF_CUDA)
+  target_sources(symnmf_kernels PRIVATE kernels/cuda/cuda.cpp)
+  target_link_libraries(symnmf_kernels PRIVATE CUDA::cublas CUDA::cudart)
+  target_sources(symnmf PRIVATE src/comm/nccl_collectives.cpp)
+  target_include_directories(symnmf SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+  target_compile_definitions(symnmf PRIVATE SYMNMF_CUDA)
+  target_link_libraries(symnmf PRIVATE ${NCCL_LIBRARY} CUDA::cudart)
+endif()
+
+include(cmake/build_info.cmake)
+add_executable(symnmf_app ${PROJECT_BINARY_DIR}/build_info.cpp)
+add_dependencies(symnmf_app symnmf_build_info)
+symnmf_target(symnmf_app src/app)
+set_source_files_properties(src/app/options.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_options(symnmf_app PRIVATE -O1)  # no hot loop, and much to compile
+target_link_libraries(symnmf_app PRIVATE symnmf CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+set_target_properties(symnmf_app PROPERTIES OUTPUT_NAME symnmf$<$<BOOL:${SYMNMF_CUDA}>:-cuda>
+                      INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}/symnmf")
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/symnmf)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/run/report ${PROJECT_BINARY_DIR}/share/symnmf/report SYMBOLIC)
+
+if(SYMNMF_TESTS)
+  enable_testing()
+  include(cmake/tests.cmake)
+endif()
+include(cmake/install.cmake)

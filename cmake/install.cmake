@@ -1,0 +1,24 @@
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/symnmf)
+
+# Libraries from modules must still be found once installed; the wheel's are copied instead.
+set_target_properties(symnmf_app PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS symnmf_app COMPONENT program)
+install(TARGETS symnmf symnmf_kernels symnmf_simd EXPORT symnmf)
+install(DIRECTORY include/symnmf TYPE INCLUDE)
+install(EXPORT symnmf NAMESPACE symnmf:: FILE symnmfTargets.cmake DESTINATION ${package_folder})
+configure_file(cmake/symnmfConfig.cmake.in symnmfConfig.cmake @ONLY)
+write_basic_package_version_file(symnmfConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/symnmfConfig.cmake ${PROJECT_BINARY_DIR}/symnmfConfigVersion.cmake cmake/kokkos.cmake
+        DESTINATION ${package_folder})
+install(DIRECTORY run/report run/slurm inputs DESTINATION ${CMAKE_INSTALL_DATADIR}/symnmf PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+if(NOT SYMNMF_CUDA)
+  install(PROGRAMS ${PROJECT_BINARY_DIR}/symnmf-cuda TYPE BIN OPTIONAL)  # from `make cuda`
+endif()
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_FILE_NAME symnmf-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+include(CPack)

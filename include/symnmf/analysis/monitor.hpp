@@ -1,0 +1,35 @@
+#pragma once
+
+#include "symnmf/analysis/windows.hpp"
+
+namespace symnmf {
+
+struct MonitorOptions {
+  FactorOptions factor;
+  bool keep_loadings = false;
+  /// Each finished window is stored here as a file of its own.
+  std::filesystem::path store;
+  bool resume = false;
+  /// Stored windows are refused unless they were made with the same text here.
+  std::string identity;
+  /// Whether this rank has been asked to stop; asked between windows.
+  std::function<bool()> stop_requested;
+};
+
+struct Timeline {
+  Index k = 0;
+  RankRule rule = RankRule::given;
+  /// By measure, then by window. Cluster numbers are matched from each window to the next.
+  std::vector<std::vector<WindowResult>> results;
+  double solve_seconds = 0;
+  Index reused = 0;  ///< windows taken from the store
+};
+
+/// Factors every window on its own, from the same seed and at the rank of the first. Collective.
+Timeline run_monitor(const Comm& comm, WindowSource& source, const MonitorOptions& options);
+
+/// This rank's rows of a stored window's loadings.
+Array<float> stored_loadings(const WindowSource& source, const std::filesystem::path& store,
+                             Index window, Index measure);
+
+}  // namespace symnmf

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "symnmf/kernels/elastic_net.hpp"
+#include "symnmf/series/series.hpp"
+
+namespace symnmf {
+
+struct Factors {
+  Small returns;  ///< observations × k; NaN marks a gap
+  std::vector<std::string> names;
+  std::vector<std::string> dates;  ///< ISO, or empty
+};
+
+/// The mean return of each cluster's members that have one, at each observation. Collective.
+Factors cluster_factors(const Comm& comm, const Series& series, const std::vector<int>& labels,
+                        Index k);
+/// Every instrument of a series as a factor. Collective.
+Factors factors_of(const Comm& comm, const Series& series);
+
+struct Regression {
+  /// For each of this rank's instruments, k exposures and then the RegressionColumns.
+  Array<float> results;
+  Index observations = 0;  ///< that the series and the factors share
+};
+
+/// Matches observations by date if both sides have dates, else by position. Does not communicate.
+Regression regress(const Series& series, const Factors& factors, const ElasticNet& net);
+
+struct Placement {
+  std::vector<int> labels;  ///< -1 where no cluster fits
+  std::vector<float> margins;
+};
+
+/// Puts each of this rank's instruments in the cluster whose factor it follows most closely, once
+/// the factors' common move is taken out of both. Does not communicate.
+Placement place_instruments(const Series& series, const Factors& factors);
+
+}  // namespace symnmf

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <string>
+
+namespace symnmf {
+
+/// MPI for a program that owns it, from start to finish. The library itself needs only a Comm.
+class MpiSession {
+ public:
+  MpiSession(int& argc, char**& argv);
+  ~MpiSession();
+  MpiSession(const MpiSession&) = delete;
+  MpiSession& operator=(const MpiSession&) = delete;
+
+  static MPI_Comm world() { return MPI_COMM_WORLD; }
+  /// Throws when the launcher started several tasks that each believe they are alone.
+  void check_launcher() const;
+
+  /// Prints the message once. Returns if every rank has failed too; ends the whole job with
+  /// `status` if some have not, since those would wait for this one for ever.
+  void fail(int status, const std::string& message) const;
+
+ private:
+  MPI_Comm failures_ = MPI_COMM_NULL;
+};
+
+std::string mpi_version();
+
+}  // namespace symnmf

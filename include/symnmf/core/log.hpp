@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "symnmf/core/timer.hpp"
+
+namespace symnmf {
+
+/// Messages go to standard error. The library is silent until one rank raises its level.
+enum class Verbosity { silent, warnings, notes };
+
+/// Returns the level that was in force.
+Verbosity set_verbosity(Verbosity level);
+Verbosity verbosity();
+void note(const std::string& text);
+void warn(const std::string& text);
+/// Every warning so far, printed or not.
+const std::vector<std::string>& warnings();
+
+/// Holds back notes and warnings, but not progress, inside a loop that would repeat them.
+class Hush {
+ public:
+  Hush();
+  ~Hush();
+  Hush(const Hush&) = delete;
+  Hush& operator=(const Hush&) = delete;
+};
+
+/// Reports on work that turns out to be long: a line every few seconds, and none for quick work.
+class Progress {
+ public:
+  explicit Progress(std::string task) : task_(std::move(task)) {}
+  void update(double share_done);
+  void update(const std::string& state);
+
+ private:
+  std::string task_;
+  Stopwatch watch_;
+  double next_ = 3;
+};
+
+std::string format_bytes(double bytes);
+std::string format_seconds(double seconds);
+/// "A, B, C and 4 more"
+std::string format_list(const std::vector<std::string>& items, std::size_t most = 8);
+
+}  // namespace symnmf

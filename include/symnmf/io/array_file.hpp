@@ -1,0 +1,59 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "symnmf/comm/comm.hpp"
+#include "symnmf/io/read_options.hpp"
+
+namespace symnmf {
+
+/// FILE or FILE:/dataset, and what the file's first bytes say it is.
+struct Source {
+  enum class Format { text, hdf5, parquet, npy, dat, matrix_market };
+
+  explicit Source(const std::string& text);
+
+  std::filesystem::path path;
+  std::string dataset;
+  Format format = Format::text;
+};
+
+/// A two-dimensional array on disk, read block by block into host memory. Never communicates.
+class ArrayFile {
+ public:
+  virtual ~ArrayFile() = default;
+  virtual void read(Range row_range, Range col_range, View<float> host) const = 0;
+  virtual void read(Range row_range, Range col_range, View<double> host) const = 0;
+
+  Index rows = 0;
+  Index cols = 0;
+  std::string place;  ///< for messages
+  std::string description;
+  /// Whatever the file keeps beside the array; each may be empty, or of another length.
+  std::vector<std::string> names;
+  std::vector<std::string> dates;
+  std::vector<int> groups;
+};
+
+/// HDF5, .npy or .dat. An HDF5 file with no dataset named gives the first of `usual` that it has,
+/// else its only two-dimensional one.
+std::unique_ptr<ArrayFile> open_array(const Source& source, const std::vector<std::string>& usual);
+
+/// A square matrix in one of those formats, or in a text table, of which a rank can read only its
+/// own rows. Collective.
+std::unique_ptr<ArrayFile> open_matrix(const Comm& comm, const Source& source,
+                                       const ReadOptions& options);
+
+/// Known groups of the named instruments (of 0 to n − 1 without names), from a two-column table,
+/// an HDF5 /labels or a .npy vector. An instrument that the file leaves out gets -1.
+std::vector<int> read_groups(const Source& source, const std::vector<std::string>& names, Index n);
+
+/// Numbers distinct labels in order of appearance; a blank or "-1" gives -1.
+std::vector<int> number_groups(const std::vector<std::string>& labels);
+/// Throws if a name is used twice.
+void require_distinct(const std::vector<std::string>& names, const std::string& place);
+
+}  // namespace symnmf

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "symnmf/comm/comm.hpp"
+
+namespace symnmf {
+
+/// One description of some state serves to save it and to restore it. All calls are collective.
+class Archive {
+ public:
+  virtual ~Archive() = default;
+  /// A row-sharded array, which may have no columns.
+  virtual void tall(const std::string& name, Array<float>& local) = 0;
+  virtual void numbers(const std::string& name, std::vector<double>& values) = 0;
+
+  /// Numbers, flags and enums.
+  template <class... Fields>
+  void scalars(const std::string& name, Fields&... fields) {
+    std::vector<double> values{static_cast<double>(fields)...};
+    numbers(name, values);
+    std::size_t at = 0;
+    ((fields = static_cast<Fields>(values.at(at++))), ...);
+  }
+};
+
+/// The run was asked to stop, and has saved its state.
+class Interrupted : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A solve's state in FOLDER/checkpoint.h5, which any rank count can continue.
+struct Checkpoint {
+  const Comm& comm;
+  std::filesystem::path folder;
+  Partition rows;
+  /// A checkpoint is refused unless these match: the options, and a number made from all the data.
+  std::string options;
+  double fingerprint = 0;
+  /// Whether this rank has been asked to stop.
+  std::function<bool()> stop_requested;
+  bool resume = false;
+
+  /// If any rank has been asked to stop, saves the state and throws Interrupted.
+  void save_if_asked(const std::function<void(Archive&)>& expose) const;
+  /// False if there is nothing to resume.
+  bool restore(const std::function<void(Archive&)>& expose) const;
+};
+
+constexpr const char* checkpoint_name = "checkpoint.h5";
+
+}  // namespace symnmf

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "symnmf/core/view.hpp"
+
+namespace symnmf {
+
+/// Minimises ‖y − b − Fw‖²/(2T) + α·ρ‖w‖₁ + ½α(1 − ρ)‖w‖², with ρ the l1_ratio.
+struct ElasticNet {
+  double alpha = 0;
+  double l1_ratio = 0.5;
+  double tolerance = 1e-10;  ///< on a sweep's largest change, over the largest exposure
+  Index max_sweeps = 100'000;
+};
+
+/// The columns of a result, after the k exposures.
+enum RegressionColumn : Index {
+  intercept_column,
+  r_squared_column,
+  count_column,
+  converged_column,
+  regression_extras
+};
+
+/// Regresses each row of `y` on the factors (time × k, FP64, centred or not) by coordinate descent,
+/// over the observations that the row has. `moments` is [1 F]ᵀ[1 F] over all of them. A row with
+/// too few, or a constant one, gets NaN.
+void elastic_net_rows(In y, View<const double> factors, View<const double> moments,
+                      const ElasticNet& net, Out results);
+
+}  // namespace symnmf

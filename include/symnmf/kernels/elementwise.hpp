@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+
+#include "symnmf/core/names.hpp"
+#include "symnmf/kernels/array.hpp"
+
+namespace symnmf {
+
+/// The entrywise function f in S = f(ZZᵀ).
+enum class Transform { positive, absolute, squared, identity };
+constexpr auto names_of(Transform) {
+  return std::array{"positive", "absolute", "squared", "signed"};
+}
+
+void fill(Out x, float value);
+void copy(In from, Out to);
+void copy(View<const double> from, View<double> to);
+Array<float> clone(In from);
+void copy_transposed(In from, Out to);
+/// out = α·x
+void scale(float alpha, In x, Out out);
+/// out = α·x + β·y
+void combine(float alpha, In x, float beta, In y, Out out);
+/// out(i, j) = factors[i] · x(i, j)
+void scale_rows(In factors, In x, Out out);
+/// out(i, j) = factors[j] · x(i, j)
+void scale_columns(In x, In factors, Out out);
+/// out(i, j) = x(i, chosen[j])
+void take_columns(In x, View<const int> chosen, Out out);
+void apply_transform(Transform f, Out x);
+void clamp(Out x, float low, float high);
+
+/// Row i of x gets the numbers of global row first_row + i.
+void fill_gaussian(Out x, std::uint64_t seed, Index first_row);
+/// In (0, 1), and independent of fill_gaussian's.
+void fill_uniform(Out x, std::uint64_t seed, Index first_row);
+
+}  // namespace symnmf

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "symnmf/core/small.hpp"
+#include "symnmf/core/view.hpp"
+
+namespace symnmf {
+
+struct Product {
+  bool transpose_a = false;
+  bool transpose_b = false;
+  bool add = false;
+  /// The inputs lie in [-1, 1] and the result is a tile of S, so tensor cores may round them to
+  /// FP16.
+  bool tile = false;
+};
+
+/// c = op(a)·op(b), or c += op(a)·op(b), with FP32 sums.
+void multiply(In a, In b, Out c, Product how = {});
+/// The same from FP16 operands, for the `team` and `cublas` engines.
+void multiply(View<const Half> a, View<const Half> b, Out c, Product how = {});
+
+/// `runs` sums a few hundred rows in FP32 and the runs in FP64; `exact` is FP64 throughout.
+enum class Sums { runs, exact };
+
+/// aᵀb over this rank's rows.
+Small local_gram(In a, In b, Sums sums = Sums::runs);
+/// The same, rounded to FP32 and left on the device.
+void local_gram(In a, In b, Out result);
+/// out = a·small, or out += a·small. `out` must not overlap `a`.
+void mix(In a, const Small& small, Out out, bool add = false);
+
+/// Device products are split so that no operand spans this many elements; 2³¹ unless a test lowers
+/// it. Returns the limit that was in force.
+Index set_operand_limit(Index elements);
+
+}  // namespace symnmf

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <string>
+
+#include "symnmf/core/names.hpp"
+#include "symnmf/core/view.hpp"
+
+namespace symnmf {
+
+/// Starts Kokkos unless the caller has, and stops what it started. No Array may outlive it.
+class Runtime {
+ public:
+  /// The ranks of a node take its GPUs in turn, and share its cores as threads.
+  explicit Runtime(int node_rank = 0, int node_ranks = 1);
+  ~Runtime();
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+
+ private:
+  bool owner_;
+};
+
+/// What runs matrix products. `team` also selects the device's way of ranking and of applying FP16
+/// tiles, so a CPU run with it follows the same code as a GPU.
+enum class Engine { automatic, simd, team, cublas };
+constexpr auto names_of(Engine) { return std::array{"auto", "simd", "team", "cublas"}; }
+
+/// Of cuBLAS's inputs. `automatic` is FP32, but FP16 for the tiles of `packed` and `recompute`.
+enum class Precision { automatic, fp32, tf32 };
+constexpr auto names_of(Precision) { return std::array{"auto", "fp32", "tf32"}; }
+
+void set_engine(Engine choice, Precision precision = Precision::automatic);
+/// Never `automatic`.
+Engine engine();
+Precision precision();
+
+struct DeviceInfo {
+  std::string name;  ///< empty on a CPU
+  std::string uuid;
+  double free_bytes = 0;
+  double total_bytes = 0;
+};
+
+/// Whether this build keeps arrays on a GPU.
+bool on_gpu();
+DeviceInfo device_info();
+/// The cudaStream_t on which all kernels run; null on a CPU.
+void* device_stream();
+/// Waits for all kernels.
+void fence();
+int host_threads();
+/// This rank's FMA rate in flops a second, timed once, for under a millisecond.
+double host_peak_flops();
+std::string simd_level();
+std::string kokkos_version();
+/// Highway's and, on a GPU, CUDA's and cuBLAS's.
+std::string kernel_library_versions();
+/// The most bytes that arrays have held at once.
+double peak_array_bytes();
+
+}  // namespace symnmf

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <vector>
+
+#include "symnmf/comm/comm.hpp"
+
+namespace symnmf {
+
+/// Some columns of S, as ranges in rising order. By default, all of them.
+struct ColumnSample {
+  std::vector<Range> ranges;
+  double share = 1;
+
+  /// The chosen parts of `columns`.
+  std::vector<Range> within(Range columns) const;
+};
+
+/// All that a solver sees of a symmetric matrix. Every member that is not const is collective.
+///
+/// It stands for unit()·S, where unit() is a power of 4 that brings the largest entry near 1, so
+/// that no solver depends on the scale of S. H is then √unit() times its true size.
+class Operator {
+ public:
+  Operator(const Comm& comm, const Partition& rows) : comm_(comm), rows_(rows) {}
+  virtual ~Operator() = default;
+  Operator(const Operator&) = delete;
+  Operator& operator=(const Operator&) = delete;
+
+  const Comm& comm() const { return comm_; }
+  const Partition& rows() const { return rows_; }
+  double unit() const { return unit_; }
+
+  /// y = S·x for row-sharded blocks. With a sample, x must be zero in the rows outside it.
+  void apply(In x, Out y, const ColumnSample& sample = {});
+  /// ‖S‖²
+  double squared_norm();
+  /// The squared length of each of this rank's rows of the true S.
+  View<const double> row_squares();
+
+  /// Entries that are left out of the fit count as zero in S. This subtracts (M∘HHᵀ)·H from
+  /// `gradient`, with M their pattern, and returns this rank's share of ‖M∘HHᵀ‖².
+  virtual double discount_hidden(In /*h*/, Out /*gradient*/) { return 0; }
+  /// Whether a pass costs about as little as a step on the solver's model.
+  virtual bool cheap_passes() const { return false; }
+
+  /// Products so far, each sampled one counting as its share.
+  double passes = 0;
+
+ protected:
+  /// y = S·x, for the true S.
+  virtual void product(In x, Out y, const ColumnSample& sample) = 0;
+  virtual Array<double> compute_row_squares() = 0;
+  virtual double compute_squared_norm();
+  void set_largest_entry(double size);
+
+ private:
+  const Comm& comm_;
+  Partition rows_;
+  double unit_ = 1;
+  double squared_norm_ = -1;
+  bool has_row_squares_ = false;
+  Array<double> row_squares_;
+};
+
+}  // namespace symnmf

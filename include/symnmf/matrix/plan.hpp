@@ -1,0 +1,50 @@
+#pragma once
+
+// The memory and time of each storage mode, from the cost model in docs/scaling.md.
+
+#include <string>
+#include <vector>
+
+#include "symnmf/matrix/storage.hpp"
+
+namespace symnmf {
+
+struct Workload {
+  Index n = 0;
+  Index observations = 0;  ///< 0 for a stored matrix
+  MeasureOptions measure;
+  Index k = 24;
+};
+
+struct Machine {
+  int ranks = 1;
+  bool gpu = false;
+  double memory = 0;  ///< bytes that each rank can take
+  /// For one rank, each second.
+  double flops = 0;
+  double tile_flops = 0;  ///< when rebuilding or packing tiles
+  double memory_bytes = 0;
+  double file_bytes = 1e9;
+  double values = 0;  ///< returns generated or read, ranked and standardised
+};
+
+/// Nominal rates of a device: "cpu" (this one, timed for a moment), "h100" or "gb200".
+Machine model_machine(const std::string& device, int ranks);
+/// The ranks, device and free memory of this job. Collective.
+Machine this_machine(const Comm& comm);
+
+struct Estimate {
+  Storage storage = Storage::rows;
+  double bytes = 0;  ///< the peak of one rank, beyond what a process needs to start
+  double seconds = 0;
+  bool fits = false;
+};
+
+/// One for each mode that gives the exact matrix, best first.
+std::vector<Estimate> estimate_storage(const Workload& work, const Machine& machine);
+/// Throws, saying how much is needed, if the mode does not apply or does not fit.
+Estimate choose_storage(Storage asked, const Workload& work, const Machine& machine);
+/// The bytes of one rank that the solver takes.
+double solver_bytes(Index local_rows, Index k);
+
+}  // namespace symnmf

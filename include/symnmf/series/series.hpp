@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "symnmf/comm/comm.hpp"
+#include "symnmf/io/read_options.hpp"
+
+namespace symnmf {
+
+/// Returns of instruments over time, oldest first, produced a block at a time.
+class Series {
+ public:
+  virtual ~Series() = default;
+  /// Some of this rank's instruments (by global index) into device memory; NaN marks a gap.
+  virtual void read(Range instruments, Range time, Out out) const = 0;
+  /// The known group of each of this rank's instruments at an observation, if `has_truth`.
+  virtual std::vector<int> truth(Index /*time*/) const { return groups; }
+
+  /// Calls visit(local rows, block) on blocks of this rank's instruments, which it may overwrite.
+  void for_blocks(Range time, const std::string& task,
+                  const std::function<void(Range, Out)>& visit) const;
+
+  Partition rows;
+  Index observations = 0;
+  std::vector<std::string> names;  ///< of all instruments, or empty
+  std::vector<std::string> dates;  ///< ISO, one an observation, or empty
+  bool has_truth = false;
+  std::vector<int> groups;
+  /// How the input was read, in one line.
+  std::string description;
+};
+
+/// Reads a file, puts its dates in order, and turns prices into returns. Collective.
+std::unique_ptr<Series> open_series(const Comm& comm, const std::string& source,
+                                    const ReadOptions& options);
+
+/// The same series with this rank's returns held on the device. Does not communicate.
+std::unique_ptr<Series> hold_in_memory(const Series& series);
+
+}  // namespace symnmf

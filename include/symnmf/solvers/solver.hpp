@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "symnmf/core/names.hpp"
+#include "symnmf/kernels/updates.hpp"
+#include "symnmf/solvers/subspace.hpp"
+
+namespace symnmf {
+
+enum class Solver { subspace, adaptgrow, adagrad, svrg, kmeans };
+constexpr auto names_of(Solver) {
+  return std::array{"subspace", "adaptgrow", "adagrad", "svrg", "kmeans"};
+}
+
+struct SolverOptions {
+  Solver solver = Solver::subspace;
+  std::uint64_t seed = 0;
+  double tolerance = 1e-4;
+  Index max_passes = 0;  ///< 0 for 100 with the subspace solver, and no limit with the others
+  Index max_iterations = 2000;
+  Penalty penalty;
+  double learning_rate = 0;  ///< 0 for half the mean of the start
+  double share = 0;          ///< φ; 0 for 0.5 in svrg, and for the choice by γ in adaptgrow
+  double gap_threshold = 5;
+  Index crossover = 100'000;  ///< up to this n, adaptgrow starts at φ = 1 whatever the gap
+};
+
+/// A point at which the error is known exactly.
+struct Step {
+  double iterations = 0;
+  double passes = 0;
+  double error = 0;  ///< ‖S − HHᵀ‖² / ‖S‖²
+  double residual = 0;  ///< the projected gradient over ‖SH‖; for k-means, the mean of 1 − cosine
+  double share = 1;  ///< φ
+};
+
+/// One way to lower the error. It works in the operator's units, and all its calls are collective.
+class Method {
+ public:
+  virtual ~Method() = default;
+  /// `initial` is a start with k columns, or has none.
+  virtual void start(Subspace probe, In initial) = 0;
+  /// Runs to the next point at which the error is known, in at most so many iterations.
+  virtual Step advance(Index iterations_left) = 0;
+  /// Saves or restores all that start() and advance() have made.
+  virtual void expose(Archive& archive) = 0;
+  /// Better estimates of the leading eigenvalues than the probe's, if it has any.
+  virtual std::vector<double> eigenvalues() const { return {}; }
+
+  /// The best H so far, and its error.
+  Array<float> loadings;
+  double error = 1;
+  bool converged = false;
+  Index iterations = 0;
+};
+
+std::unique_ptr<Method> make_method(Operator& s, Index k, const SolverOptions& options);
+
+/// The one loop: advances until the method converges or meets a limit, adding to the history.
+/// Passes are counted from `first_pass`. `between` runs after each step that is not the last.
+void drive(Method& method, const Operator& s, const SolverOptions& options, double first_pass,
+           std::vector<Step>& history, const std::function<void()>& between);
+
+/// γ = λₖ₊₁ / |λₖ₊₂|, or 0 if the eigenvalues do not reach that far.
+double spectral_gap(const std::vector<double>& eigenvalues, Index k);
+
+/// Each cluster as a block of constant loadings, the best such H for hard labels. `indicator` is
+/// 0 or 1, and `image` is S times it. Returns the relative error.
+double hard_loadings(Operator& s, In indicator, In image, Out h);
+
+}  // namespace symnmf

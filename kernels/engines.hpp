@@ -1,0 +1,16 @@
+#pragma once
+
+// The product engines behind products.hpp. They are given operands with no zero dimension.
+
+#include "symnmf/kernels/products.hpp"
+
+namespace symnmf {
+
+void simd_multiply(In a, In b, Out c, Product how);
+/// result = aᵀb
+void simd_gram(In a, In b, View<double> result, Sums sums);
+
+template <class Input, class Sum>
+void team_multiply(View<const Input> a, View<const Input> b, View<Sum> c, Product how);
+
+}  // namespace symnmf

@@ -1,0 +1,146 @@
+#pragma once
+
+// The differences between Kokkos 3.4 and 5, and the loop shapes that the kernels share. Indices are
+// always 64-bit, and arrays are addressed through View, so no Kokkos default applies.
+
+#include <Kokkos_Core.hpp>
+#include <cmath>
+
+#include "symnmf/core/view.hpp"
+
+namespace symnmf {
+
+using Device = Kokkos::DefaultExecutionSpace;
+using Host = Kokkos::DefaultHostExecutionSpace;
+using Loop = Kokkos::RangePolicy<Device, Kokkos::IndexType<Index>>;
+using HostLoop = Kokkos::RangePolicy<Host, Kokkos::IndexType<Index>>;
+using Teams = Kokkos::TeamPolicy<Device, Kokkos::IndexType<Index>>;
+using Team = Teams::member_type;
+
+constexpr bool device_is_gpu = !std::is_same_v<Device::memory_space, Kokkos::HostSpace>;
+
+/// `threads` of 0 leaves the count to Kokkos.
+inline void start_kokkos(int device, int threads) {
+#if KOKKOS_VERSION >= 30700
+  Kokkos::InitializationSettings settings;
+  settings.set_disable_warnings(true);
+  if (device_is_gpu) settings.set_device_id(device);
+  if (threads > 0) settings.set_num_threads(threads);
+#else
+  Kokkos::InitArguments settings;
+  settings.disable_warnings = true;
+  if (device_is_gpu) settings.device_id = device;
+  if (threads > 0) settings.num_threads = threads;
+#endif
+  Kokkos::initialize(settings);
+}
+
+template <class T>
+SYMNMF_PORTABLE T larger(T a, T b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+SYMNMF_PORTABLE T smaller(T a, T b) {
+  return b < a ? b : a;
+}
+
+SYMNMF_PORTABLE bool missing(float x) { return x != x; }
+SYMNMF_PORTABLE double square(double x) { return x * x; }
+
+/// One team a row: a single thread on a CPU, a block on a GPU.
+inline Teams row_teams(Index rows) { return {static_cast<int>(rows), device_is_gpu ? 128 : 1}; }
+
+/// Two sums from one sweep.
+struct TwoSums {
+  double first = 0;
+  double second = 0;
+
+  SYMNMF_PORTABLE void operator+=(const TwoSums& other) {
+    first += other.first;
+    second += other.second;
+  }
+};
+
+namespace detail {
+
+// A GPU gives each entry a thread, so that neighbours read neighbours. A CPU gives each thread
+// whole rows, so that the inner loop vectorises.
+template <class Body>
+struct EachEntry {
+  Index cols;
+  Body body;
+
+  SYMNMF_PORTABLE void operator()(Index at) const {
+    if constexpr (device_is_gpu) {
+      body(at / cols, at % cols);
+    } else {
+      const Body local = body;
+      for (Index j = 0, end = cols; j < end; ++j) local(at, j);
+    }
+  }
+};
+
+template <class Body>
+struct SumEntries {
+  Index cols;
+  Body body;
+
+  SYMNMF_PORTABLE void operator()(Index at, double& first, double& second) const {
+    TwoSums sums;
+    if constexpr (device_is_gpu) {
+      sums = body(at / cols, at % cols);
+    } else {
+      const Body local = body;
+      for (Index j = 0, end = cols; j < end; ++j) sums += local(at, j);
+    }
+    first += sums.first;
+    second += sums.second;
+  }
+};
+
+}  // namespace detail
+
+/// body(i, j) for every entry.
+template <class Body>
+void for_entries(const char* label, Index rows, Index cols, const Body& body) {
+  if (rows * cols == 0) return;
+  Kokkos::parallel_for(label, Loop(0, device_is_gpu ? rows * cols : rows),
+                       detail::EachEntry<Body>{cols, body});
+}
+
+/// The FP64 sums of the TwoSums that body(i, j) returns.
+template <class Body>
+TwoSums sum_entries(const char* label, Index rows, Index cols, const Body& body) {
+  TwoSums sums;
+  if (rows * cols == 0) return sums;
+  Kokkos::parallel_reduce(label, Loop(0, device_is_gpu ? rows * cols : rows),
+                          detail::SumEntries<Body>{cols, body}, sums.first, sums.second);
+  return sums;
+}
+
+/// The FP64 sum of term(j) over [0, count), known to the whole team.
+template <class Term>
+SYMNMF_PORTABLE double team_sum(const Team& team, Index count, const Term& term) {
+  double total = 0;
+  Kokkos::parallel_reduce(
+      Kokkos::TeamThreadRange(team, count), [&](Index j, double& sum) { sum += term(j); }, total);
+  return total;
+}
+
+/// The largest term(j) over [0, count), known to the whole team. NaN terms are passed over.
+template <class Term>
+SYMNMF_PORTABLE float team_max(const Team& team, Index count, const Term& term) {
+  float top = 0;
+  Kokkos::parallel_reduce(
+      Kokkos::TeamThreadRange(team, count),
+      [&](Index j, float& most) { most = larger(most, term(j)); }, Kokkos::Max<float>(top));
+  return top;
+}
+
+template <class Body>
+SYMNMF_PORTABLE void team_for(const Team& team, Index count, const Body& body) {
+  Kokkos::parallel_for(Kokkos::TeamThreadRange(team, count), body);
+}
+
+}  // namespace symnmf

@@ -1,0 +1,124 @@
+#include "symnmf/kernels/products.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "kernels/cuda/cuda.hpp"
+#include "kernels/engines.hpp"
+#include "kernels/kokkos.hpp"
+#include "kernels/workspace.hpp"
+#include "symnmf/kernels/elementwise.hpp"
+#include "symnmf/kernels/runtime.hpp"
+
+namespace symnmf {
+
+template <class From, class To>
+void convert_entries(View<const From> from, View<To> to) {
+  for_entries(
+      "convert", to.rows, to.cols,
+      KOKKOS_LAMBDA(Index i, Index j) { to(i, j) = static_cast<To>(from(i, j)); });
+}
+
+namespace {
+
+Index operand_limit = Index{1} << 31;
+
+template <class T>
+bool too_large(View<T> operand) {
+  return operand.rows > 1 && operand.rows * operand.stride >= operand_limit;
+}
+
+/// Halves the dimension that runs down an oversized operand until all three are small enough.
+template <class Input, class Sum>
+void device_multiply(View<const Input> a, View<const Input> b, View<Sum> c, Product how) {
+  const Index depth = how.transpose_a ? a.rows : a.cols;
+  if (too_large(c) || (!how.transpose_a && too_large(a))) {
+    for_pieces({0, c.rows}, ceil_div(c.rows, 2), [&](Range r) {
+      device_multiply(how.transpose_a ? a.columns(r) : a.slice(r), b, c.slice(r), how);
+    });
+  } else if (how.transpose_b && too_large(b)) {
+    for_pieces({0, c.cols}, ceil_div(c.cols, 2),
+               [&](Range r) { device_multiply(a, b.slice(r), c.columns(r), how); });
+  } else if (too_large(a) || too_large(b)) {
+    for_pieces({0, depth}, ceil_div(depth, 2), [&](Range r) {
+      device_multiply(how.transpose_a ? a.slice(r) : a.columns(r),
+                      how.transpose_b ? b.columns(r) : b.slice(r), c, how);
+      how.add = true;
+    });
+  } else {
+    if constexpr (device_is_gpu) {
+      // FP64 products are Gram matrices: too few tiles to occupy a GPU with the team kernel.
+      if (engine() == Engine::cublas || std::is_same_v<Sum, double>) {
+        return cuda::multiply(a, b, c, how);
+      }
+    }
+    team_multiply(a, b, c, how);
+  }
+}
+
+/// Checks the shapes, and deals with the products that have nothing to multiply.
+template <class Input>
+bool has_work(View<const Input> a, View<const Input> b, Out c, Product how) {
+  const Index depth = how.transpose_a ? a.rows : a.cols;
+  if (c.rows != (how.transpose_a ? a.cols : a.rows) ||
+      depth != (how.transpose_b ? b.cols : b.rows) ||
+      c.cols != (how.transpose_b ? b.rows : b.cols)) {
+    throw std::logic_error("the shapes of a product do not match");
+  }
+  if (depth == 0 && !how.add) fill(c, 0);
+  return depth > 0 && c.size() > 0;
+}
+
+/// aᵀb in the workspace. A GPU has FP64 to spare, so it widens the operands a slab at a time.
+View<double> gram_sums(In a, In b, Sums sums) {
+  Workspace& buffers = workspace();
+  const View<double> result = buffers.sums.workspace("Gram sums", a.cols, b.cols);
+  if (engine() == Engine::simd) {
+    simd_gram(a, b, result, sums);
+    return result;
+  }
+  const Index slab = ceil_div(device_is_gpu ? 1 << 25 : 1 << 14, std::max(a.cols, b.cols));
+  for_pieces({0, a.rows}, slab, [&](Range r) {
+    const View<double> left = buffers.wide_left.workspace("Gram left", r.size(), a.cols);
+    const View<double> right = buffers.wide_right.workspace("Gram right", r.size(), b.cols);
+    convert_entries(a.slice(r), left);
+    convert_entries(b.slice(r), right);
+    device_multiply<double, double>(left, right, result, {.transpose_a = true, .add = r.begin > 0});
+  });
+  return result;
+}
+
+}  // namespace
+
+Index set_operand_limit(Index elements) { return std::exchange(operand_limit, elements); }
+
+void multiply(In a, In b, Out c, Product how) {
+  if (!has_work(a, b, c, how)) return;
+  if (engine() == Engine::simd) return simd_multiply(a, b, c, how);
+  device_multiply(a, b, c, how);
+}
+
+void multiply(View<const Half> a, View<const Half> b, Out c, Product how) {
+  if (has_work(a, b, c, how)) device_multiply(a, b, c, how);
+}
+
+Small local_gram(In a, In b, Sums sums) {
+  Small result(a.cols, b.cols);
+  if (a.size() > 0 && b.size() > 0) result.values = download(gram_sums(a, b, sums));
+  return result;
+}
+
+void local_gram(In a, In b, Out result) {
+  if (a.size() == 0 || b.size() == 0) return fill(result, 0);
+  convert_entries<double, float>(gram_sums(a, b, Sums::runs), result);
+}
+
+void mix(In a, const Small& small, Out out, bool add) {
+  const std::vector<float> rounded(small.values.begin(), small.values.end());
+  const Out operand = workspace().small.workspace("small operand", small.rows, small.cols);
+  detail::to_device(operand.data, rounded.data(), operand.size() * Index{sizeof(float)});
+  multiply(a, operand, out, {.add = add});
+}
+
+}  // namespace symnmf

@@ -1,0 +1,112 @@
+#include "symnmf/kernels/reductions.hpp"
+
+#include "kernels/kokkos.hpp"
+#include "kernels/workspace.hpp"
+
+namespace symnmf {
+
+// Each lane sums bands of 16 rows, and the lanes are added in order: the result repeats bit for
+// bit, and does not depend on where a column stands.
+void add_column_sums(In x, bool squared, View<double> totals) {
+  constexpr Index band = 16;
+  const Index lanes = smaller<Index>(ceil_div(x.rows, band), device_is_gpu ? 512 : 16);
+  const View<double> partial = workspace().wide_right.workspace("column parts", lanes, x.cols);
+  for_pieces({0, x.rows}, device_is_gpu ? x.rows : lanes * band, [&](Range piece) {
+    const In slab = x.slice(piece);
+    const bool first = piece.begin == 0;
+    for_entries(
+        "column parts", lanes, x.cols, KOKKOS_LAMBDA(Index lane, Index j) {
+          double sum = first ? 0 : partial(lane, j);
+          for (Index top = lane * band; top < slab.rows; top += lanes * band) {
+            for (Index i = top; i < smaller(slab.rows, top + band); ++i) {
+              const double value = missing(slab(i, j)) ? 0 : slab(i, j);
+              sum += squared ? value * value : value;
+            }
+          }
+          partial(lane, j) = sum;
+        });
+  });
+  Kokkos::parallel_for(
+      "column sums", Loop(0, x.cols), KOKKOS_LAMBDA(Index j) {
+        for (Index lane = 0; lane < lanes; ++lane) totals[j] += partial(lane, j);
+      });
+}
+
+std::vector<double> column_sums(In x, bool squared) {
+  const Array<double> totals("column sums", x.cols);
+  add_column_sums(x, squared, totals);
+  return download(totals);
+}
+
+void add_column_squares(In x, View<double> totals) { add_column_sums(x, true, totals); }
+
+double local_dot(In a, In b) {
+  return sum_entries(
+             "dot", a.rows, a.cols,
+             KOKKOS_LAMBDA(Index i, Index j) {
+               return TwoSums{static_cast<double>(a(i, j)) * b(i, j), 0};
+             })
+      .first;
+}
+
+double local_sum(View<const double> column) {
+  return sum_entries(
+             "sum", column.rows, 1,
+             KOKKOS_LAMBDA(Index i, Index) {
+               return TwoSums{column[i], 0};
+             })
+      .first;
+}
+
+// Four products a term keep a CPU's adders busy.
+void add_row_dots(In a, In b, View<double> totals) {
+  Kokkos::parallel_for(
+      "row dots", row_teams(a.rows), KOKKOS_LAMBDA(const Team& team) {
+        const Index i = team.league_rank();
+        const auto term = [&](Index j) { return static_cast<double>(a(i, j)) * b(i, j); };
+        const Index fours = a.cols / 4;
+        double sum = team_sum(team, fours, [&](Index j) {
+          return (term(4 * j) + term(4 * j + 1)) + (term(4 * j + 2) + term(4 * j + 3));
+        });
+        for (Index j = 4 * fours; j < a.cols; ++j) sum += term(j);
+        if (team.team_rank() == 0) totals[i] += sum;
+      });
+}
+
+float largest_size(In x) {
+  constexpr Index run = device_is_gpu ? 8 : 4096;
+  const Index runs = ceil_div(x.cols, run);
+  float largest = 0;
+  Kokkos::parallel_reduce(
+      "largest size", Loop(0, x.rows * runs),
+      KOKKOS_LAMBDA(Index at, float& top) {
+        const Index first = at % runs * run;
+        const Index last = smaller(x.cols, first + run);
+        const float* row = &x(at / runs, 0);
+        float most = top;
+        for (Index j = first; j < last; ++j) most = larger(most, fabsf(row[j]));
+        top = most;
+      },
+      Kokkos::Max<float>(largest));
+  return larger(largest, 0.0F);
+}
+
+Largest longest_row(In x) {
+  if (x.rows == 0) return {};
+  using Reducer = Kokkos::MaxLoc<double, Index>;
+  Reducer::value_type best;
+  Kokkos::parallel_reduce(
+      "longest row", Loop(0, x.rows),
+      KOKKOS_LAMBDA(Index i, Reducer::value_type & top) {
+        double length = 0;
+        for (Index j = 0; j < x.cols; ++j) length += square(x(i, j));
+        if (length > top.val) {
+          top.val = length;
+          top.loc = i;
+        }
+      },
+      Reducer(best));
+  return best.val >= 0 ? Largest{best.val, best.loc} : Largest{};
+}
+
+}  // namespace symnmf

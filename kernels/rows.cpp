@@ -1,0 +1,113 @@
+#include "symnmf/kernels/rows.hpp"
+
+#include "kernels/kokkos.hpp"
+
+namespace symnmf {
+
+SYMNMF_PORTABLE double or_zero(float x) { return missing(x) ? 0.0 : x; }
+
+SYMNMF_PORTABLE float frechet_quantile(float rank, Index count, float alpha) {
+  return powf(-log1pf(-rank / static_cast<float>(count + 1)), -1 / alpha);
+}
+
+void screen_rows(Out x, Index fewest, View<int> counts, View<Exclusion> reasons) {
+  Kokkos::parallel_for(
+      "screen rows", row_teams(x.rows), KOKKOS_LAMBDA(const Team& team) {
+        const Index i = team.league_rank();
+        Index start = 0;
+        while (start + 1 < x.cols && missing(x(i, start))) ++start;
+        const float first = x(i, start);
+        // One integer sum holds both counts: values in its low half, those unlike the first above.
+        Index both = 0;
+        Kokkos::parallel_reduce(
+            Kokkos::TeamThreadRange(team, x.cols),
+            [&](Index j, Index& sum) {
+              sum += Index{!missing(x(i, j))} + (Index{fabsf(x(i, j) - first) > 0} << 32);
+            },
+            both);
+        const Index count = both & 0xFFFFFFFF;
+        const bool usable = count >= fewest && both >> 32 > 0;
+        team.team_barrier();
+        if (!usable) team_for(team, x.cols, [&](Index j) { x(i, j) = NAN; });
+        if (team.team_rank() == 0) {
+          counts[i] = static_cast<int>(count);
+          if (!usable) reasons[i] = count < fewest ? Exclusion::nearly_empty : Exclusion::constant;
+        }
+      });
+}
+
+void centre_rows(Out x, bool unit_length) {
+  Kokkos::parallel_for(
+      "centre rows", row_teams(x.rows), KOKKOS_LAMBDA(const Team& team) {
+        const Index i = team.league_rank();
+        const double count =
+            team_sum(team, x.cols, [&](Index j) { return missing(x(i, j)) ? 0.0 : 1.0; });
+        if (count == 0) return;
+        const double mean =
+            team_sum(team, x.cols, [&](Index j) { return or_zero(x(i, j)); }) / count;
+        double factor = 1;
+        if (unit_length) {
+          const double squares = team_sum(
+              team, x.cols, [&](Index j) { return missing(x(i, j)) ? 0 : square(x(i, j) - mean); });
+          factor = squares > 0 ? 1 / sqrt(squares) : 0;
+        }
+        team_for(team, x.cols,
+                 [&](Index j) { x(i, j) = static_cast<float>((x(i, j) - mean) * factor); });
+      });
+}
+
+void remove_market(Out x, In market, View<Exclusion> reasons) {
+  Kokkos::parallel_for(
+      "remove market", row_teams(x.rows), KOKKOS_LAMBDA(const Team& team) {
+        const Index i = team.league_rank();
+        const double seen = team_sum(
+            team, x.cols, [&](Index j) { return missing(x(i, j)) ? 0 : square(market(0, j)); });
+        if (seen == 0) return;
+        const double along =
+            team_sum(team, x.cols, [&](Index j) { return or_zero(x(i, j)) * market(0, j); });
+        // What is left of a row that is the market itself would be rounding error.
+        const bool nothing_left = along * along > seen * (1 - 1e-6);
+        team_for(team, x.cols, [&](Index j) {
+          x(i, j) = nothing_left ? NAN : static_cast<float>(x(i, j) - along / seen * market(0, j));
+        });
+        if (nothing_left && team.team_rank() == 0) reasons[i] = Exclusion::only_market;
+      });
+}
+
+void finish_rows(Out x, bool unit_length) {
+  Kokkos::parallel_for(
+      "finish rows", row_teams(x.rows), KOKKOS_LAMBDA(const Team& team) {
+        const Index i = team.league_rank();
+        const double squares =
+            unit_length ? team_sum(team, x.cols, [&](Index j) { return square(or_zero(x(i, j))); })
+                        : 1;
+        const double factor = squares > 0 ? 1 / sqrt(squares) : 0;
+        team_for(team, x.cols,
+                 [&](Index j) { x(i, j) = static_cast<float>(or_zero(x(i, j)) * factor); });
+      });
+}
+
+void frechet_table(float alpha, Out table) {
+  Kokkos::parallel_for(
+      "Frechet table", Loop(1, table.rows), KOKKOS_LAMBDA(Index twice) {
+        table[twice] = frechet_quantile(0.5F * static_cast<float>(twice), table.rows / 2, alpha);
+      });
+}
+
+void frechet_rows(Out x, View<const int> counts, float alpha, In table) {
+  for_entries(
+      "Frechet rows", x.rows, x.cols, KOKKOS_LAMBDA(Index i, Index j) {
+        const float rank = x(i, j);
+        if (missing(rank)) return;
+        x(i, j) = counts[i] == table.rows / 2 ? table[static_cast<Index>(2 * rank)]
+                                              : frechet_quantile(rank, counts[i], alpha);
+      });
+}
+
+void mark_present(In x, Out out) {
+  for_entries(
+      "mark present", x.rows, x.cols,
+      KOKKOS_LAMBDA(Index i, Index j) { out(i, j) = missing(x(i, j)) ? 0.0F : 1.0F; });
+}
+
+}  // namespace symnmf

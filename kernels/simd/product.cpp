@@ -1,0 +1,178 @@
+// The register-blocked micro-kernel: entries of the big operand are broadcast from where they lie,
+// against a packed panel one to three vectors wide.
+
+#include <algorithm>
+
+#include "kernels/simd/simd.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/simd/product.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come first.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace symnmf::simd::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class T>
+constexpr Index lanes = static_cast<Index>(hn::MaxLanes(hn::ScalableTag<T>()));
+
+// Rows of a register block, by its width in vectors. SSE and AVX2 have 16 registers, the rest 32.
+constexpr bool few_registers = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4;
+constexpr int block_rows(int vectors) {
+  return vectors == 1 ? 12 : (few_registers ? 12 : 24) / vectors;
+}
+
+/// Panels are two vectors wide; an odd count ends with three, and a single vector stands alone.
+template <class T>
+int panel_vectors(Index cols_left) {
+  const Index vectors = ceil_div(cols_left, lanes<T>);
+  return vectors <= 3 ? static_cast<int>(vectors) : 2;
+}
+
+template <class T>
+void pack_panels(In b, bool transposed, T* HWY_RESTRICT out) {
+  const Index depth = transposed ? b.cols : b.rows;
+  const Index cols = transposed ? b.rows : b.cols;
+  for (Index first = 0; first < cols;) {
+    const Index width = panel_vectors<T>(cols - first) * lanes<T>;
+    const Index used = std::min(width, cols - first);
+    if (used < width) std::fill_n(out, depth * width, T{0});
+    if (transposed) {
+      for (Index j = 0; j < used; ++j) {
+        for (Index p = 0; p < depth; ++p) out[p * width + j] = b(first + j, p);
+      }
+    } else {
+      for (Index p = 0; p < depth; ++p) {
+        for (Index j = 0; j < used; ++j) out[p * width + j] = b(p, first + j);
+      }
+    }
+    out += depth * width;
+    first += width;
+  }
+}
+
+/// One Rows × Vectors block of c. With `fetch`, it also asks memory for what the next block reads.
+template <class T, bool Transposed, int Rows, int Vectors>
+HWY_NOINLINE void register_block(const T* HWY_RESTRICT a, Index stride, const T* HWY_RESTRICT panel,
+                                 Index depth, View<T> c, bool add, Index fetch) {
+  const hn::ScalableTag<T> d;
+  constexpr Index width = Vectors * lanes<T>;
+  constexpr Index line = 64 / sizeof(T);
+  hn::Vec<decltype(d)> sum[Rows][Vectors];
+#pragma GCC unroll 24
+  for (int at = 0; at < Rows * Vectors; ++at) sum[at / Vectors][at % Vectors] = hn::Zero(d);
+
+  for (Index first = 0; first < depth; first += line) {
+    if (!Transposed) {
+#pragma GCC unroll 12
+      for (int i = 0; i < Rows; ++i) __builtin_prefetch(a + fetch + i * stride + first, 0, 2);
+    }
+    const Index last = std::min(depth, first + line);
+#pragma GCC unroll 4
+    for (Index p = first; p < last; ++p) {
+      if (Transposed) __builtin_prefetch(a + p * stride + 2 * line, 0, 2);
+      hn::Vec<decltype(d)> b[Vectors];
+#pragma GCC unroll 3
+      for (int v = 0; v < Vectors; ++v) b[v] = hn::LoadU(d, panel + p * width + v * lanes<T>);
+#pragma GCC unroll 12
+      for (int i = 0; i < Rows; ++i) {
+        const auto entry = hn::Set(d, Transposed ? a[p * stride + i] : a[i * stride + p]);
+#pragma GCC unroll 3
+        for (int v = 0; v < Vectors; ++v) sum[i][v] = hn::MulAdd(entry, b[v], sum[i][v]);
+      }
+    }
+  }
+
+  T edge[Rows * width];
+  const bool whole = c.cols >= width;
+  T* const target = whole ? c.data : edge;
+  const Index target_stride = whole ? c.stride : width;
+#pragma GCC unroll 24
+  for (int at = 0; at < Rows * Vectors; ++at) {
+    T* const to = target + at / Vectors * target_stride + at % Vectors * lanes<T>;
+    const auto value = sum[at / Vectors][at % Vectors];
+    hn::StoreU(add && whole ? hn::Add(value, hn::LoadU(d, to)) : value, d, to);
+  }
+  for (int i = 0; i < Rows && !whole; ++i) {
+    for (Index j = 0; j < c.cols; ++j) c(i, j) = edge[i * width + j] + (add ? c(i, j) : T{0});
+  }
+}
+
+/// All rows of c against one panel: full blocks, then smaller ones for what is left.
+template <class T, bool Transposed, int Vectors, int Rows = block_rows(Vectors)>
+void sweep_panel(const T* a, Index stride, const T* panel, Index depth, View<T> c, bool add,
+                 Index fetch) {
+  const Index row_step = Transposed ? 1 : stride;
+  Index i = 0;
+  for (; i + Rows <= c.rows; i += Rows) {
+    register_block<T, Transposed, Rows, Vectors>(a + i * row_step, stride, panel, depth,
+                                                 c.slice({i, i + Rows}), add, fetch);
+  }
+  if constexpr (Rows > 1) {
+    sweep_panel<T, Transposed, Vectors, (Rows > 4 ? 4 : Rows / 2)>(
+        a + i * row_step, stride, panel, depth, c.slice({i, c.rows}), add, fetch);
+  }
+}
+
+// A few rows of `a` stay in L1 while every panel passes by from L2.
+template <class T, bool Transposed>
+void multiply_panels(View<const T> a, const T* panels, View<T> c, bool add) {
+  constexpr Index group = few_registers ? 12 : row_multiple;
+  const Index depth = Transposed ? a.rows : a.cols;
+  for (Index i = 0; i < c.rows; i += group) {
+    const T* rows = a.data + i * (Transposed ? 1 : a.stride);
+    const View<T> band = c.slice({i, std::min(c.rows, i + group)});
+    for (Index first = 0; first < c.cols;) {
+      const int vectors = panel_vectors<T>(c.cols - first);
+      const auto sweep = vectors == 1   ? sweep_panel<T, Transposed, 1>
+                         : vectors == 2 ? sweep_panel<T, Transposed, 2>
+                                        : sweep_panel<T, Transposed, 3>;
+      sweep(rows, a.stride, panels + first * depth, depth, band.columns({first, c.cols}), add,
+            first == 0 ? group * a.stride : 0);
+      first += vectors * lanes<T>;
+    }
+  }
+}
+
+void pack_single(In b, bool transposed, float* out) { pack_panels(b, transposed, out); }
+void pack_double(In b, bool transposed, double* out) { pack_panels(b, transposed, out); }
+
+void multiply_single(In a, bool transposed, const float* panels, Out c, bool add) {
+  (transposed ? multiply_panels<float, true> : multiply_panels<float, false>)(a, panels, c, add);
+}
+
+void multiply_double(View<const double> a, const double* panels, View<double> c, bool add) {
+  multiply_panels<double, true>(a, panels, c, add);
+}
+
+}  // namespace symnmf::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace symnmf::simd {
+
+HWY_EXPORT(pack_single);
+HWY_EXPORT(pack_double);
+HWY_EXPORT(multiply_single);
+HWY_EXPORT(multiply_double);
+
+void pack(In b, bool transposed, float* panels) {
+  HWY_DYNAMIC_DISPATCH(pack_single)(b, transposed, panels);
+}
+
+void pack(In b, bool transposed, double* panels) {
+  HWY_DYNAMIC_DISPATCH(pack_double)(b, transposed, panels);
+}
+
+void multiply(In a, bool transposed, const float* panels, Out c, bool add) {
+  HWY_DYNAMIC_DISPATCH(multiply_single)(a, transposed, panels, c, add);
+}
+
+void add_transposed_product(View<const double> a, const double* panels, View<double> c) {
+  HWY_DYNAMIC_DISPATCH(multiply_double)(a, panels, c, true);
+}
+
+}  // namespace symnmf::simd
+#endif

@@ -1,0 +1,40 @@
+#pragma once
+
+// Single-threaded CPU kernels on host memory, each dispatched at run time to the widest
+// instruction set that the processor has. The host compiler builds them, never nvcc.
+
+#include <string>
+
+#include "symnmf/core/view.hpp"
+
+namespace symnmf::simd {
+
+std::string level();
+std::string version();
+
+/// A packed operand of `depth` rows takes at most depth × padded(cols) values.
+inline Index padded(Index cols) { return round_up(cols, 16); }
+/// Row counts that are multiples of this fill whole register blocks on every instruction set.
+constexpr Index row_multiple = 24;
+
+/// Lays op(b) out as the narrow panels that multiply() reads.
+void pack(In b, bool transposed, float* panels);
+void pack(In b, bool transposed, double* panels);
+/// c = op(a)·B, or c += op(a)·B, for a packed B. `a` is read in place.
+void multiply(In a, bool transposed, const float* panels, Out c, bool add);
+/// c += aᵀ·B in FP64.
+void add_transposed_product(View<const double> a, const double* panels, View<double> c);
+
+void widen(const float* from, double* to, Index count);
+void widen(const Half* from, float* to, Index count);
+void narrow(const float* from, float factor, Half* to, Index count);
+
+/// Replaces values by their ranks from 1, ties averaged; NaN stays. `keys` holds `count` values.
+void rank(float* values, Index count, std::uint64_t* keys);
+
+/// Runs independent fused multiply-adds from registers, and returns how many flops they were.
+double spin_fma(Index rounds);
+/// Reads the values as fast as memory gives them, and returns their sum.
+float sum(const float* values, Index count);
+
+}  // namespace symnmf::simd

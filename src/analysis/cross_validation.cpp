@@ -1,0 +1,111 @@
+#include "symnmf/analysis/cross_validation.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "src/core/random.hpp"
+#include "symnmf/core/error.hpp"
+#include "symnmf/core/log.hpp"
+#include "symnmf/solvers/tall.hpp"
+
+namespace symnmf {
+namespace {
+
+constexpr Index highest_rank = 256;
+/// A higher rank must lower the held-out error by this share for each cluster that it adds.
+constexpr double least_gain = 0.01;
+
+bool comes_before(const SparseEntry& a, const SparseEntry& b) {
+  return std::tie(a.row, a.column) < std::tie(b.row, b.column);
+}
+
+}  // namespace
+
+// The hash of {i, j} is π(i) + π(j) mod n, for a seeded permutation π. A tenth of its values, and
+// at most 48, are held out, and a row's partners can be listed without trying all n.
+std::vector<SparseEntry> held_out_entries(const Partition& rows, std::uint64_t seed) {
+  const Index n = rows.n;
+  std::vector<int> instrument_at(n);
+  for (int i = 0; i < n; ++i) instrument_at[shuffled(i, n, seed + 1)] = i;
+  std::vector<Index> hashes(std::clamp<Index>(n / 10, 1, 48));
+  for (Index h = 0; h < std::ssize(hashes); ++h) hashes[h] = shuffled(h, n, seed + 2);
+  std::vector<SparseEntry> entries;
+  for (int row = 0; row < rows.local(); ++row) {
+    const Index place = shuffled(rows.mine().begin + row, n, seed + 1);
+    for (const Index hash : hashes) {
+      const int partner = instrument_at[(hash + n - place) % n];
+      if (partner != rows.mine().begin + row) entries.push_back({row, partner, 0});
+    }
+  }
+  return entries;
+}
+
+std::vector<SparseEntry> diagonal_entries(const Partition& rows) {
+  std::vector<SparseEntry> entries(rows.local());
+  for (int row = 0; row < rows.local(); ++row)
+    entries[row] = {row, static_cast<int>(rows.mine().begin + row), 0};
+  return entries;
+}
+
+SparseRows entries_of(const Dependence& dependence, const Partition& rows,
+                      std::vector<SparseEntry> pattern) {
+  sort_entries(pattern);
+  SparseRows entries(rows.local(), pattern);
+  dependence.look_up(entries);
+  return entries;
+}
+
+ValidationCurve cross_validate(Operator& s, const Dependence& dependence,
+                               const std::vector<SparseEntry>& unknown,
+                               const SolverOptions& options) {
+  const Comm& comm = s.comm();
+  const Partition& rows = s.rows();
+  if (rows.n < 10) throw InputError("--k cv needs at least 10 instruments");
+  std::vector<SparseEntry> left_out = unknown;
+  sort_entries(left_out);
+  std::vector<SparseEntry> scored = held_out_entries(rows, options.seed);
+  std::erase_if(scored, [&](const SparseEntry& entry) {
+    return std::binary_search(left_out.begin(), left_out.end(), entry, comes_before);
+  });
+  for (const auto& more : {scored, diagonal_entries(rows)})
+    left_out.insert(left_out.end(), more.begin(), more.end());
+  const SparseRows held_out = entries_of(dependence, rows, std::move(scored));
+  const SparseRows hidden = entries_of(dependence, rows, std::move(left_out));
+  const double held_out_squares = dot(comm, held_out.values, held_out.values);
+  if (held_out_squares == 0)
+    throw InputError("every held-out entry is zero, so --k cv cannot tell ranks apart; give --k");
+
+  const auto masked = masked_operator(s, hidden);
+  FactorOptions trial{.solver = options};
+  trial.solver.solver = Solver::subspace;
+  trial.solver.tolerance = 2e-3;
+  trial.solver.max_passes = s.cheap_passes() ? 40 : 15;
+  const Array<float> misfit("held-out misfit", held_out.values.rows);
+  Array<float> gathered;
+  ValidationCurve curve;
+  double best = HUGE_VAL;
+  Progress progress("cross-validation");
+  for (Index k = 1;
+       k <= std::min(highest_rank, rows.n / 2) && k <= curve.k + std::max<Index>(4, curve.k / 4);
+       ++k) {
+    trial.k = k;
+    const Factorization fit = factorize(*masked, trial, {.reasons = dependence.reasons});
+    const In h = fit.clustering.loadings;
+    sample_products(held_out, h, comm.gather_rows(rows, h, gathered), misfit);
+    combine(1, misfit, -1, held_out.values, misfit);
+    const double error = dot(comm, misfit, misfit) / held_out_squares;
+    curve.ranks.push_back(static_cast<double>(k));
+    curve.held_out_errors.push_back(error);
+    curve.fitted_errors.push_back(fit.error);
+    if (error < best * std::pow(1 - least_gain, k - curve.k) - 1e-5) {
+      best = error;
+      curve.k = k;
+    }
+    progress.update(fmt::format("k = {}, held-out error {:.4g}", k, error));
+  }
+  return curve;
+}
+
+}  // namespace symnmf

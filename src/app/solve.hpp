@@ -1,0 +1,59 @@
+#pragma once
+
+// What `cluster` and `factor` share, once there is an operator.
+
+#include "src/app/job.hpp"
+#include "symnmf/analysis/cross_validation.hpp"
+#include "symnmf/analysis/regression.hpp"
+#include "symnmf/matrix/plan.hpp"
+
+namespace symnmf::app {
+
+struct Problem {
+  Partition rows;
+  std::vector<std::string> names;
+  /// This rank's known groups, if there are any.
+  std::optional<std::vector<int>> truth;
+  Array<float> initial;
+  std::vector<SparseEntry> unknown;
+
+  Storage storage = Storage::rows;
+  std::unique_ptr<Dependence> dependence;
+  std::unique_ptr<Operator> matrix;
+  RankHints hints;
+  PhaseSeconds seconds;
+};
+
+struct Solution {
+  Factorization fit;
+  Index passes = 0;
+  ValidationCurve curve;
+  std::vector<TreeNode> tree;
+  Factors factors;  ///< the clusters' returns, if there is a series to take them from
+};
+
+/// Checks --k, and reads --truth, --init and --unknown-pairs, before any long work.
+void read_side_files(const Job& job, Problem& problem);
+/// Chooses the storage mode, and says what it chose.
+Storage plan_storage(const Job& job, Workload work);
+Solution solve(const Job& job, Problem& problem, const OutputSet& outputs);
+void write_results(const Job& job, const Problem& problem, const Solution& solution,
+                   OutputSet& outputs);
+
+/// Throws unless at least two instruments are left.
+void require_instruments(const Job& job, const Series& series, const Standardised& standardised);
+
+/// Past this, a table of loadings would take longer to write than to find; result.h5 has the
+/// numbers.
+constexpr Index most_rows_as_text = 200'000;
+/// labels.csv, from each rank's own rows.
+void write_labels(OutputSet& outputs, const Partition& rows, const std::vector<std::string>& names,
+                  const std::vector<int>& labels, const std::vector<float>& margins);
+/// A CSV with a row for each instrument: its name, then its row of `values`. NaN is left blank.
+void write_rows(OutputSet& outputs, const std::string& file, const Partition& rows,
+                const std::vector<std::string>& names, const std::vector<std::string>& headings,
+                In values);
+/// PREFIX0, PREFIX1 and so on.
+std::vector<std::string> numbered(const std::string& prefix, Index count);
+
+}  // namespace symnmf::app

@@ -1,0 +1,187 @@
+#include "symnmf/comm/comm.hpp"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <limits>
+#include <thread>
+
+#include "src/comm/backends.hpp"
+#include "symnmf/core/error.hpp"
+#include "symnmf/core/log.hpp"
+#include "symnmf/core/memory.hpp"
+#include "symnmf/kernels/elementwise.hpp"
+#include "symnmf/kernels/runtime.hpp"
+
+namespace symnmf {
+
+void check_mpi(int status) {
+  if (status == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(status, text.data(), &length);
+  throw std::runtime_error(fmt::format("MPI: {}", text.data()));
+}
+
+int mpi_count(Index count) {
+  if (count > std::numeric_limits<int>::max()) {
+    throw std::runtime_error(fmt::format("a message of {} values is too long for MPI", count));
+  }
+  return static_cast<int>(count);
+}
+
+Comm::Comm(MPI_Comm parent) {
+  check_mpi(MPI_Comm_dup(parent, &comm_));
+  check_mpi(MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN));
+  check_mpi(MPI_Comm_rank(comm_, &rank_));
+  check_mpi(MPI_Comm_size(comm_, &size_));
+  MPI_Comm node = MPI_COMM_NULL;
+  check_mpi(MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node));
+  check_mpi(MPI_Comm_rank(node, &node_rank_));
+  check_mpi(MPI_Comm_size(node, &node_size_));
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof cores, &cores);
+  check_mpi(MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, node));
+  crowded_ = node_size_ > CPU_COUNT(&cores);
+  check_mpi(MPI_Comm_free(&node));
+  use_mpi_collectives();
+}
+
+void Comm::use_mpi_collectives() { device_ = make_mpi_collectives(*this); }
+
+Comm::~Comm() {
+  device_.reset();
+  MPI_Comm_free(&comm_);
+}
+
+// MPI spins while it waits, which starves the rank that it is waiting for when they share a core.
+void Comm::wait(MPI_Request& request) const {
+  const Charge charge(Activity::communication);
+  for (int polls = 0, done = 0; done == 0; polls = std::min(polls + 1, 1000)) {
+    check_mpi(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
+    if (!crowded_ || done != 0) continue;
+    if (polls < 200) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds(20));
+    }
+  }
+}
+
+void Comm::barrier() const { sum(0.0); }
+double Comm::sum(double value) const { return sum(std::vector{value})[0]; }
+
+std::vector<double> Comm::sum(std::vector<double> values) const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(MPI_Iallreduce(MPI_IN_PLACE, values.data(), mpi_count(std::ssize(values)), MPI_DOUBLE,
+                           MPI_SUM, comm_, &request));
+  wait(request);
+  return values;
+}
+
+Small Comm::sum(Small matrix) const {
+  matrix.values = sum(std::move(matrix.values));
+  return matrix;
+}
+
+double Comm::max(double value) const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, comm_, &request));
+  wait(request);
+  return value;
+}
+
+int Comm::rank_of_max(double value) const {
+  struct {
+    double value;
+    int rank;
+  } best{value, rank_};
+  MPI_Request request = MPI_REQUEST_NULL;
+  check_mpi(MPI_Iallreduce(MPI_IN_PLACE, &best, 1, MPI_DOUBLE_INT, MPI_MAXLOC, comm_, &request));
+  wait(request);
+  return best.rank;
+}
+
+std::string Comm::broadcast(std::string bytes, int from) const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  Index length = std::ssize(bytes);
+  check_mpi(MPI_Ibcast(&length, 1, MPI_INT64_T, from, comm_, &request));
+  wait(request);
+  bytes.resize(length);
+  check_mpi(MPI_Ibcast(bytes.data(), mpi_count(length), MPI_BYTE, from, comm_, &request));
+  wait(request);
+  return bytes;
+}
+
+std::vector<std::string> Comm::gather(const std::string& bytes) const {
+  MPI_Request request = MPI_REQUEST_NULL;
+  const int length = mpi_count(std::ssize(bytes));
+  std::vector<int> lengths(size_);
+  check_mpi(MPI_Iallgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, comm_, &request));
+  wait(request);
+  std::vector<int> starts(size_ + 1);
+  for (int r = 0; r < size_; ++r) starts[r + 1] = mpi_count(Index{starts[r]} + lengths[r]);
+  std::string all(starts.back(), '\0');
+  check_mpi(MPI_Iallgatherv(bytes.data(), length, MPI_BYTE, all.data(), lengths.data(),
+                            starts.data(), MPI_BYTE, comm_, &request));
+  wait(request);
+  std::vector<std::string> parts(size_);
+  for (int r = 0; r < size_; ++r) parts[r] = all.substr(starts[r], lengths[r]);
+  return parts;
+}
+
+void Comm::agree(const std::function<void()>& work) const {
+  std::string report;  // the kind of error in one letter, then its message
+  try {
+    work();
+  } catch (const InputError& error) {
+    report = std::string("i") + error.what();
+  } catch (const std::exception& error) {
+    report = std::string("r") + error.what();
+  }
+  if (!any(!report.empty())) return;
+  report = broadcast(report, rank_of_max(report.empty() ? 0 : 1));
+  if (report[0] == 'i') throw InputError(report.substr(1));
+  throw std::runtime_error(report.substr(1));
+}
+
+void Comm::use_best_device_collectives() {
+#ifdef SYMNMF_CUDA
+  const std::vector<std::string> devices = gather(device_info().uuid);
+  device_sharers_ = static_cast<int>(std::count(devices.begin(), devices.end(), devices[rank_]));
+  if (any(device_sharers_ > 1)) {
+    note("ranks share a GPU, which NCCL does not allow: collectives are staged through MPI");
+  } else {
+    device_ = make_nccl_collectives(*this);
+  }
+#endif
+}
+
+In Comm::gather_rows(const Partition& rows, In local, Array<float>& space) const {
+  if (size_ == 1) return local;
+  const Out all = space.workspace("gathered rows", rows.padded(), local.cols);
+  const Index first = rank_ * rows.block();
+  copy(local, all.slice({first, first + local.rows}));
+  fill(all.slice({first + local.rows, first + rows.block()}), 0);
+  device_->all_gather(all.data, rows.block() * local.cols);
+  return all.slice({0, rows.n});
+}
+
+double memory_per_rank(const Comm& comm) {
+  comm.barrier();
+  return comm.min(on_gpu() ? device_info().free_bytes / comm.device_sharers()
+                           : available_host_memory() / comm.node_size());
+}
+
+void require_memory(const Comm& comm, double bytes, const std::string& purpose) {
+  const double free = memory_per_rank(comm);
+  bytes = comm.max(bytes);
+  if (bytes <= free) return;
+  throw InputError(fmt::format("{} needs {} of memory a rank, and {} is available", purpose,
+                               format_bytes(bytes), format_bytes(free)));
+}
+
+}  // namespace symnmf

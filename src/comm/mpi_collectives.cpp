@@ -1,0 +1,92 @@
+#include <algorithm>
+
+#include "src/comm/backends.hpp"
+#include "symnmf/core/timer.hpp"
+#include "symnmf/kernels/runtime.hpp"
+
+namespace symnmf {
+namespace {
+
+/// Device values where MPI can reach them: in place on a CPU, else a copy on the host.
+template <class T>
+class Staged {
+ public:
+  Staged(T* device, Index count, Range needed) : device_(device) {
+    if (engine() == Engine::simd) return;
+    host_.resize(count);
+    detail::to_host(host_.data() + needed.begin, device + needed.begin, bytes(needed.size()));
+  }
+
+  T* data() { return host_.empty() ? device_ : host_.data(); }
+  void write_back() { detail::to_device(device_, host_.data(), bytes(std::ssize(host_))); }
+
+ private:
+  static Index bytes(Index count) { return count * Index{sizeof(T)}; }
+
+  T* device_;
+  std::vector<std::remove_const_t<T>> host_;
+};
+
+class MpiCollectives : public Collectives {
+ public:
+  explicit MpiCollectives(const Comm& comm) : comm_(comm) {}
+
+  std::string name() const override { return on_gpu() ? "MPI, staged through the host" : "MPI"; }
+
+  void all_gather(float* values, Index count) override {
+    fence();
+    const Charge charge(Activity::communication);
+    Staged all(values, count * comm_.size(), Range{0, count}.shifted(count * comm_.rank()));
+    MPI_Request request = MPI_REQUEST_NULL;
+    check_mpi(MPI_Iallgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, all.data(), mpi_count(count),
+                             MPI_FLOAT, comm_.handle(), &request));
+    comm_.wait(request);
+    all.write_back();
+  }
+
+  void all_reduce(float* values, Index count) override { add_up(values, count, MPI_FLOAT); }
+  void all_reduce(double* values, Index count) override { add_up(values, count, MPI_DOUBLE); }
+
+  void exchange(In sent, int to, Out received, int from) override {
+    fence();
+    const Charge charge(Activity::communication);
+    Staged outgoing(sent.data, sent.size(), {0, sent.size()});
+    Staged incoming(received.data, received.size(), {});
+    MPI_Request receiving = MPI_REQUEST_NULL;
+    MPI_Request sending = MPI_REQUEST_NULL;
+    check_mpi(MPI_Irecv(incoming.data(), mpi_count(received.size()), MPI_FLOAT, from, 0,
+                        comm_.handle(), &receiving));
+    check_mpi(MPI_Isend(outgoing.data(), mpi_count(sent.size()), MPI_FLOAT, to, 0, comm_.handle(),
+                        &sending));
+    comm_.wait(receiving);
+    comm_.wait(sending);
+    incoming.write_back();
+  }
+
+ private:
+  /// In pieces, since MPI takes temporary memory in proportion to the message.
+  template <class T>
+  void add_up(T* values, Index count, MPI_Datatype type) {
+    if (comm_.size() == 1) return;
+    fence();
+    const Charge charge(Activity::communication);
+    for_pieces({0, count}, 1 << 22, [&](Range piece) {
+      Staged part(values + piece.begin, piece.size(), {0, piece.size()});
+      MPI_Request request = MPI_REQUEST_NULL;
+      check_mpi(MPI_Iallreduce(MPI_IN_PLACE, part.data(), mpi_count(piece.size()), type, MPI_SUM,
+                               comm_.handle(), &request));
+      comm_.wait(request);
+      part.write_back();
+    });
+  }
+
+  const Comm& comm_;
+};
+
+}  // namespace
+
+std::unique_ptr<Collectives> make_mpi_collectives(const Comm& comm) {
+  return std::make_unique<MpiCollectives>(comm);
+}
+
+}  // namespace symnmf

@@ -1,0 +1,101 @@
+#include "symnmf/comm/session.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <thread>
+#include <vector>
+
+#include "src/comm/backends.hpp"
+#include "symnmf/core/error.hpp"
+#include "symnmf/core/timer.hpp"
+
+namespace symnmf {
+namespace {
+
+constexpr double seconds_for_others_to_fail = 3;
+
+long environment_count(const char* name) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? 0 : std::strtol(text, nullptr, 10);
+}
+
+/// How many tasks the launcher says it started, if MPI sees only this one.
+long stranded_tasks() {
+  int size = 1;
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (size > 1) return 0;
+  return std::max({environment_count("SLURM_STEP_NUM_TASKS"), environment_count("PMI_SIZE"),
+                   environment_count("OMPI_COMM_WORLD_SIZE")});
+}
+
+void pause_for(int milliseconds) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+}
+
+}  // namespace
+
+MpiSession::MpiSession(int& argc, char**& argv) {
+  int provided = 0;
+  check_mpi(MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided));
+  check_mpi(MPI_Comm_dup(MPI_COMM_WORLD, &failures_));
+}
+
+MpiSession::~MpiSession() {
+  MPI_Comm_free(&failures_);
+  MPI_Finalize();
+}
+
+void MpiSession::check_launcher() const {
+  if (stranded_tasks() < 2) return;
+  throw InputError(fmt::format(
+      "the launcher started {} tasks, but each is rank 0 of 1: it does not match this program's "
+      "MPI ({}). Use that MPI's mpiexec, or srun with the right --mpi= (pmi2 for MPICH)",
+      stranded_tasks(), mpi_version()));
+}
+
+// Each failing rank tells every other. The lowest one known to have failed speaks.
+void MpiSession::fail(int status, const std::string& message) const {
+  int rank = 0;
+  int size = 1;
+  MPI_Comm_rank(failures_, &rank);
+  MPI_Comm_size(failures_, &size);
+  std::vector<MPI_Request> sent(size);
+  std::vector<MPI_Request> heard(size);
+  for (int peer = 0; peer < size; ++peer) {
+    MPI_Irecv(nullptr, 0, MPI_BYTE, peer, 0, failures_, &heard[peer]);
+    MPI_Isend(nullptr, 0, MPI_BYTE, peer, 0, failures_, &sent[peer]);
+  }
+  int all_failed = 0;
+  for (const Stopwatch watch; all_failed == 0 && watch.seconds() < seconds_for_others_to_fail;) {
+    MPI_Testall(size, heard.data(), &all_failed, MPI_STATUSES_IGNORE);
+    if (all_failed == 0) pause_for(1);
+  }
+  int speaker = 0;
+  for (int failed = 0; speaker < rank; ++speaker) {
+    MPI_Test(&heard[speaker], &failed, MPI_STATUS_IGNORE);
+    if (failed != 0) break;
+  }
+  const bool later_task = stranded_tasks() > 1 && (environment_count("SLURM_PROCID") > 0 ||
+                                                   environment_count("OMPI_COMM_WORLD_RANK") > 0);
+  if (speaker == rank && !later_task) fmt::print(stderr, "error: {}\n", message);
+  if (later_task) pause_for(2000);  // an exit could get the first task killed before it speaks
+  if (all_failed == 0) {
+    pause_for(speaker == rank ? 100 : 5000);
+    MPI_Abort(MPI_COMM_WORLD, status);
+  }
+  MPI_Waitall(size, sent.data(), MPI_STATUSES_IGNORE);
+}
+
+std::string mpi_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  std::string line(text.data(), std::strcspn(text.data(), ",\n"));
+  std::replace(line.begin(), line.end(), '\t', ' ');
+  return line;
+}
+
+}  // namespace symnmf

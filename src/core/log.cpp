@@ -1,0 +1,70 @@
+#include "symnmf/core/log.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace symnmf {
+namespace {
+
+Verbosity level_in_force = Verbosity::silent;
+int hushes = 0;
+std::vector<std::string> issued;
+
+}  // namespace
+
+Verbosity set_verbosity(Verbosity level) { return std::exchange(level_in_force, level); }
+Verbosity verbosity() { return level_in_force; }
+const std::vector<std::string>& warnings() { return issued; }
+Hush::Hush() { ++hushes; }
+Hush::~Hush() { --hushes; }
+
+void note(const std::string& text) {
+  if (hushes == 0 && level_in_force == Verbosity::notes) fmt::print(stderr, "{}\n", text);
+}
+
+void warn(const std::string& text) {
+  if (hushes > 0) return;
+  issued.push_back(text);
+  if (level_in_force != Verbosity::silent) fmt::print(stderr, "warning: {}\n", text);
+}
+
+void Progress::update(double share_done) {
+  const double elapsed = watch_.seconds();
+  if (elapsed < next_ || share_done <= 0 || share_done >= 1) return;
+  update(fmt::format("{:.0f}%, about {} left", 100 * share_done,
+                     format_seconds(elapsed * (1 / share_done - 1))));
+}
+
+void Progress::update(const std::string& state) {
+  const double elapsed = watch_.seconds();
+  if (elapsed < next_ || level_in_force != Verbosity::notes) return;
+  next_ = elapsed + std::clamp(elapsed / 4, 5.0, 60.0);
+  fmt::print(stderr, "  {}: {}\n", task_, state);
+}
+
+std::string format_bytes(double bytes) {
+  constexpr std::array units{"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+  std::size_t unit = 0;
+  for (; bytes >= 999.5 && unit + 1 < units.size(); ++unit) bytes /= 1000;
+  return fmt::format("{:.3g} {}", bytes, units[unit]);
+}
+
+std::string format_seconds(double seconds) {
+  if (seconds < 9.95) return fmt::format("{:.2g} s", seconds);
+  if (seconds < 120) return fmt::format("{:.0f} s", seconds);
+  if (seconds < 3600) return fmt::format("{:.0f} min", seconds / 60);
+  return fmt::format("{:.1f} hours", seconds / 3600);
+}
+
+std::string format_list(const std::vector<std::string>& items, std::size_t most) {
+  std::string text;
+  for (std::size_t i = 0; i < std::min(most, items.size()); ++i) {
+    text += (i == 0 ? "" : ", ") + items[i];
+  }
+  return items.size() > most ? fmt::format("{} and {} more", text, items.size() - most) : text;
+}
+
+}  // namespace symnmf

@@ -1,0 +1,21 @@
+#include "symnmf/core/timer.hpp"
+
+#include <array>
+
+namespace symnmf {
+namespace {
+
+std::array<double, 2> spent{};
+int open_charges = 0;
+
+}  // namespace
+
+double seconds_spent(Activity activity) { return spent[static_cast<int>(activity)]; }
+
+Charge::Charge(Activity activity) : activity_(activity) { ++open_charges; }
+
+Charge::~Charge() {
+  if (--open_charges == 0) spent[static_cast<int>(activity_)] += watch_.seconds();
+}
+
+}  // namespace symnmf

@@ -1,0 +1,193 @@
+#include "symnmf/io/array_file.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "src/io/raw_array.hpp"
+#include "src/io/table/text_table.hpp"
+#include "symnmf/core/error.hpp"
+#include "symnmf/core/log.hpp"
+#include "symnmf/io/hdf5.hpp"
+
+namespace symnmf {
+namespace {
+
+class H5Array : public ArrayFile {
+ public:
+  H5Array(const Source& source, const std::vector<std::string>& usual) : file_(source.path) {
+    const std::string name =
+        source.dataset.empty() ? find_dataset(source.path, usual) : source.dataset;
+    dataset_ = file_.open(name);
+    place = source.path.string() + ":" + name;
+    description = "HDF5 " + name;
+    if (dataset_.dimensions != 2)
+      throw InputError(fmt::format("{} has {} dimension(s), not 2", place, dataset_.dimensions));
+    rows = dataset_.rows;
+    cols = dataset_.cols;
+    const std::string group = name.substr(0, name.rfind('/') + 1);
+    const auto beside = [&](const char* sibling) {
+      return file_.has(group + sibling) ? file_.open(group + sibling).strings()
+                                        : std::vector<std::string>();
+    };
+    names = beside("instruments");
+    dates = beside("dates");
+    groups = number_groups(beside("labels"));
+  }
+
+  void read(Range r, Range c, View<float> host) const override { dataset_.read(r, c, host); }
+  void read(Range r, Range c, View<double> host) const override { dataset_.read(r, c, host); }
+
+ private:
+  std::string find_dataset(const std::string& path, const std::vector<std::string>& usual) const {
+    for (const std::string& name : usual) {
+      if (file_.has(name)) return name;
+    }
+    const std::vector<std::string> all = file_.datasets();
+    std::vector<std::string> arrays;
+    for (const std::string& name : all) {
+      // Ours have their own meanings: returns are not a matrix, nor the reverse.
+      if (name != "/S" && name != "/returns" && name != "/H" && file_.dimensions(name) == 2)
+        arrays.push_back(name);
+    }
+    if (arrays.size() == 1) return arrays[0];
+    throw InputError(fmt::format("{0} has no dataset {1}; it holds {2}. Name one as {0}:/dataset",
+                                 path, usual[0], all.empty() ? "none" : format_list(all)));
+  }
+
+  H5Reader file_;
+  H5Dataset dataset_;
+};
+
+/// This rank's rows of a matrix in a text table, with or without names around it.
+class TextMatrix : public ArrayFile {
+ public:
+  TextMatrix(const Comm& comm, const std::filesystem::path& path, Decimal decimal) {
+    place = path.string();
+    TableHead head = read_head(path);
+    const TableLayout layout = layout_of(head);
+    names = layout.headings;
+    cols = std::ssize(layout.values);
+    mine_ = comm.partition(cols).mine();
+    TextTable table(path, std::move(head), layout, decimal);
+    description = table.description();
+    table.for_rows([&](const Record& record) {
+      const bool matches =
+          layout.ticker < 0 || names.empty() || rows >= cols || record.cells[0] == names[rows];
+      if (!matches) {
+        throw InputError(fmt::format(
+            "{}: the row is called '{}' and its column '{}'. A matrix has the same names in the "
+            "same order both ways; for prices or returns, use `symnmf cluster`",
+            table.place(record), record.cells[0], names[rows]));
+      }
+      if (layout.ticker >= 0 && layout.headings.empty()) row_names_.emplace_back(record.cells[0]);
+      if (!mine_.contains(rows++)) return;
+      for (const Index c : layout.values) values_.push_back(table.number(record, c));
+    });
+    if (names.empty()) names = row_names_;
+  }
+
+  void read(Range r, Range c, View<float> host) const override { read_block(r, c, host); }
+  void read(Range r, Range c, View<double> host) const override { read_block(r, c, host); }
+
+ private:
+  static TableLayout layout_of(const TableHead& head) {
+    const std::vector<Column>& columns = head.columns;
+    const bool headed = !columns.back().name.empty();
+    const bool labelled =
+        columns.size() > 1 &&
+        (columns[0].kind == Column::Kind::text || columns[0].kind == Column::Kind::date ||
+         (headed && (columns[0].name.empty() || head.sample[0][0] == columns[1].name)));
+    TableLayout layout;
+    layout.ticker = labelled ? 0 : -1;
+    layout.description = headed || labelled ? "labelled matrix" : "matrix";
+    for (Index c = labelled ? 1 : 0; c < std::ssize(columns); ++c) {
+      layout.values.push_back(c);
+      if (headed) layout.headings.push_back(columns[c].name);
+    }
+    return layout;
+  }
+
+  template <class T>
+  void read_block(Range r, Range c, View<T> host) const {
+    for (Index i = 0; i < r.size(); ++i) {
+      const Index first = (r.begin + i - mine_.begin) * cols + c.begin;
+      for (Index j = 0; j < c.size(); ++j) host(i, j) = static_cast<T>(values_.at(first + j));
+    }
+  }
+
+  Range mine_;
+  std::vector<std::string> row_names_;
+  std::vector<double> values_;
+};
+
+}  // namespace
+
+Source::Source(const std::string& text) : path(text) {
+  std::error_code ignored;
+  for (std::size_t colon = text.find(':');
+       colon != std::string::npos && !std::filesystem::exists(path, ignored);
+       colon = text.find(':', colon + 1)) {
+    if (!std::filesystem::is_regular_file(text.substr(0, colon), ignored)) continue;
+    path = text.substr(0, colon);
+    dataset = (text[colon + 1] == '/' ? "" : "/") + text.substr(colon + 1);
+  }
+  const std::string file = path.string();
+  if (std::filesystem::exists(path, ignored) && !std::filesystem::is_regular_file(path, ignored)) {
+    throw InputError(file + " is a folder or a pipe, not a file");
+  }
+  std::ifstream in(path, std::ios::binary);
+  if (!in) throw InputError(fmt::format("cannot read {}: {}", file, std::strerror(errno)));
+  std::string start(16, '\0');
+  in.read(start.data(), std::ssize(start));
+  const std::string extension = path.extension();
+  if (start.starts_with("\x89HDF") || extension == ".h5" || extension == ".hdf5") {
+    format = Format::hdf5;
+  } else if (start.starts_with("PAR1\x15") || extension == ".parquet") {
+    format = Format::parquet;
+  } else if (start.starts_with("\x93NUMPY")) {
+    format = Format::npy;
+  } else if (start.starts_with("%%MatrixMarket")) {
+    format = Format::matrix_market;
+  } else if (extension == ".dat") {
+    format = Format::dat;
+  } else if (start.starts_with("PK\x03\x04") || start.starts_with("\x1F\x8B") ||
+             start.starts_with("\xD0\xCF")) {
+    throw InputError(file + " is a workbook or a compressed archive; unpack it, or save it as CSV");
+  }
+  if (!dataset.empty() && format != Format::hdf5)
+    throw InputError(file + " is not HDF5, so it has no dataset " + dataset);
+}
+
+std::unique_ptr<ArrayFile> open_array(const Source& source, const std::vector<std::string>& usual) {
+  if (source.format == Source::Format::hdf5) return std::make_unique<H5Array>(source, usual);
+  if (source.format == Source::Format::npy) return open_npy(source.path);
+  if (source.format == Source::Format::dat) return open_dat(source.path);
+  throw InputError(source.path.string() + " should be HDF5, .npy or .dat");
+}
+
+std::unique_ptr<ArrayFile> open_matrix(const Comm& comm, const Source& source,
+                                       const ReadOptions& options) {
+  std::unique_ptr<ArrayFile> matrix;
+  comm.agree([&] {
+    matrix = source.format == Source::Format::text
+                 ? std::make_unique<TextMatrix>(comm, source.path, options.decimal)
+                 : open_array(source, {"/S"});
+    if (matrix->rows != matrix->cols || matrix->rows == 0) {
+      throw InputError(
+          fmt::format("{} is {} x {}, not square; for prices or returns, use `symnmf cluster`",
+                      matrix->place, matrix->rows, matrix->cols));
+    }
+    for (const Index count : {std::ssize(matrix->names), std::ssize(matrix->groups)}) {
+      if (count == 0 || count == matrix->rows) continue;
+      throw InputError(fmt::format("{} has {} rows, but {} names or labels beside it",
+                                   matrix->place, matrix->rows, count));
+    }
+    require_distinct(matrix->names, matrix->place);
+  });
+  return matrix;
+}
+
+}  // namespace symnmf

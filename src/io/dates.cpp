@@ -1,0 +1,199 @@
+#include "symnmf/io/dates.hpp"
+
+#include <date/date.h>
+#include <date/tz.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <sstream>
+
+#include "symnmf/core/error.hpp"
+
+namespace symnmf {
+namespace {
+
+using Microseconds = std::chrono::microseconds;
+using Stamp = std::optional<std::int64_t>;
+constexpr std::int64_t microseconds_a_day = 86'400'000'000;
+
+/// Parses a prefix of `text`, which is left holding the rest.
+template <class... Parsed>
+bool take(std::string& text, const char* format, Parsed&... parsed) {
+  std::istringstream in(text + '\n');
+  date::from_stream(in, format, parsed...);
+  if (in.fail() || std::isdigit(in.peek()) != 0) return false;
+  std::getline(in, text);
+  return true;
+}
+
+/// What follows a date. Midnight stays on its own day, so that exchanges in different zones share
+/// their dates; any other time moves to UTC, so that it keeps its order when clocks change.
+Stamp time_of_day(std::string text) {
+  text.erase(0, text.find_first_not_of("T, "));
+  if (text.empty()) return 0;
+  std::chrono::nanoseconds time{};
+  std::chrono::minutes offset{};
+  const auto formats = {"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M"};
+  if (std::none_of(formats.begin(), formats.end(),
+                   [&](const char* f) { return take(text, f, time); })) {
+    return {};
+  }
+  std::erase(text, ' ');
+  std::erase(text, ':');
+  if (text.find_first_of("+-") == 0) {
+    std::istringstream in(text);
+    in >> date::parse("%z", offset);
+    if (in.fail()) return {};
+  } else if (!std::all_of(text.begin(), text.end(),
+                          [](unsigned char c) { return std::isupper(c); })) {
+    return {};
+  }
+  return time.count() == 0 ? 0 : std::chrono::floor<Microseconds>(time - offset).count();
+}
+
+Stamp read_date(std::string_view text, bool day_first) {
+  if (text.size() < 6 || text.size() > 48 ||
+      text.find_first_of("0123456789") == std::string::npos) {
+    return {};
+  }
+  // Separators vary freely, so they all become slashes, up to the time of day.
+  std::string plain;
+  int fields = 1;
+  for (const char c : text) {
+    const bool separator = fields < 3 && std::string_view("-./, ").find(c) != std::string::npos;
+    if (separator && plain.ends_with('/')) continue;
+    fields += separator ? 1 : 0;
+    plain += separator ? '/' : c;
+  }
+  const bool short_start = plain.find('/') <= 2;
+  const bool named_month = std::isalpha(static_cast<unsigned char>(plain[0])) != 0;
+  std::vector<const char*> formats{"%Y/%m/%d", "%Y/%b/%d", "%2d%b%Y"};
+  if (named_month) formats = {"%b/%d/%y", "%b/%d/%Y"};
+  if (short_start) {
+    formats = {"%d/%b/%y", "%d/%b/%Y", day_first ? "%d/%m/%y" : "%m/%d/%y",
+               day_first ? "%d/%m/%Y" : "%m/%d/%Y"};
+  }
+  if (text.size() >= 8 && text.find_first_not_of("0123456789") >= 8) {
+    formats = {"%4Y%2m%2d"};
+    plain = text;
+  } else if (fields == 2 && (named_month || text[4] == '-')) {  // a month
+    formats = {named_month ? "%b/%Y/%d" : "%Y/%m/%d"};
+    plain += "/1";
+  }
+  for (const char* format : formats) {
+    std::string rest = plain;
+    date::year_month_day day{};
+    if (!take(rest, format, day) || day.year() < date::year{1700} || day.year() > date::year{2200})
+      continue;
+    if (const Stamp time = time_of_day(rest)) {
+      return date::sys_days(day).time_since_epoch().count() * microseconds_a_day + *time;
+    }
+  }
+  return {};
+}
+
+std::optional<Calendar> read_numbers(const std::vector<std::string>& texts) {
+  std::vector<double> numbers;
+  for (const std::string& text : texts) {
+    const auto [end, error] =
+        std::from_chars(text.data(), text.data() + text.size(), numbers.emplace_back());
+    if (error != std::errc() || end != text.data() + text.size() ||
+        !(std::abs(numbers.back()) < 4e18))
+      return {};
+  }
+  const auto [low, high] = std::minmax_element(numbers.begin(), numbers.end());
+  if (*low >= 17000101 && *high <= 22001231) return {};  // yyyymmdd
+  Calendar calendar{{}, true};
+  for (const std::string& text : texts) {
+    if (const Stamp month = text.size() == 6 ? read_date(text + "01", true) : Stamp()) {
+      calendar.stamps.push_back(*month);
+    }
+  }
+  if (calendar.stamps.size() == texts.size()) return calendar;
+  // Unix times in seconds to nanoseconds, and spreadsheet serials from 1927 to 2119.
+  const bool serial = *low >= 10000 && *high <= 80000;
+  const double unit = serial         ? microseconds_a_day
+                      : *high < 1e11 ? 1e6
+                      : *high < 1e14 ? 1e3
+                      : *high < 1e17 ? 1
+                                     : 1e-3;
+  calendar = {{}, serial || *high >= 1e8};
+  for (const double number : numbers) {
+    const double stamp = (number - (serial ? 25569 : 0)) * unit;
+    if (std::abs(stamp) > 4e18) return {};
+    calendar.stamps.push_back(std::llround(stamp));
+  }
+  return calendar;
+}
+
+}  // namespace
+
+bool looks_like_date(std::string_view text) {
+  return read_date(text, true) || read_date(text, false);
+}
+
+Calendar read_calendar(const std::vector<std::string>& texts, DateOrder order,
+                       const std::string& place) {
+  if (texts.empty()) return {};
+  if (auto numbered = read_numbers(texts)) return *numbered;
+  // Each reading goes as far as it can.
+  std::array<std::vector<std::int64_t>, 2> readings;
+  for (const bool day_first : {true, false}) {
+    if (order == (day_first ? DateOrder::month_first : DateOrder::day_first)) continue;
+    for (const std::string& text : texts) {
+      const Stamp stamp = read_date(text, day_first);
+      if (!stamp) break;
+      readings[day_first ? 0 : 1].push_back(*stamp);
+    }
+  }
+  const auto& [by_day, by_month] = readings;
+  const auto& longer = by_day.size() >= by_month.size() ? by_day : by_month;
+  if (longer.size() < texts.size()) {
+    const std::string& text = texts[longer.size()];
+    throw InputError(fmt::format(
+        "{}: cannot read '{}' as a date{}", place, text,
+        looks_like_date(text) ? " with day and month in the order of the others, or of --date-order"
+                              : "; write dates as 2024-01-31"));
+  }
+  if (by_day.size() == by_month.size() && by_day != by_month) {
+    const auto at =
+        std::mismatch(by_day.begin(), by_day.end(), by_month.begin()).first - by_day.begin();
+    throw InputError(fmt::format(
+        "{}: dates such as '{}' could be day-first or month-first; give --date-order day-first or "
+        "--date-order month-first",
+        place, texts[at]));
+  }
+  return {longer, true};
+}
+
+std::vector<std::string> iso_dates(const std::vector<std::int64_t>& stamps) {
+  const auto instant = [](std::int64_t stamp) {
+    return date::sys_time<Microseconds>(Microseconds(stamp));
+  };
+  const bool intraday =
+      std::adjacent_find(stamps.begin(), stamps.end(), [&](auto a, auto b) {
+        return date::floor<date::days>(instant(a)) == date::floor<date::days>(instant(b));
+      }) != stamps.end();
+  std::vector<std::string> dates;
+  dates.reserve(stamps.size());
+  for (const std::int64_t stamp : stamps) {
+    std::string text = date::format(intraday ? "%FT%T" : "%F", instant(stamp));
+    if (text.ends_with(".000000")) text.resize(text.size() - 7);
+    dates.push_back(std::move(text));
+  }
+  return dates;
+}
+
+std::string wall_clock(std::int64_t microseconds, const std::string& zone) {
+  date::sys_time<Microseconds> instant{Microseconds(microseconds)};
+  if (zone.find('/') != std::string::npos) {
+    const auto offset = date::locate_zone(zone)->get_info(instant).offset;
+    const bool midnight = (instant + offset).time_since_epoch().count() % microseconds_a_day == 0;
+    if (midnight) instant += offset;
+  }
+  return date::format("%FT%T", instant);
+}
+
+}  // namespace symnmf

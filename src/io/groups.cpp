@@ -1,0 +1,110 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "src/io/raw_array.hpp"
+#include "src/io/table/cells.hpp"
+#include "src/io/table/records.hpp"
+#include "src/io/table/table_panel.hpp"
+#include "symnmf/core/error.hpp"
+#include "symnmf/core/log.hpp"
+#include "symnmf/io/hdf5.hpp"
+#include "symnmf/io/outputs.hpp"
+
+namespace symnmf {
+namespace {
+
+using GroupOf = std::unordered_map<std::string, std::string>;
+
+/// Names are in the first column. Groups are in the one headed like groups, else the second.
+GroupOf read_group_table(const std::filesystem::path& path, char delimiter) {
+  GroupOf group_of;
+  std::size_t column = 1;
+  read_records(path, delimiter, [&](const Record& record) {
+    if (record.cells.size() <= column || record.cells[column].empty()) return true;
+    for (std::size_t c = record.cells.size() - 1; c > 1 && group_of.size() < 2; --c) {
+      const std::string word = folded(record.cells[c]);
+      if (word.ends_with("sector") || word == "group" || word == "cluster" || word == "label")
+        column = c;
+    }
+    const auto [entry, added] =
+        group_of.try_emplace(from_csv_cell(record.cells[0]), record.cells[column]);
+    if (!added && entry->second != record.cells[column]) {
+      throw InputError(fmt::format("{}, line {}: {} is given a second group", path.string(),
+                                   record.line, entry->first));
+    }
+    return true;
+  });
+  return group_of;
+}
+
+}  // namespace
+
+std::vector<int> number_groups(const std::vector<std::string>& labels) {
+  Dictionary dictionary;
+  std::vector<int> groups;
+  groups.reserve(labels.size());
+  for (const std::string& label : labels) {
+    groups.push_back(label.empty() || label == "-1" ? -1
+                                                    : static_cast<int>(dictionary.number(label)));
+  }
+  return groups;
+}
+
+void require_distinct(const std::vector<std::string>& names, const std::string& place) {
+  std::unordered_set<std::string_view> seen;
+  for (const std::string& name : names) {
+    if (name.empty())
+      throw InputError(
+          fmt::format("{}: instrument {} has no name, though others do", place, seen.size() + 1));
+    if (!seen.insert(name).second) {
+      throw InputError(
+          fmt::format("{}: duplicate ticker '{}'; remove or rename one of the two", place, name));
+    }
+  }
+}
+
+std::vector<int> read_groups(const Source& source, const std::vector<std::string>& names, Index n) {
+  const std::string file = source.path.string();
+  const auto look_up = [&](const GroupOf& group_of) {
+    std::vector<std::string> labels(n);
+    for (Index i = 0; i < n; ++i) {
+      const auto found = group_of.find(names.empty() ? std::to_string(i) : names[i]);
+      if (found != group_of.end()) labels[i] = found->second;
+    }
+    return number_groups(labels);
+  };
+  const auto known = [](const std::vector<int>& groups) {
+    return std::count_if(groups.begin(), groups.end(), [](int group) { return group >= 0; });
+  };
+  std::vector<int> groups;
+  if (source.format == Source::Format::npy) {
+    groups = read_npy_groups(source.path);
+  } else if (source.format == Source::Format::hdf5) {
+    const H5Reader reader(source.path);
+    const auto labels = reader.open(source.dataset.empty() ? "/labels" : source.dataset).strings();
+    const auto theirs = !names.empty() && reader.has("/instruments")
+                            ? reader.open("/instruments").strings()
+                            : std::vector<std::string>();
+    GroupOf group_of;
+    for (std::size_t i = 0; i < theirs.size() && theirs.size() == labels.size(); ++i)
+      group_of[theirs[i]] = labels[i];
+    groups = group_of.empty() ? number_groups(labels) : look_up(group_of);
+  } else {
+    for (const char delimiter : {'\t', ';', ','}) {
+      if (known(groups) == 0) groups = look_up(read_group_table(source.path, delimiter));
+    }
+  }
+  if (std::ssize(groups) != n)
+    throw InputError(fmt::format("{} has {} labels for {} instruments", file, groups.size(), n));
+  if (known(groups) == 0)
+    throw InputError(
+        file + " gives a group for none of the instruments; it should have rows of ticker,group");
+  if (known(groups) < n)
+    warn(fmt::format("{} gives no group for {} of the {} instruments; they are not scored", file,
+                     n - known(groups), n));
+  return groups;
+}
+
+}  // namespace symnmf

@@ -1,0 +1,162 @@
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "src/io/hdf5_calls.hpp"
+#include "symnmf/core/error.hpp"
+#include "symnmf/core/log.hpp"
+
+namespace symnmf {
+namespace {
+
+void require_filters(hid_t creation, const std::string& place) {
+  for (int i = 0; i < H5Pget_nfilters(creation); ++i) {
+    std::array<char, 64> name{};
+    const H5Z_filter_t filter =
+        H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, name.size(), name.data(), nullptr);
+    if (H5Zfilter_avail(filter) > 0) continue;
+    throw InputError(fmt::format(
+        "{} is compressed with the filter '{}' ({}), which this HDF5 cannot read. Save it with "
+        "gzip or no compression, or set HDF5_PLUGIN_PATH",
+        place, name.data(), filter));
+  }
+}
+
+/// A cache for one row of chunks, so that slabs thinner than a chunk decompress it once.
+H5Handle chunk_cache(hid_t creation, Index cols) {
+  H5Handle access(H5Pcreate(H5P_DATASET_ACCESS), H5Pclose);
+  std::array<hsize_t, 2> chunk{1, 1};
+  if (H5Pget_layout(creation) == H5D_CHUNKED && H5Pget_chunk(creation, 2, chunk.data()) == 2) {
+    H5Pset_chunk_cache(access, 10007, std::min<hsize_t>(chunk[0] * (cols + chunk[1]) * 8, 1 << 27),
+                       1);
+  }
+  return access;
+}
+
+}  // namespace
+
+std::string hdf5_version() {
+  return fmt::format("{}.{}.{}", H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE);
+}
+
+template <class T>
+void H5Dataset::read(Range row_range, Range col_range, View<T> host) const {
+  if (!numeric) throw InputError(place_ + " does not hold real numbers");
+  h5::in_pieces(handle_, row_range.begin, col_range.begin, host,
+                [&](hid_t memory, hid_t file, T* to) {
+                  if (H5Dread(handle_, h5::native_type<T>(), memory, file, H5P_DEFAULT, to) < 0) {
+                    throw InputError(fmt::format("cannot read {}: {}", place_, h5::cause()));
+                  }
+                });
+}
+
+template void H5Dataset::read(Range, Range, View<float>) const;
+template void H5Dataset::read(Range, Range, View<double>) const;
+template void H5Dataset::read(Range, Range, View<int>) const;
+template void H5Dataset::read(Range, Range, View<Index>) const;
+
+std::vector<std::string> H5Dataset::strings() const {
+  std::vector<std::string> all;
+  if (numeric) {
+    for (const Index number : values<Index>()) all.push_back(std::to_string(number));
+    return all;
+  }
+  const H5Handle type(H5Dget_type(handle_), H5Tclose);
+  const auto read_all = [&](void* to) {
+    if (H5Tget_class(type) != H5T_STRING ||
+        H5Dread(handle_, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, to) < 0) {
+      throw InputError(fmt::format("cannot read {} as text", place_));
+    }
+  };
+  if (rows * cols == 0) return all;
+  if (H5Tis_variable_str(type) > 0) {
+    std::vector<char*> texts(rows * cols);
+    read_all(texts.data());
+    for (char* text : texts) {
+      all.emplace_back(text == nullptr ? "" : text);
+      H5free_memory(text);
+    }
+    return all;
+  }
+  const std::size_t width = H5Tget_size(type);
+  std::string packed(rows * cols * width, '\0');
+  read_all(packed.data());
+  for (std::size_t at = 0; at < packed.size(); at += width) {
+    all.emplace_back(&packed[at], strnlen(&packed[at], width));
+  }
+  return all;
+}
+
+H5Reader::H5Reader(const std::filesystem::path& path) : path_(path) {
+  const H5Handle access = h5::file_access();
+  file_ = {H5Fopen(path.c_str(), H5F_ACC_RDONLY, access), H5Fclose};
+  if (file_ < 0) throw InputError(fmt::format("cannot read {} as HDF5: {}", path_, h5::cause()));
+  if (H5Aexists(file_, "format_version") <= 0) return;
+  const H5Handle attribute(H5Aopen(file_, "format_version", H5P_DEFAULT), H5Aclose);
+  const H5Handle space(H5Aget_space(attribute), H5Sclose);
+  int version = 0;
+  if (H5Sget_simple_extent_npoints(space) == 1) H5Aread(attribute, H5T_NATIVE_INT, &version);
+  if (version > format_version) {
+    throw InputError(fmt::format("{} has format version {}, and this release reads up to {}", path_,
+                                 version, format_version));
+  }
+}
+
+bool H5Reader::has(const std::string& name) const {
+  return H5Handle(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose) >= 0;
+}
+
+int H5Reader::dimensions(const std::string& name) const {
+  const H5Handle dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
+  return H5Sget_simple_extent_ndims(H5Handle(H5Dget_space(dataset), H5Sclose));
+}
+
+std::vector<std::string> H5Reader::datasets() const {
+  std::vector<std::string> names;
+  const auto collect = [](hid_t, const char* name, const H5L_info_t*, void* to) -> herr_t {
+    static_cast<std::vector<std::string>*>(to)->push_back(std::string("/") + name);
+    return 0;
+  };
+  H5Lvisit(file_, H5_INDEX_NAME, H5_ITER_INC, collect, &names);
+  std::erase_if(names, [&](const std::string& name) { return !has(name); });
+  return names;
+}
+
+H5Dataset H5Reader::open(const std::string& name) const {
+  H5Dataset dataset;
+  dataset.place_ = path_ + ":" + name;
+  H5Handle plain(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
+  if (plain < 0) {
+    throw InputError(fmt::format("{} has no dataset {}; it holds {}", path_, name,
+                                 datasets().empty() ? "none" : format_list(datasets())));
+  }
+  const H5Handle space(H5Dget_space(plain), H5Sclose);
+  std::array<hsize_t, H5S_MAX_RANK> extent{1, 1};
+  dataset.dimensions = H5Sget_simple_extent_dims(space, extent.data(), nullptr);
+  if (dataset.dimensions > 2) {
+    throw InputError(
+        fmt::format("{} has {} dimensions, not 2", dataset.place_, dataset.dimensions));
+  }
+  dataset.rows = static_cast<Index>(extent[0]);
+  dataset.cols = static_cast<Index>(extent[1]);
+  const H5T_class_t kind = H5Tget_class(H5Handle(H5Dget_type(plain), H5Tclose));
+  dataset.numeric = kind == H5T_FLOAT || kind == H5T_INTEGER;
+  const H5Handle creation(H5Dget_create_plist(plain), H5Pclose);
+  require_filters(creation, dataset.place_);
+  plain.close();
+  dataset.handle_ = {H5Dopen2(file_, name.c_str(), chunk_cache(creation, dataset.cols)), H5Dclose};
+  return dataset;
+}
+
+Array<float> H5Reader::shard(const std::string& name, const Partition& rows) const {
+  const H5Dataset dataset = open(name);
+  if (dataset.rows != rows.n) {
+    throw InputError(fmt::format("{} has {} rows, not one for each of the {} instruments",
+                                 dataset.place_, dataset.rows, rows.n));
+  }
+  Array<float> local("stored rows", rows.local(), dataset.cols, Contents::unset);
+  write_from_host(local, [&](Out host) { dataset.read(rows.mine(), {0, dataset.cols}, host); });
+  return local;
+}
+
+}  // namespace symnmf

@@ -1,0 +1,132 @@
+#include "symnmf/io/outputs.hpp"
+
+#include <csv.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "symnmf/core/error.hpp"
+#include "symnmf/core/timer.hpp"
+
+namespace symnmf {
+namespace {
+
+bool starts_like_formula(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of('\''), text.size()));
+  return text.find_first_of("=+-@\t\r") == 0;
+}
+
+/// A rename can reach the disk before the data that it names.
+void flush_to_disk(const std::filesystem::path& path) {
+  const int file = open(path.c_str(), O_RDONLY);
+  const int failure = file < 0 || fsync(file) != 0 ? errno : 0;
+  if (file >= 0) close(file);
+  if (failure == 0 || failure == EINVAL) return;
+  throw InputError(fmt::format("cannot write {}: {}", path.string(), std::strerror(failure)));
+}
+
+}  // namespace
+
+OutputSet::OutputSet(const Comm& comm, std::filesystem::path folder)
+    : comm_(comm),
+      folder_(folder.empty() ? "." : std::move(folder)),
+      tag_(comm.broadcast(std::to_string(getpid()))) {
+  comm.agree([&] {
+    if (!comm.root()) return;
+    std::error_code failure;
+    made_folder_ = std::filesystem::create_directories(folder_, failure);
+    if (!failure && !std::ofstream(temporary("trial")))
+      failure.assign(errno, std::generic_category());
+    if (failure) {
+      throw InputError(
+          fmt::format("cannot write to the folder {}: {}", folder_.string(), failure.message()));
+    }
+    std::filesystem::remove(temporary("trial"));
+  });
+}
+
+OutputSet::~OutputSet() {
+  std::error_code ignored;
+  for (const auto* names : {&staged_, &scratch_}) {
+    for (const std::string& name : *names) std::filesystem::remove(temporary(name), ignored);
+  }
+  if (made_folder_) rmdir(folder_.c_str());  // only if it is still empty
+}
+
+std::filesystem::path OutputSet::temporary(const std::string& name) const {
+  return folder_ / fmt::format(".{}.{}.partial", name, tag_);
+}
+
+std::filesystem::path OutputSet::stage(const std::string& name) {
+  comm_.agree([&] {
+    if (std::filesystem::is_directory(folder_ / name)) {
+      throw InputError(fmt::format("cannot write {}: it is a folder", (folder_ / name).string()));
+    }
+  });
+  return temporary(staged_.emplace_back(name));
+}
+
+std::filesystem::path OutputSet::scratch(const std::string& name) {
+  return temporary(scratch_.emplace_back(name));
+}
+
+void OutputSet::text(const std::string& name, const std::function<void(std::ostream&)>& write) {
+  append(name, 1, write);
+}
+
+void OutputSet::text_in_turn(const std::string& name,
+                             const std::function<void(std::ostream&)>& write) {
+  append(name, comm_.size(), write);
+}
+
+void OutputSet::append(const std::string& name, int writers,
+                       const std::function<void(std::ostream&)>& write) {
+  const Charge charge(Activity::io);
+  const std::filesystem::path path = stage(name);
+  for (int turn = 0; turn < writers; ++turn) {
+    comm_.agree([&] {
+      if (turn != comm_.rank()) return;
+      std::ofstream out(path, turn == 0 ? std::ios::trunc : std::ios::app);
+      write(out);
+      out.close();
+      if (out) return;
+      throw InputError(
+          fmt::format("cannot write {}: {}", (folder_ / name).string(), std::strerror(errno)));
+    });
+  }
+}
+
+void OutputSet::commit(const std::vector<std::string>& outdated) {
+  const Charge charge(Activity::io);
+  comm_.agree([&] {
+    if (!comm_.root()) return;
+    for (const std::string& name : staged_) flush_to_disk(temporary(name));
+    for (const std::string& name : staged_)
+      std::filesystem::rename(temporary(name), folder_ / name);
+    for (const std::string& name : outdated) {
+      if (std::find(staged_.begin(), staged_.end(), name) == staged_.end()) {
+        std::filesystem::remove(folder_ / name);
+      }
+    }
+  });
+  staged_.clear();
+}
+
+std::string csv_cell(std::string text) {
+  if (starts_like_formula(text)) text.insert(0, 1, '\'');
+  if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
+  std::string quoted(2 * text.size() + 2, '\0');
+  quoted.resize(csv_write(quoted.data(), quoted.size(), text.data(), text.size()));
+  return quoted;
+}
+
+std::string from_csv_cell(std::string_view cell) {
+  return std::string(cell.substr(cell.starts_with('\'') && starts_like_formula(cell) ? 1 : 0));
+}
+
+}  // namespace symnmf

@@ -1,0 +1,23 @@
+#pragma once
+
+// What the first rows of a text file say about it: the delimiter, the header and the columns.
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "src/io/table/layout.hpp"
+
+namespace symnmf {
+
+struct TableHead {
+  char delimiter = ',';
+  std::vector<Column> columns;
+  Index first_data_line = 1;
+  /// The first rows of data, each with a cell for every column.
+  std::vector<std::vector<std::string>> sample;
+};
+
+TableHead read_head(const std::filesystem::path& path);
+
+}  // namespace symnmf

@@ -1,0 +1,134 @@
+#include "src/io/table/records.hpp"
+
+#include <csv.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <vector>
+
+#include "src/io/table/cells.hpp"
+#include "symnmf/core/error.hpp"
+#include "symnmf/core/timer.hpp"
+
+namespace symnmf {
+namespace {
+
+/// libcsv's callbacks only queue cells, since an exception must not pass through C.
+class RecordQueue {
+ public:
+  RecordQueue(std::string name, char delimiter) : name_(std::move(name)) {
+    csv_init(&parser_, CSV_REPALL_NL);
+    csv_set_delim(&parser_, delimiter);
+    csv_set_blk_size(&parser_, most_cell_bytes);
+    if (delimiter == '\t' || delimiter == ' ') {
+      csv_set_space_func(&parser_, [](unsigned char) { return 0; });
+    }
+  }
+  ~RecordQueue() { csv_free(&parser_); }
+  RecordQueue(const RecordQueue&) = delete;
+  RecordQueue& operator=(const RecordQueue&) = delete;
+
+  void feed(std::string_view bytes) {
+    if (bytes.find('\0') != std::string_view::npos) {
+      throw InputError(name_ +
+                       " is not UTF-8 text: it has zero bytes, as UTF-16 and binary files "
+                       "do. From a spreadsheet, save it as CSV UTF-8");
+    }
+    quotes_ = quotes_ || bytes.find('"') != std::string_view::npos;
+    csv_parse(&parser_, bytes.data(), bytes.size(), on_cell, on_row, this);
+  }
+
+  void finish() { csv_fini(&parser_, on_cell, on_row, this); }
+
+  /// Hands over the finished rows. Returns false when the visitor has had enough.
+  bool drain(const std::function<bool(const Record&)>& visit) {
+    std::size_t cell = 0;
+    std::size_t start = 0;
+    for (const Row& row : rows_) {
+      cells_.clear();
+      const std::size_t row_start = start;
+      for (; cell < row.cells_end; start = ends_[cell++]) {
+        check_sizes(ends_[cell] - start, cells_.size());
+        cells_.push_back(trimmed({text_.data() + start, ends_[cell] - start}));
+      }
+      const bool second_half_of_crlf = cells_.empty() && row.terminator == '\n' && after_return_;
+      after_return_ = row.terminator == '\r';
+      if (second_half_of_crlf) continue;
+      if (!visit({line_, cells_, row.terminator >= 0})) return false;
+      line_ += 1 + (quotes_ ? std::count(text_.data() + row_start, text_.data() + start, '\n') : 0);
+    }
+    if (!rows_.empty()) {
+      text_.erase(0, start);
+      ends_.erase(ends_.begin(), ends_.begin() + static_cast<std::ptrdiff_t>(cell));
+      for (std::size_t& end : ends_) end -= start;
+      rows_.clear();
+    }
+    check_sizes(parser_.entry_pos, ends_.size());
+    return true;
+  }
+
+ private:
+  struct Row {
+    std::size_t cells_end;
+    int terminator;
+  };
+
+  void check_sizes(std::size_t cell_bytes, std::size_t columns) const {
+    if (cell_bytes > most_cell_bytes) {
+      throw InputError(
+          fmt::format("{}, line {}: a cell is over the limit of {} bytes; is a quote left open?",
+                      name_, line_, most_cell_bytes));
+    }
+    if (columns > most_columns) {
+      throw InputError(fmt::format("{}, line {}: more than the limit of {} columns", name_, line_,
+                                   most_columns));
+    }
+  }
+
+  static void on_cell(void* bytes, std::size_t size, void* self) {
+    auto& queue = *static_cast<RecordQueue*>(self);
+    queue.text_.append(static_cast<const char*>(bytes), size);
+    queue.ends_.push_back(queue.text_.size());
+  }
+
+  static void on_row(int terminator, void* self) {
+    auto& queue = *static_cast<RecordQueue*>(self);
+    queue.rows_.push_back({queue.ends_.size(), terminator});
+  }
+
+  std::string name_;
+  csv_parser parser_{};
+  std::string text_;
+  std::vector<std::size_t> ends_;
+  std::vector<Row> rows_;
+  std::vector<std::string_view> cells_;
+  Index line_ = 1;
+  bool after_return_ = false;
+  bool quotes_ = false;
+};
+
+}  // namespace
+
+void read_records(const std::filesystem::path& path, char delimiter,
+                  const std::function<bool(const Record&)>& visit) {
+  const Charge charge(Activity::io);
+  std::ifstream in(path, std::ios::binary);
+  if (!in) throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+  RecordQueue queue(path.string(), delimiter);
+  std::string buffer(1 << 15, '\0');
+  for (bool first = true; in; first = false) {
+    in.read(buffer.data(), std::ssize(buffer));
+    std::string_view bytes(buffer.data(), in.gcount());
+    if (first && bytes.starts_with("\uFEFF")) bytes.remove_prefix(3);
+    queue.feed(bytes);
+    if (!queue.drain(visit)) return;
+  }
+  if (in.bad())
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+  queue.finish();
+  queue.drain(visit);
+}
+
+}  // namespace symnmf

@@ -1,0 +1,72 @@
+#include "src/io/table/table_panel.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "symnmf/core/error.hpp"
+#include "symnmf/core/log.hpp"
+#include "symnmf/core/memory.hpp"
+
+namespace symnmf {
+
+void TablePanel::read(Range rows, View<double> host) const {
+  const Index first = rows.begin - mine.begin;
+  if (!by_time) {
+    for (Index i = 0; i < host.rows; ++i)
+      std::copy_n(lines[first + i].data(), host.cols, &host(i, 0));
+    return;
+  }
+  for_pieces({0, host.cols}, 8, [&](Range times) {  // whole cache lines on both sides
+    for (Index i = 0; i < host.rows; ++i) {
+      for (Index t = times.begin; t < times.end; ++t) host(i, t) = lines[t][first + i];
+    }
+  });
+}
+
+Index Dictionary::number(std::string_view text) {
+  if (last_ >= 0 && texts[last_] == text) return last_;
+  const auto [entry, added] = numbers_.try_emplace(std::string(text), std::ssize(texts));
+  if (added) texts.emplace_back(text);
+  return last_ = entry->second;
+}
+
+void LongBuilder::add_keys(std::string_view date, std::string_view ticker) {
+  dates_.number(date);
+  tickers_.number(ticker);
+}
+
+void LongBuilder::allocate(const Comm& comm, const std::string& file) {
+  panel_->instruments = std::ssize(tickers_.texts);
+  panel_->observations = std::ssize(dates_.texts);
+  require_table_memory(comm, static_cast<double>(panel_->instruments * panel_->observations), file);
+  panel_->mine = comm.partition(panel_->instruments).mine();
+  panel_->lines.assign(panel_->mine.size(), std::vector<double>(panel_->observations, NAN));
+}
+
+bool LongBuilder::add_value(std::string_view date, std::string_view ticker, double value) {
+  double& cell =
+      panel_->lines.at(tickers_.number(ticker) - panel_->mine.begin).at(dates_.number(date));
+  if (std::isnan(cell)) cell = value;
+  return std::isnan(value) || cell == value;
+}
+
+std::unique_ptr<TablePanel> LongBuilder::finish(DateOrder order, const std::string& file) {
+  panel_->names = std::move(tickers_.texts);
+  panel_->calendar = read_calendar(dates_.texts, order, file);
+  return std::move(panel_);
+}
+
+// A value is held in FP64 as read, then in FP32 as a return.
+void require_table_memory(const Comm& comm, double values, const std::string& file) {
+  const double bytes = 12 * values / comm.size() * comm.node_size();
+  if (bytes < 1e8 || bytes <= available_host_memory()) return;
+  throw InputError(
+      fmt::format("{} holds about {:.2g} values, which need {} of memory, and {} is available. Use "
+                  "more nodes, or "
+                  "save the returns as HDF5, which is read in blocks",
+                  file, values, format_bytes(bytes), format_bytes(available_host_memory())));
+}
+
+}  // namespace symnmf

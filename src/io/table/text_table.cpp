@@ -1,0 +1,191 @@
+#include "src/io/table/text_table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "src/io/table/cells.hpp"
+#include "symnmf/core/error.hpp"
+#include "symnmf/core/log.hpp"
+#include "symnmf/io/dates.hpp"
+
+namespace symnmf {
+namespace {
+
+/// What the cells seen so far say about the decimal mark.
+struct MarkEvidence {
+  Index only_point = 0;
+  Index only_comma = 0;
+  bool unmarked = false;
+  std::string either;  ///< a cell such as 1,234
+
+  void add(std::string_view cell) {
+    if (cell.find_first_of(".,") == std::string_view::npos) {
+      unmarked = unmarked || kind_of(cell) == CellKind::number;
+      return;
+    }
+    const auto point = read_number(cell, false);
+    const auto comma = read_number(cell, true);
+    only_point += point && !comma ? 1 : 0;
+    only_comma += comma && !point ? 1 : 0;
+    if (point && comma && !std::isnan(*point)) either = cell;
+  }
+  bool decided() const { return only_point + only_comma > 0; }
+};
+
+bool names_a_total(std::string_view cell) {
+  const std::string word = folded(cell);
+  return word.starts_with("total") || word == "grandtotal" || word == "average" || word == "mean" ||
+         word == "sum";
+}
+
+}  // namespace
+
+TextTable::TextTable(std::filesystem::path path, TableHead head, TableLayout layout,
+                     Decimal decimal)
+    : path_(std::move(path)), head_(std::move(head)), layout_(std::move(layout)) {
+  decimal_comma_ = decimal == Decimal::automatic ? uses_decimal_comma() : decimal == Decimal::comma;
+}
+
+bool TextTable::uses_decimal_comma() {
+  MarkEvidence evidence;
+  for (const auto& row : head_.sample) {
+    for (const Index c : layout_.values) evidence.add(row[c]);
+    if (evidence.only_point + evidence.only_comma > 1000) break;
+  }
+  const bool commas = evidence.either.find(',') != std::string::npos;
+  if (!evidence.decided() && (head_.delimiter != ',' || commas)) {
+    for_rows([&](const Record& record) {
+      if (evidence.decided()) return;
+      for (const Index c : layout_.values) evidence.add(record.cells[c]);
+    });
+  }
+  if (evidence.decided()) return evidence.only_comma > evidence.only_point;
+  if (evidence.either.empty()) return false;
+  // If every number has the mark, the two readings differ only by a factor, which changes nothing.
+  const bool comma = evidence.either.find(',') != std::string::npos;
+  if (!evidence.unmarked) return comma;
+  if (head_.delimiter == ',' && !comma) return false;
+  throw InputError(fmt::format(
+      "{}: in numbers such as '{}' the mark could be a decimal or a thousands mark; give --decimal "
+      "point or --decimal comma",
+      path_.string(), evidence.either));
+}
+
+std::string TextTable::description() const {
+  const char delimiter = head_.delimiter;
+  const char* name = delimiter == ','    ? "comma"
+                     : delimiter == ';'  ? "semicolon"
+                     : delimiter == '\t' ? "tab"
+                     : delimiter == '|'  ? "bar"
+                                         : "space";
+  return fmt::format("{}-separated{}, {}", name, decimal_comma_ ? ", decimal commas" : "",
+                     layout_.description);
+}
+
+double TextTable::estimated_values() const {
+  double bytes = 0;
+  for (const auto& row : head_.sample) {
+    for (const std::string& cell : row)
+      bytes += static_cast<double>(std::max<std::size_t>(cell.size() + 1, 6));
+  }
+  const double rows = static_cast<double>(std::filesystem::file_size(path_)) / bytes *
+                      static_cast<double>(head_.sample.size());
+  return rows * static_cast<double>(layout_.values.size());
+}
+
+std::string TextTable::place(const Record& record) const {
+  return fmt::format("{}, line {}", path_.string(), record.line);
+}
+
+double TextTable::number(const Record& record, Index column) const {
+  const std::string_view cell = record.cells[column];
+  if (const auto value = read_number(cell, decimal_comma_)) return *value;
+  const std::string& name = head_.columns[column].name;
+  throw InputError(fmt::format("{}, column {}: '{}' is not a number{}", place(record),
+                               name.empty() ? std::to_string(column + 1) : name, cell.substr(0, 40),
+                               read_number(cell, !decimal_comma_)
+                                   ? " with the decimal mark of the others (see --decimal)"
+                                   : ""));
+}
+
+TextTable::RowKind TextTable::classify(const Record& record, bool after_blank) const {
+  const auto cells = record.cells;
+  const Index key = layout_.date >= 0 ? layout_.date : layout_.ticker;
+  const std::string_view label = key >= 0 && key < std::ssize(cells) ? cells[key] : "";
+  const auto filled = [](std::string_view cell) { return !cell.empty(); };
+  if (std::none_of(cells.begin(), cells.end(), filled)) return RowKind::blank;
+  if (std::equal(cells.begin(), cells.end(), head_.columns.begin(), head_.columns.end(),
+                 [](std::string_view cell, const Column& column) { return cell == column.name; })) {
+    return RowKind::header;
+  }
+  if (layout_.date >= 0 && names_a_total(label)) return RowKind::text;
+  if (cells[0].starts_with("# ")) return RowKind::text;
+  bool texts = false;
+  for (const Index c : layout_.values) {
+    const CellKind kind = c < std::ssize(cells) ? kind_of(cells[c]) : CellKind::blank;
+    if (kind == CellKind::number && !(after_blank && is_whole_number(cells[c])))
+      return RowKind::data;
+    if (kind == CellKind::number)
+      texts = texts || (layout_.date >= 0 && !looks_like_date(label) && !is_whole_number(label));
+    texts = texts || kind == CellKind::text || kind == CellKind::date;
+  }
+  if (layout_.date >= 0 && (is_whole_number(label) || looks_like_date(label))) return RowKind::data;
+  if (texts)
+    return std::count_if(cells.begin(), cells.end(), filled) * 2 > std::ssize(head_.columns)
+               ? RowKind::header
+               : RowKind::text;
+  const bool values = std::any_of(cells.begin() + 1, cells.end(), filled);
+  const bool empty_instrument = !after_blank && cells.size() >= head_.columns.size();
+  return layout_.date < 0 && (values || empty_instrument) ? RowKind::data : RowKind::text;
+}
+
+void TextTable::check_width(const Record& record) const {
+  const std::size_t width = head_.columns.size();
+  const auto extra = record.cells.subspan(std::min(width, record.cells.size()));
+  const bool surplus =
+      std::any_of(extra.begin(), extra.end(), [](auto cell) { return !cell.empty(); });
+  if (record.cells.size() >= width && !surplus) return;
+  throw InputError(fmt::format("{}: {} cells where the table has {} columns{}", place(record),
+                               record.cells.size(), width,
+                               surplus ? "; is a mark inside a number or a name unquoted?"
+                               : record.terminated ? ""
+                                                   : "; the file looks truncated"));
+}
+
+void TextTable::for_rows(const std::function<void(const Record&)>& visit) {
+  bool after_blank = false;
+  Index text_line = 0;  // where the table seemed to end
+  read_records(path_, head_.delimiter, [&](const Record& record) {
+    if (record.line < head_.first_data_line) return true;
+    const RowKind kind = classify(record, after_blank);
+    if (kind == RowKind::data) {
+      if (text_line > 0) {
+        throw InputError(
+            fmt::format("{}, line {}: text interrupts the table, and numbers with no header "
+                        "follow on line {}; remove one or the other",
+                        path_.string(), text_line, record.line));
+      }
+      check_width(record);
+      visit(record);
+    } else if (kind == RowKind::header) {
+      const bool repeated = record.cells.back() == head_.columns.back().name &&
+                            record.cells[0] == head_.columns[0].name;
+      if (!after_blank && text_line == 0) {
+        if (repeated) return true;  // files joined end to end
+        throw InputError(place(record) + ": a row of text stands among the numbers");
+      }
+      if (!std::exchange(told_of_rest_, true)) {
+        warn(place(record) + ": a second table starts here; only the first is read");
+      }
+      return false;
+    } else if (kind == RowKind::text && text_line == 0 && !record.cells[0].starts_with('#')) {
+      text_line = record.line;
+    }
+    after_blank = kind == RowKind::blank;
+    return true;
+  });
+}
+
+}  // namespace symnmf

@@ -1,0 +1,150 @@
+#include "symnmf/matrix/dependence.hpp"
+
+#include <cmath>
+
+#include "src/core/random.hpp"
+#include "symnmf/core/log.hpp"
+#include "symnmf/kernels/products.hpp"
+#include "symnmf/kernels/reductions.hpp"
+
+namespace symnmf {
+namespace {
+
+class SeriesDependence : public Dependence {
+ public:
+  SeriesDependence(const Comm& comm, const Standardised& series) : comm_(comm), series_(series) {
+    reasons = series.reasons;
+    const Array<float> weights("fingerprint weights", series.z.rows);
+    const Array<float> image("fingerprint", series.z.cols);
+    fill_gaussian(weights, 0, series.rows.mine().begin);
+    local_gram(series.z, weights, image);
+    comm.device().all_reduce(image.data, image.rows);
+    fingerprint = local_dot(image, image);
+  }
+
+  std::unique_ptr<Operator> make_operator(Storage storage,
+                                          const std::filesystem::path& scratch) override {
+    if (storage == Storage::gram) return gram_operator(comm_, series_.rows, series_.z);
+    if (storage == Storage::packed) return packed_operator(comm_, series_);
+    if (storage == Storage::recompute) return recompute_operator(comm_, series_);
+    if (storage == Storage::stream) {
+      H5Writer file(comm_, scratch, 4 * std::pow(static_cast<double>(series_.rows.n), 2));
+      write_matrix(comm_, series_, file, true);
+      file.close();
+      streamed_ = open_matrix(comm_, Source(scratch), {});
+      return stream_operator(comm_, *streamed_, scan_matrix(comm_, *streamed_));
+    }
+    RowShard shard = build_rows(comm_, series_);
+    MatrixFacts facts{Array<double>("row squares", series_.rows.local())};
+    add_row_dots(shard.entries, shard.entries, facts.row_squares);
+    return rows_operator(comm_, std::move(shard), std::move(facts));
+  }
+
+  void look_up(SparseRows& pattern) const override {
+    Array<float> space;
+    sample_products(pattern, series_.z, comm_.gather_rows(series_.rows, series_.z, space),
+                    pattern.values);
+    apply_transform(series_.transform, pattern.values);
+  }
+
+ private:
+  const Comm& comm_;
+  const Standardised& series_;
+  std::unique_ptr<ArrayFile> streamed_;
+};
+
+/// A matrix that was given whole is known by the lengths of its rows.
+void describe_by_rows(Operator& s, Dependence& dependence) {
+  const std::vector<double> squares = download(s.row_squares());
+  dependence.reasons.clear();
+  double mixed = 0;
+  for (Index i = 0; i < std::ssize(squares); ++i) {
+    dependence.reasons.push_back(squares[i] > 0 ? Exclusion::none : Exclusion::zero_row);
+    mixed += squares[i] * Random{0, Stream::fingerprint}(s.rows().mine().begin + i).gaussian(0);
+  }
+  dependence.fingerprint = s.comm().sum(mixed);
+}
+
+class StoredDependence : public Dependence {
+ public:
+  StoredDependence(const Comm& comm, const ArrayFile& file) : comm_(comm), file_(file) {}
+
+  std::unique_ptr<Operator> make_operator(Storage storage, const std::filesystem::path&) override {
+    std::unique_ptr<Operator> s;
+    if (storage == Storage::packed) {
+      s = packed_operator(comm_, file_, scan_matrix(comm_, file_));
+    } else if (storage == Storage::stream) {
+      s = stream_operator(comm_, file_, scan_matrix(comm_, file_));
+    } else {
+      RowShard shard(comm_.partition(file_.rows));
+      MatrixFacts facts = scan_matrix(comm_, file_, shard.entries);
+      s = rows_operator(comm_, std::move(shard), std::move(facts));
+    }
+    describe_by_rows(*s, *this);
+    return s;
+  }
+
+  void look_up(SparseRows& pattern) const override {
+    for_slabs(file_, comm_.partition(file_.rows), [&](Range local, In slab) {
+      sample_dense(pattern, local.begin, slab, pattern.values);
+    });
+  }
+
+ private:
+  const Comm& comm_;
+  const ArrayFile& file_;
+};
+
+class SparseDependence : public Dependence {
+ public:
+  SparseDependence(const Comm& comm, const SparseFile& file)
+      : comm_(comm), rows_(file.rows), matrix_(file.rows.local(), file.entries) {}
+
+  std::unique_ptr<Operator> make_operator(Storage, const std::filesystem::path&) override {
+    std::unique_ptr<Operator> s = sparse_operator(comm_, rows_, matrix_);
+    describe_by_rows(*s, *this);
+    return s;
+  }
+
+  void look_up(SparseRows& pattern) const override {
+    sample_sparse(pattern, matrix_, pattern.values);
+  }
+
+ private:
+  const Comm& comm_;
+  Partition rows_;
+  SparseRows matrix_;
+};
+
+}  // namespace
+
+std::unique_ptr<Dependence> dependence_of(const Comm& comm, const Standardised& series) {
+  return std::make_unique<SeriesDependence>(comm, series);
+}
+std::unique_ptr<Dependence> dependence_of(const Comm& comm, const ArrayFile& file) {
+  return std::make_unique<StoredDependence>(comm, file);
+}
+std::unique_ptr<Dependence> dependence_of(const Comm& comm, const SparseFile& file) {
+  return std::make_unique<SparseDependence>(comm, file);
+}
+
+void write_matrix(const Comm& comm, const Standardised& series, H5Writer& file, bool in_slabs) {
+  const Partition& rows = series.rows;
+  if (!in_slabs) return file.shards("/S", rows, build_rows(comm, series).entries);
+  Array<float> gathered;
+  Array<float> space;
+  const In all = comm.gather_rows(rows, series.z, gathered);
+  const H5Handle dataset = file.create("/S", rows.n, rows.n);
+  Progress progress("writing S");
+  comm.agree([&] {
+    for_pieces({0, rows.local()}, slab_rows(rows.n), [&](Range local) {
+      const Out slab = space.workspace("slab of S", local.size(), rows.n);
+      multiply(series.z.slice(local), all, slab, {.transpose_b = true});
+      apply_transform(series.transform, slab);
+      file.put(dataset, rows.mine().begin + local.begin, slab);
+      progress.update(static_cast<double>(local.end) / static_cast<double>(rows.local()));
+    });
+  });
+}
+
+}  // namespace symnmf

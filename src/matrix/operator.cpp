@@ -1,0 +1,42 @@
+#include "symnmf/matrix/operator.hpp"
+
+#include <cmath>
+
+#include "symnmf/kernels/elementwise.hpp"
+#include "symnmf/kernels/reductions.hpp"
+
+namespace symnmf {
+
+std::vector<Range> ColumnSample::within(Range columns) const {
+  if (ranges.empty()) return {columns};
+  std::vector<Range> parts;
+  for (const Range range : ranges) {
+    if (!range.within(columns).empty()) parts.push_back(range.within(columns));
+  }
+  return parts;
+}
+
+void Operator::apply(In x, Out y, const ColumnSample& sample) {
+  if (x.cols == 0) return;
+  product(x, y, sample);
+  if (unit_ != 1) scale(static_cast<float>(unit_), y, y);
+  passes += sample.share;
+}
+
+double Operator::squared_norm() {
+  if (squared_norm_ < 0) squared_norm_ = compute_squared_norm() * unit_ * unit_;
+  return squared_norm_;
+}
+
+View<const double> Operator::row_squares() {
+  if (!std::exchange(has_row_squares_, true)) row_squares_ = compute_row_squares();
+  return row_squares_;
+}
+
+double Operator::compute_squared_norm() { return comm_.sum(local_sum(row_squares())); }
+
+void Operator::set_largest_entry(double size) {
+  unit_ = std::pow(4.0, -std::round(std::log2(size) / 2));
+}
+
+}  // namespace symnmf

@@ -1,0 +1,90 @@
+// Operators that stand for part of another. They work in its scaled units.
+
+#include "symnmf/kernels/reductions.hpp"
+#include "symnmf/matrix/storage.hpp"
+
+namespace symnmf {
+namespace {
+
+class MaskedOperator : public Operator {
+ public:
+  MaskedOperator(Operator& whole, const SparseRows& hidden)
+      : Operator(whole.comm(), whole.rows()),
+        whole_(whole),
+        hidden_(hidden),
+        fitted_("fitted hidden entries", hidden.values.rows) {
+    set_largest_entry(1 / whole.unit());
+  }
+
+  double discount_hidden(In h, Out gradient) override {
+    const In all = comm().gather_rows(rows(), h, gathered_);
+    sample_products(hidden_, h, all, fitted_);
+    sparse_multiply(hidden_, fitted_, -1, all, gradient, true);
+    return local_dot(fitted_, fitted_);
+  }
+
+  bool cheap_passes() const override { return whole_.cheap_passes(); }
+
+ private:
+  void product(In x, Out y, const ColumnSample& sample) override {
+    whole_.apply(x, y, sample);
+    scale(static_cast<float>(1 / unit()), y, y);
+    sparse_multiply(hidden_, hidden_.values, -1, comm().gather_rows(rows(), x, gathered_), y, true);
+  }
+
+  double compute_squared_norm() override {
+    return whole_.squared_norm() / (unit() * unit()) -
+           comm().sum(local_dot(hidden_.values, hidden_.values));
+  }
+
+  Array<double> compute_row_squares() override {
+    Array<double> squares("row squares", rows().local());
+    copy(whole_.row_squares(), squares);
+    add_sparse_row_squares(hidden_, -1, squares);
+    return squares;
+  }
+
+  Operator& whole_;
+  const SparseRows& hidden_;
+  Array<float> fitted_;
+  Array<float> gathered_;
+};
+
+class SubsetOperator : public Operator {
+ public:
+  SubsetOperator(Operator& whole, In members)
+      : Operator(whole.comm(), whole.rows()), whole_(whole), members_(members) {}
+
+  bool cheap_passes() const override { return whole_.cheap_passes(); }
+
+ private:
+  void product(In x, Out y, const ColumnSample& sample) override {
+    const Out inside = inside_.workspace("members' rows", x.rows, x.cols);
+    scale_rows(members_, x, inside);
+    whole_.apply(inside, y, sample);
+    scale_rows(members_, y, y);
+  }
+
+  /// The subset's own norm would cost a sweep, and only shifts the error, so errors are not its
+  /// own.
+  double compute_squared_norm() override { return whole_.squared_norm(); }
+  Array<double> compute_row_squares() override {
+    throw std::logic_error("a subset does not know its rows' lengths");
+  }
+
+  Operator& whole_;
+  In members_;
+  Array<float> inside_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operator> masked_operator(Operator& whole, const SparseRows& hidden) {
+  return std::make_unique<MaskedOperator>(whole, hidden);
+}
+
+std::unique_ptr<Operator> subset_operator(Operator& whole, In members) {
+  return std::make_unique<SubsetOperator>(whole, members);
+}
+
+}  // namespace symnmf

@@ -1,0 +1,148 @@
+#include "symnmf/matrix/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "symnmf/core/error.hpp"
+#include "symnmf/core/log.hpp"
+#include "symnmf/kernels/runtime.hpp"
+#include "symnmf/matrix/tiles.hpp"
+
+namespace symnmf {
+namespace {
+
+constexpr double typical_passes = 5;
+constexpr double typical_model_steps = 60;
+/// Headroom for the allocator, MPI's buffers and the rest of the machine.
+constexpr double usable_share = 0.95;
+
+/// The symbols of the cost model, each for one rank.
+struct Sizes {
+  Sizes(const Workload& work, const Machine& machine)
+      : n(static_cast<double>(work.n)),
+        local(static_cast<double>(ceil_div(work.n, machine.ranks))),
+        t(static_cast<double>(work.observations)),
+        m(work.observations == 0 ? 0
+                                 : static_cast<double>(work.measure.columns(work.observations))),
+        k(static_cast<double>(work.k)),
+        width(k + 8),
+        several(machine.ranks > 1 ? 1 : 0),
+        tile_width(std::min(local, static_cast<double>(tile_shape(machine.gpu).width))),
+        tile_height(std::min(local, static_cast<double>(tile_shape(machine.gpu).height))),
+        slab(std::min(local, static_cast<double>(slab_rows(work.n)))) {}
+
+  double n, local, t, m, k, width, several, tile_width, tile_height, slab;
+};
+
+Estimate estimate_mode(Storage storage, const Workload& work, const Machine& machine) {
+  const Sizes z(work, machine);
+  const double entries = z.local * z.n;
+  const double gathered = 4 * z.several * z.n * z.width;
+  const double tiles = gathered + 4 * z.n * z.width * (machine.gpu ? 4 : 1) +
+                       4 * z.tile_width * (z.tile_height + z.several * z.m);
+  const double pass = 2 * entries * z.width / machine.flops;
+  const double reading = z.t == 0 ? 4 * entries / machine.file_bytes : 0;
+  double held = 0;      // for as long as the solve lasts
+  double building = 0;  // only before it
+  double seconds = 0;
+  if (storage == Storage::rows) {
+    held = 4 * entries + gathered;
+    building = z.t == 0 ? 4 * z.slab * z.n : 8 * z.several * z.tile_width * z.local;
+    seconds = reading + entries * z.m / machine.flops +
+              typical_passes * std::max(pass, 4 * entries / machine.memory_bytes);
+  } else if (storage == Storage::packed) {
+    held = entries + z.local * z.tile_width + tiles;
+    seconds = 2 * reading + entries * z.m / machine.tile_flops +
+              typical_passes * (machine.gpu ? 2 * entries / machine.memory_bytes : 1.3 * pass);
+  } else if (storage == Storage::gram) {
+    held = 20 * z.m * std::max(z.width, 96.0);
+    seconds = z.local * z.m * (z.m + typical_passes * 4 * z.width) / machine.flops;
+  } else if (storage == Storage::recompute) {
+    held = tiles;
+    seconds = typical_passes *
+              (entries * z.m / machine.tile_flops + pass + 10 * entries / machine.memory_bytes);
+  } else {
+    held = gathered + 4 * z.slab * z.n;
+    building = 4 * z.several * z.n * z.m;
+    seconds = 2 * entries * z.m / machine.flops +
+              (typical_passes + 2) * 4 * entries / machine.file_bytes + typical_passes * pass;
+  }
+  const double sweeps = work.measure.measure == Measure::tpdm ? 2 : 1;
+  seconds += sweeps * z.local * z.t / machine.values +
+             typical_model_steps * z.local * 30 * z.k * z.k / machine.flops;
+  // On a GPU: a block of returns, and the FP64 slabs of Gram matrices.
+  const double workspaces = machine.gpu ? std::min(1e9, 20 * z.local * std::max(z.t, 4 * z.width))
+                                        : std::min(8e6, 8 * z.n * z.width);
+  const double bytes = 4 * z.local * z.m + workspaces + held +
+                       std::max(building, solver_bytes(ceil_div(work.n, machine.ranks), work.k));
+  return {storage, bytes, seconds, bytes <= usable_share * machine.memory};
+}
+
+}  // namespace
+
+// Q and Y, of up to 4k + 8 columns, and six blocks of k.
+double solver_bytes(Index local_rows, Index k) {
+  return 4 * static_cast<double>(local_rows) * (14 * static_cast<double>(k) + 16);
+}
+
+Machine model_machine(const std::string& device, int ranks) {
+  if (device == "h100") return {ranks, true, 80e9, 4.5e13, 3e14, 2.7e12, 3e9, 5e9};
+  if (device == "gb200") return {ranks, true, 186e9, 5.5e13, 7e14, 6.4e12, 3e9, 8e9};
+  const double flops = 0.8 * host_peak_flops();
+  return {ranks, false, 0, flops, flops, 1.2e10, 1.5e9, 2.5e7 * host_threads()};
+}
+
+Machine this_machine(const Comm& comm) {
+  Machine machine = model_machine(on_gpu() ? "h100" : "cpu", comm.size());
+  machine.memory = memory_per_rank(comm);
+  machine.flops = comm.max(machine.flops);
+  machine.tile_flops = comm.max(machine.tile_flops);
+  return machine;
+}
+
+std::vector<Estimate> estimate_storage(const Workload& work, const Machine& machine) {
+  std::vector<Storage> modes{Storage::rows, Storage::packed, Storage::stream};
+  if (work.observations > 0) modes.insert(modes.begin() + 2, Storage::recompute);
+  if (work.observations > 0 && work.measure.gram_form()) {
+    // In flops for each instrument, so that the choice does not depend on a timing.
+    const Sizes z(work, machine);
+    const bool cheaper =
+        z.m * (z.m + typical_passes * 4 * z.width) < z.n * (z.m + typical_passes * 2 * z.width);
+    modes.insert(modes.begin() + (cheaper ? 0 : 1), Storage::gram);
+  }
+  std::vector<Estimate> estimates;
+  estimates.reserve(modes.size());
+  for (const Storage mode : modes) estimates.push_back(estimate_mode(mode, work, machine));
+  return estimates;
+}
+
+Estimate choose_storage(Storage asked, const Workload& work, const Machine& machine) {
+  const std::vector<Estimate> estimates = estimate_storage(work, machine);
+  const auto best =
+      std::find_if(estimates.begin(), estimates.end(), [](const Estimate& e) { return e.fits; });
+  auto chosen = std::find_if(estimates.begin(), estimates.end(),
+                             [&](const Estimate& e) { return e.storage == asked; });
+  if (asked == Storage::automatic) {
+    if (best != estimates.end()) return *best;
+    chosen = std::min_element(estimates.begin(), estimates.end(),
+                              [](const auto& a, const auto& b) { return a.bytes < b.bytes; });
+  }
+  if (chosen == estimates.end()) {
+    throw InputError(fmt::format(
+        "--storage {} {}", name_of(asked),
+        asked == Storage::sparse ? "needs a sparse matrix file"
+        : work.observations == 0 ? "needs the series; a stored matrix takes rows, packed or stream"
+                                 : "is exact only for --measure tpdm or --transform signed"));
+  }
+  if (chosen->fits) return *chosen;
+  throw InputError(fmt::format(
+      "n = {} with --storage {} needs {} of memory ({} on each of {} ranks), and {} is available "
+      "to each. {}",
+      work.n, name_of(chosen->storage), format_bytes(chosen->bytes * machine.ranks),
+      format_bytes(chosen->bytes), machine.ranks, format_bytes(machine.memory),
+      best == estimates.end() ? "No mode fits: use more nodes"
+                              : fmt::format("--storage {} would fit", name_of(best->storage))));
+}
+
+}  // namespace symnmf

@@ -1,0 +1,74 @@
+// Each rank holds its rows of S in FP32: 4n² bytes, all read on every pass.
+
+#include "src/matrix/tile_source.hpp"
+#include "symnmf/kernels/products.hpp"
+#include "symnmf/kernels/reductions.hpp"
+#include "symnmf/matrix/storage.hpp"
+
+namespace symnmf {
+namespace {
+
+Index padded_stride(Index n) { return round_up(n, 16) + (round_up(n, 16) % 128 == 0 ? 16 : 0); }
+
+class RowsOperator : public Operator {
+ public:
+  RowsOperator(const Comm& comm, RowShard shard, MatrixFacts facts)
+      : Operator(comm, comm.partition(shard.entries.cols)),
+        shard_(std::move(shard)),
+        facts_(std::move(facts)) {
+    set_largest_entry(facts_.largest_entry);
+  }
+
+ private:
+  void product(In x, Out y, const ColumnSample& sample) override {
+    const In all = comm().gather_rows(rows(), x, gathered_);
+    bool add = false;
+    for (const Range cols : sample.within({0, rows().n})) {
+      multiply(shard_.entries.columns(cols), all.slice(cols), y, {.add = std::exchange(add, true)});
+    }
+  }
+
+  Array<double> compute_row_squares() override { return std::move(facts_.row_squares); }
+
+  RowShard shard_;
+  MatrixFacts facts_;
+  Array<float> gathered_;
+};
+
+}  // namespace
+
+RowShard::RowShard(const Partition& rows)
+    : memory("rows of S", rows.local(), padded_stride(rows.n), Contents::unset),
+      entries(memory.columns({0, rows.n})) {}
+
+// Each mirrored pair is computed once; its mirror is copied, or sent to the rank that owns it.
+RowShard build_rows(const Comm& comm, const Standardised& series) {
+  const Partition& rows = series.rows;
+  RowShard shard(rows);
+  const auto block = [&](Range r, Range c) {
+    return shard.entries.slice(r.shifted(-rows.mine().begin)).columns(c);
+  };
+  ComputedTiles tiles(comm, series, false);
+  Array<float> outgoing;
+  Array<float> incoming;
+  const auto compute = [&](const Tile& tile) { tiles.fill(tile, block(tile.rows, tile.cols)); };
+  tiles.walk("building S", compute, [&](const Strip& strip) {
+    if (strip.step == 0)
+      return copy_transposed(block(strip.rows, strip.cols), block(strip.cols, strip.rows));
+    const Partition sender = neighbour(rows, -strip.step);
+    const Strip theirs = strip_at(sender, tiles.shape, strip.step, strip.index);
+    const Out sent = outgoing.workspace("outgoing mirror", strip.cols.size(), strip.rows.size());
+    const Out received =
+        incoming.workspace("incoming mirror", theirs.cols.size(), theirs.rows.size());
+    copy_transposed(block(strip.rows, strip.cols), sent);
+    comm.device().exchange(sent, neighbour(rows, strip.step).rank, received, sender.rank);
+    copy(received, block(theirs.cols, theirs.rows));
+  });
+  return shard;
+}
+
+std::unique_ptr<Operator> rows_operator(const Comm& comm, RowShard shard, MatrixFacts facts) {
+  return std::make_unique<RowsOperator>(comm, std::move(shard), std::move(facts));
+}
+
+}  // namespace symnmf

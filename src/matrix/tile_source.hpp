@@ -1,0 +1,80 @@
+#pragma once
+
+#include <string>
+
+#include "symnmf/io/array_file.hpp"
+#include "symnmf/matrix/operator.hpp"
+#include "symnmf/matrix/tiles.hpp"
+#include "symnmf/series/measure.hpp"
+
+namespace symnmf {
+
+/// Makes this rank's tiles of S, a strip at a time.
+class TileSource {
+ public:
+  TileSource(const Comm& communicator, const Partition& partition);
+  virtual ~TileSource() = default;
+
+  /// Collective: calls `visit` on every tile of this rank, then `after` on its strip. A visitor
+  /// gets the tile's entries from fill().
+  void walk(const std::string& task, const std::function<void(const Tile&)>& visit,
+            const std::function<void(const Strip&)>& after = {});
+  virtual void fill(const Tile& tile, Out out) const = 0;
+
+  const Comm& comm;
+  Partition rows;
+  TileShape shape;
+
+ protected:
+  virtual void prepare(const Strip& /*strip*/) {}
+};
+
+/// Tiles of f(ZZᵀ). Each strip's rows of Z come from their owner round the ring.
+class ComputedTiles : public TileSource {
+ public:
+  /// With `coarse`, a GPU may round Z to FP16 for its tensor cores.
+  ComputedTiles(const Comm& communicator, const Standardised& series, bool coarse)
+      : TileSource(communicator, series.rows), series_(series), coarse_(coarse) {}
+  void fill(const Tile& tile, Out out) const override;
+
+ private:
+  void prepare(const Strip& strip) override;
+
+  const Standardised& series_;
+  bool coarse_;
+  Array<float> received_;
+  In visiting_;
+};
+
+class StoredTiles : public TileSource {
+ public:
+  StoredTiles(const Comm& communicator, const ArrayFile& file)
+      : TileSource(communicator, communicator.partition(file.rows)), file_(file) {}
+  void fill(const Tile& tile, Out out) const override {
+    write_from_host(out, [&](Out host) { file_.read(tile.rows, tile.cols, host); });
+  }
+
+ private:
+  const ArrayFile& file_;
+};
+
+/// Sums, over a rank's tiles, the squared lengths of the rows of S.
+class TileSquares {
+ public:
+  explicit TileSquares(const Partition& rows) : rows_(rows), all_("row squares", rows.n) {}
+  void add(const Tile& tile, In entries);
+  /// Collective: this rank's rows.
+  Array<double> finish(const Comm& comm);
+
+ private:
+  Partition rows_;
+  Array<double> all_;
+};
+
+/// y += T·x on the tile's rows and, if it is mirrored, y += Tᵀ·x on its columns. `x` and `y` have
+/// all n rows.
+template <class Entry>
+void add_tile_product(const Tile& tile, View<const Entry> entries, View<const Entry> x, Out y,
+                      const ColumnSample& sample);
+
+}  // namespace symnmf

@@ -1,0 +1,48 @@
+#include "symnmf/series/series.hpp"
+
+#include "symnmf/core/log.hpp"
+#include "symnmf/kernels/elementwise.hpp"
+#include "symnmf/kernels/runtime.hpp"
+
+namespace symnmf {
+namespace {
+
+class HeldSeries : public Series {
+ public:
+  explicit HeldSeries(const Series& source)
+      : returns_("returns", source.rows.local(), source.observations, Contents::unset) {
+    Series::operator=(source);
+    if (has_truth) groups = source.truth(observations - 1);
+    source.for_blocks({0, observations}, "reading returns",
+                      [&](Range local, Out block) { copy(block, returns_.slice(local)); });
+  }
+
+  void read(Range instruments, Range time, Out out) const override {
+    copy(returns_.slice(instruments.shifted(-rows.mine().begin)).columns(time), out);
+  }
+
+ private:
+  Array<float> returns_;
+};
+
+}  // namespace
+
+void Series::for_blocks(Range time, const std::string& task,
+                        const std::function<void(Range, Out)>& visit) const {
+  // A block stays in a CPU's cache from step to step, or fills a GPU.
+  const Index floats = on_gpu() ? 1 << 26 : Index{host_threads()} << 18;
+  Array<float> space;
+  Progress progress(task);
+  for_pieces({0, rows.local()}, round_up(ceil_div(floats, time.size()), 24), [&](Range local) {
+    const Out block = space.workspace("block of returns", local.size(), time.size());
+    read(local.shifted(rows.mine().begin), time, block);
+    visit(local, block);
+    progress.update(static_cast<double>(local.end) / static_cast<double>(rows.local()));
+  });
+}
+
+std::unique_ptr<Series> hold_in_memory(const Series& series) {
+  return std::make_unique<HeldSeries>(series);
+}
+
+}  // namespace symnmf

@@ -1,0 +1,62 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "src/solvers/methods.hpp"
+#include "symnmf/core/error.hpp"
+#include "symnmf/core/log.hpp"
+#include "symnmf/kernels/elementwise.hpp"
+#include "symnmf/solvers/tall.hpp"
+
+namespace symnmf {
+
+std::unique_ptr<Method> make_method(Operator& s, Index k, const SolverOptions& options) {
+  // H is √unit times its true size, so S·H and the gradient are unit^1.5 times theirs.
+  const double root = std::sqrt(s.unit());
+  SolverOptions scaled = options;
+  scaled.penalty = {options.penalty.l1 * s.unit() * root, options.penalty.l2 * s.unit(),
+                    options.penalty.upper_bound * root};
+  scaled.learning_rate *= root;
+  constexpr std::array makers{subspace_method, adaptgrow_method, adagrad_method, svrg_method,
+                              kmeans_method};
+  return makers[static_cast<int>(options.solver)](s, k, scaled);
+}
+
+void drive(Method& method, const Operator& s, const SolverOptions& options, double first_pass,
+           std::vector<Step>& history, const std::function<void()>& between) {
+  const double max_passes = options.max_passes > 0 ? static_cast<double>(options.max_passes)
+                            : options.solver == Solver::subspace ? 100
+                                                                 : HUGE_VAL;
+  Progress progress(name_of(options.solver));
+  while (true) {
+    Step step = method.advance(options.max_iterations - method.iterations);
+    step.iterations = static_cast<double>(method.iterations);
+    step.passes = s.passes;
+    if (!std::isfinite(step.error))
+      throw InputError("the solver overflowed; is --lr or the start far too large?");
+    history.push_back(step);
+    progress.update(fmt::format("pass {:.0f}, error {:.6f}, residual {:.1e}", step.passes,
+                                step.error, step.residual));
+    if (method.converged || method.iterations >= options.max_iterations ||
+        s.passes - first_pass >= max_passes)
+      return;
+    if (between) between();
+  }
+}
+
+double spectral_gap(const std::vector<double>& eigenvalues, Index k) {
+  if (std::ssize(eigenvalues) < k + 2) return 0;
+  return eigenvalues[k] / std::max(std::abs(eigenvalues[k + 1]), 1e-7 * std::abs(eigenvalues[0]));
+}
+
+Fit measure_fit(Operator& s, In h, In sh, const Penalty& penalty, float floor, Out gradient) {
+  const Small g = gram(s.comm(), h, h, Sums::exact);
+  scale(-1, sh, gradient);
+  mix(h, g, gradient, true);
+  const double hidden = s.discount_hidden(h, gradient);
+  const auto sums = s.comm().sum(
+      {hidden, projected_gradient_squares(h, gradient, penalty, floor), local_dot(sh, sh)});
+  return {dot(g, g) - sums[0], std::sqrt(sums[1]), sums[2] > 0 ? std::sqrt(sums[1] / sums[2]) : 0};
+}
+
+}  // namespace symnmf
