@@ -93,6 +93,18 @@ void fill_gaussian(Out x, std::uint64_t seed, Index first_row) {
       });
 }
 
+void fill_sparse_signs(Out x, std::uint64_t seed, Index first_row) {
+  const Random random{seed, Stream::probe};
+  const Index half = x.cols / 2;
+  fill(x, 0);
+  Kokkos::parallel_for(
+      "sparse signs", Loop(0, x.rows), KOKKOS_LAMBDA(Index i) {
+        const Draw draw = random(first_row + i);
+        x(i, draw.below(0, half)) = draw.sign(0);
+        x(i, half + draw.below(1, x.cols - half)) = draw.sign(1);
+      });
+}
+
 void fill_uniform(Out x, std::uint64_t seed, Index first_row) {
   const Random random{seed, Stream::start};
   for_entries(

@@ -7,6 +7,8 @@
 namespace symnmf {
 
 void simd_multiply(In a, In b, Out c, Product how);
+/// c += aᵀb, passing over the zeros of a.
+void simd_add_sparse_product(In a, In b, Out c);
 /// result = aᵀb
 void simd_gram(In a, In b, View<double> result, Sums sums);
 

@@ -128,16 +128,6 @@ SYMNMF_PORTABLE double team_sum(const Team& team, Index count, const Term& term)
   return total;
 }
 
-/// The largest term(j) over [0, count), known to the whole team. NaN terms are passed over.
-template <class Term>
-SYMNMF_PORTABLE float team_max(const Team& team, Index count, const Term& term) {
-  float top = 0;
-  Kokkos::parallel_reduce(
-      Kokkos::TeamThreadRange(team, count),
-      [&](Index j, float& most) { most = larger(most, term(j)); }, Kokkos::Max<float>(top));
-  return top;
-}
-
 template <class Body>
 SYMNMF_PORTABLE void team_for(const Team& team, Index count, const Body& body) {
   Kokkos::parallel_for(Kokkos::TeamThreadRange(team, count), body);

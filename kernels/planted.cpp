@@ -1,5 +1,6 @@
 #include "symnmf/kernels/planted.hpp"
 
+#include "kernels/half_bits.hpp"
 #include "kernels/kokkos.hpp"
 #include "src/core/random.hpp"
 
@@ -63,6 +64,15 @@ void mixing_loadings(const Universe& universe, Index first_row, Out loadings) {
       });
 }
 
+/// u^(−1/3), a Pareto(3) value, by Newton's method from a guess made of u's bits. Unlike powf it
+/// vectorises, and it is a third of the work of generating a return.
+SYMNMF_PORTABLE float inverse_cube_root(float u) {
+  auto y = same_bits<float>(
+      static_cast<int>(1419915914.0F - static_cast<float>(same_bits<int>(u)) * (1.0F / 3)));
+  for (int step = 0; step < 3; ++step) y *= (4 - u * y * y * y) * (1.0F / 3);
+  return y;
+}
+
 // A draw serves four observations, aligned to global time so that any window sees the same values.
 void add_noise(Noise kind, std::uint64_t seed, Index first_row, Index first_time, float limit,
                Out x) {
@@ -72,14 +82,18 @@ void add_noise(Noise kind, std::uint64_t seed, Index first_row, Index first_time
   for_entries(
       "add noise", x.rows, fours, KOKKOS_LAMBDA(Index i, Index four) {
         const Draw draw = random(first_row + i, first_four + four);
+        float noise[4];
+        if (kind == Noise::signed_pareto) {
+          for (int word = 0; word < 4; ++word)
+            noise[word] = 0.2F * draw.sign(word) * inverse_cube_root(draw.uniform(word));
+        } else {
+          for (int word = 0; word < 4; ++word)
+            noise[word] =
+                kind == Noise::gaussian ? draw.gaussian(word) : -0.3F / sqrtf(draw.uniform(word));
+        }
         for (int word = 0; word < 4; ++word) {
           const Index j = 4 * (first_four + four) + word - first_time;
-          if (j < 0 || j >= x.cols) continue;
-          const float noise = kind == Noise::signed_pareto
-                                  ? 0.2F * draw.sign(word) * draw.pareto(word, 3)
-                              : kind == Noise::gaussian ? draw.gaussian(word)
-                                                        : -0.3F / sqrtf(draw.uniform(word));
-          x(i, j) = smaller(larger(x(i, j) + noise, -limit), limit);
+          if (j >= 0 && j < x.cols) x(i, j) = smaller(larger(x(i, j) + noise[word], -limit), limit);
         }
       });
 }

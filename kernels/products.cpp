@@ -103,6 +103,12 @@ void multiply(View<const Half> a, View<const Half> b, Out c, Product how) {
   if (has_work(a, b, c, how)) device_multiply(a, b, c, how);
 }
 
+void multiply_skipping_zeros(In a, In b, Out c) {
+  if (engine() != Engine::simd) return multiply(a, b, c, {.transpose_a = true});
+  fill(c, 0);
+  simd_add_sparse_product(a, b, c);
+}
+
 Small local_gram(In a, In b, Sums sums) {
   Small result(a.cols, b.cols);
   if (a.size() > 0 && b.size() > 0) result.values = download(gram_sums(a, b, sums));

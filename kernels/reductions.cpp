@@ -1,5 +1,6 @@
 #include "symnmf/kernels/reductions.hpp"
 
+#include "kernels/half_bits.hpp"
 #include "kernels/kokkos.hpp"
 #include "kernels/workspace.hpp"
 
@@ -73,22 +74,24 @@ void add_row_dots(In a, In b, View<double> totals) {
       });
 }
 
+// Sizes order as their bits do, and a maximum of integers vectorises.
 float largest_size(In x) {
   constexpr Index run = device_is_gpu ? 8 : 4096;
   const Index runs = ceil_div(x.cols, run);
-  float largest = 0;
+  int largest = 0;
   Kokkos::parallel_reduce(
       "largest size", Loop(0, x.rows * runs),
-      KOKKOS_LAMBDA(Index at, float& top) {
+      KOKKOS_LAMBDA(Index at, int& top) {
         const Index first = at % runs * run;
         const Index last = smaller(x.cols, first + run);
         const float* row = &x(at / runs, 0);
-        float most = top;
-        for (Index j = first; j < last; ++j) most = larger(most, fabsf(row[j]));
+        int most = top;
+        for (Index j = first; j < last; ++j)
+          most = larger(most, same_bits<int>(row[j]) & 0x7FFFFFFF);
         top = most;
       },
-      Kokkos::Max<float>(largest));
-  return larger(largest, 0.0F);
+      Kokkos::Max<int>(largest));
+  return same_bits<float>(larger(largest, 0));
 }
 
 Largest longest_row(In x) {

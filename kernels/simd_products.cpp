@@ -97,6 +97,28 @@ void simd_multiply(In a, In b, Out c, Product how) {
   });
 }
 
+void simd_add_sparse_product(In a, In b, Out c) {
+  struct Term {
+    Index from;
+    Index to;
+    float factor;
+  };
+  std::vector<Term> terms;
+  for (Index i = 0; i < a.rows; ++i) {
+    for (Index j = 0; j < a.cols; ++j) {
+      if (a(i, j) != 0) terms.push_back({i, j, a(i, j)});
+    }
+  }
+  const Index width =
+      std::max<Index>(simd::padded(2 * panel_floats / c.rows), 512);  // c's part stays in L2
+  Kokkos::parallel_for("sparse sketch", HostLoop(0, ceil_div(c.cols, width)), [&](Index piece) {
+    const Range cols = Range{piece * width, (piece + 1) * width}.within({0, c.cols});
+    for (const Term& term : terms)
+      simd::add_scaled(&b(term.from, cols.begin), term.factor, &c(term.to, cols.begin),
+                       cols.size());
+  });
+}
+
 // Threads split the rows and their sums are added in order, so a run repeats bit for bit.
 void simd_gram(In a, In b, View<double> result, Sums sums) {
   const Index parts = std::min<Index>(Host().concurrency(), ceil_div(a.rows, fp32_rows));

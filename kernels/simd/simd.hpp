@@ -29,6 +29,9 @@ void widen(const float* from, double* to, Index count);
 void widen(const Half* from, float* to, Index count);
 void narrow(const float* from, float factor, Half* to, Index count);
 
+/// to += factor·from
+void add_scaled(const float* from, float factor, float* to, Index count);
+
 /// Replaces values by their ranks from 1, ties averaged; NaN stays. `keys` holds `count` values.
 void rank(float* values, Index count, std::uint64_t* keys);
 

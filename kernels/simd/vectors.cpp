@@ -1,4 +1,5 @@
-// Conversions between precisions, and the two loops that measure a core's roofs.
+// Simple loops over vectors: conversions, a scaled sum, and the two loops that measure a core's
+// roofs.
 
 #include <algorithm>
 
@@ -46,6 +47,13 @@ void narrow_single(const float* from, float factor, Half* to, Index count) {
   });
 }
 
+void add_scaled_loop(const float* from, float factor, float* to, Index count) {
+  in_vectors(count, [=](auto d, Index i) HWY_ATTR {
+    hn::StoreU(hn::MulAdd(hn::LoadU(d, from + i), hn::Set(d, factor), hn::LoadU(d, to + i)), d,
+               to + i);
+  });
+}
+
 double fma_loop(Index rounds) {
   constexpr int chains = 12;
   const Floats d;
@@ -89,6 +97,7 @@ HWY_EXPORT(target_name);
 HWY_EXPORT(widen_single);
 HWY_EXPORT(widen_half);
 HWY_EXPORT(narrow_single);
+HWY_EXPORT(add_scaled_loop);
 HWY_EXPORT(fma_loop);
 HWY_EXPORT(sum_loop);
 
@@ -109,6 +118,10 @@ void widen(const Half* from, float* to, Index count) {
 
 void narrow(const float* from, float factor, Half* to, Index count) {
   HWY_DYNAMIC_DISPATCH(narrow_single)(from, factor, to, count);
+}
+
+void add_scaled(const float* from, float factor, float* to, Index count) {
+  HWY_DYNAMIC_DISPATCH(add_scaled_loop)(from, factor, to, count);
 }
 
 double spin_fma(Index rounds) { return HWY_DYNAMIC_DISPATCH(fma_loop)(rounds); }

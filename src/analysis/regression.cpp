@@ -67,8 +67,8 @@ void for_shared_blocks(const Series& series, const Shared& shared,
 Factors cluster_factors(const Comm& comm, const Series& series, const std::vector<int>& labels,
                         Index k) {
   const Array<int> device_labels = upload("labels", labels);
-  Small sums(series.observations, k);
-  Small counts(series.observations, k);
+  const Array<float> sums("sums of returns", series.observations, k);
+  const Array<float> counts("counts of returns", series.observations, k);
   Array<float> member_space;
   Array<float> present_space;
   series.for_blocks({0, series.observations}, "factor returns", [&](Range rows, Out block) {
@@ -77,17 +77,23 @@ Factors cluster_factors(const Comm& comm, const Series& series, const std::vecto
     indicate(device_labels.slice(rows), {}, members);
     mark_present(block, present);
     finish_rows(block, false);
-    sums = std::move(sums) + local_gram(block, members);
-    counts = std::move(counts) + local_gram(present, members);
+    multiply(block, members, sums, {.transpose_a = true, .add = true});
+    multiply(present, members, counts, {.transpose_a = true, .add = true});
   });
-  Factors factors{comm.sum(sums), {}, series.dates};
-  counts = comm.sum(counts);
+  const auto total = [&](In local) {
+    const std::vector<float> values = download(local);
+    Small small(local.rows, local.cols);
+    small.values.assign(values.begin(), values.end());
+    return comm.sum(small);
+  };
+  Factors factors{total(sums), {}, series.dates};
+  const Small members = total(counts);
   for (Index c = 0; c < k; ++c) {
     factors.names.push_back(fmt::format("cluster_{}", c));
-    const Small column = counts.columns({c, c + 1});
+    const Small column = members.columns({c, c + 1});
     if (dot(column, column) == 0) continue;  // an empty cluster is a factor of zeros, not of gaps
     for (Index t = 0; t < series.observations; ++t)
-      factors.returns(t, c) /= counts(t, c) > 0 ? counts(t, c) : NAN;
+      factors.returns(t, c) /= members(t, c) > 0 ? members(t, c) : NAN;
   }
   return factors;
 }

@@ -53,6 +53,24 @@ Small count_joint_lows(const Small& series, Index days) {
   return low * transpose(low);
 }
 
+/// The labels of the members that are at least as close to their cluster's centre as its mean
+/// member is; the others get -1. Members that changed cluster within the window would otherwise
+/// thin out one part of it, and crowd every cluster's worst days into the other.
+std::vector<int> core_members(In z, const Small& centres, std::vector<int> labels) {
+  const Array<float> closeness("closeness", z.rows, centres.rows, Contents::unset);
+  const Array<float> members("members", z.rows, centres.rows, Contents::unset);
+  const Array<double> own("closeness to its own centre", z.rows);
+  mix(z, transpose(centres), closeness);
+  indicate(upload("labels", labels), {}, members);
+  add_row_dots(closeness, members, own);
+  const std::vector<double> values = download(own);
+  const Small means = centres * transpose(centres);
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    if (labels[i] >= 0 && values[i] < 0.99 * means(labels[i], labels[i])) labels[i] = -1;
+  }
+  return labels;
+}
+
 class RollingWindows : public WindowSource {
  public:
   RollingWindows(const Comm& comm, const Series& series, WindowOptions options)
@@ -119,7 +137,9 @@ class RollingWindows : public WindowSource {
                                            {Measure::spearman, Market::keep, Transform::identity});
     const Small centres = cluster_means(comm_, result.labels, k, ranks.z);
     result.correlation = centres * transpose(centres);
-    result.joint_crashes = count_joint_lows(centres, crash_days);
+    result.joint_crashes = count_joint_lows(
+        cluster_means(comm_, core_members(ranks.z, centres, result.labels), k, ranks.z),
+        crash_days);
   }
 
  private:

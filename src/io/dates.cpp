@@ -43,9 +43,10 @@ Stamp time_of_day(std::string text) {
   std::erase(text, ' ');
   std::erase(text, ':');
   if (text.find_first_of("+-") == 0) {
-    std::istringstream in(text);
-    in >> date::parse("%z", offset);
-    if (in.fail()) return {};
+    const int sign = text[0] == '-' ? -1 : 1;
+    text = text.substr(1) + (text.size() == 3 ? "00" : "");
+    if (!take(text, "%2H%2M", offset) || !text.empty()) return {};
+    offset *= sign;
   } else if (!std::all_of(text.begin(), text.end(),
                           [](unsigned char c) { return std::isupper(c); })) {
     return {};

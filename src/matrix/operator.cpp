@@ -19,8 +19,24 @@ std::vector<Range> ColumnSample::within(Range columns) const {
 void Operator::apply(In x, Out y, const ColumnSample& sample) {
   if (x.cols == 0) return;
   product(x, y, sample);
+  finish_pass(y, sample.share);
+}
+
+// Two signs a row mix thousands of rows as well as Gaussians do; a few rows, they might not.
+void Operator::apply_random(std::uint64_t seed, Out y) {
+  const Array<float> random("random probe", y.rows, y.cols, Contents::unset);
+  if (rows_.n < 8192 || y.cols < 8) {
+    fill_gaussian(random, seed, rows_.mine().begin);
+    return apply(random, y);
+  }
+  fill_sparse_signs(random, seed, rows_.mine().begin);
+  sparse_product(random, y);
+  finish_pass(y, 1);
+}
+
+void Operator::finish_pass(Out y, double share) {
   if (unit_ != 1) scale(static_cast<float>(unit_), y, y);
-  passes += sample.share;
+  passes += share;
 }
 
 double Operator::squared_norm() {

@@ -2,7 +2,7 @@
 
 #include "src/matrix/tile_source.hpp"
 #include "symnmf/kernels/products.hpp"
-#include "symnmf/kernels/reductions.hpp"
+#include "symnmf/kernels/runtime.hpp"
 #include "symnmf/matrix/storage.hpp"
 
 namespace symnmf {
@@ -26,6 +26,15 @@ class RowsOperator : public Operator {
     for (const Range cols : sample.within({0, rows().n})) {
       multiply(shard_.entries.columns(cols), all.slice(cols), y, {.add = std::exchange(add, true)});
     }
+  }
+
+  // S is symmetric, so S·x = (xᵀS)ᵀ: a few signed sums of whole rows, at the speed of memory.
+  void sparse_product(In x, Out y) override {
+    if (on_gpu()) return product(x, y, {});
+    const Out sums = gathered_.workspace("signed sums of rows", x.cols, rows().n);
+    multiply_skipping_zeros(x, shard_.entries, sums);
+    comm().device().all_reduce(sums.data, sums.size());
+    copy_transposed(sums.columns(rows().mine()), y);
   }
 
   Array<double> compute_row_squares() override { return std::move(facts_.row_squares); }

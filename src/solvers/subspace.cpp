@@ -34,18 +34,14 @@ void Subspace::reserve(Index columns) {
 void Subspace::probe(Index count, std::uint64_t seed) {
   count = std::min(count, s_->rows().n - width());
   const Array<float> image("probe image", s_->rows().local(), count, Contents::unset);
-  {
-    const Array<float> random("probe", image.rows, count, Contents::unset);
-    fill_gaussian(random, seed + (static_cast<std::uint64_t>(width()) << 40U),
-                  s_->rows().mine().begin);
-    s_->apply(random, image);
-  }
+  s_->apply_random(seed + (static_cast<std::uint64_t>(width()) << 48U), image);
   expand(image);
 }
 
 Index Subspace::expand(In x) {
   const Comm& comm = s_->comm();
   const Index old = width();
+  if (x.cols == 0) return 0;
   reserve(old + x.cols);
   Out fresh = q_.columns({old, old + x.cols});
   copy(x, fresh);

@@ -33,6 +33,8 @@ void clamp(Out x, float low, float high);
 
 /// Row i of x gets the numbers of global row first_row + i.
 void fill_gaussian(Out x, std::uint64_t seed, Index first_row);
+/// One ±1 in each half of a row, and zeros.
+void fill_sparse_signs(Out x, std::uint64_t seed, Index first_row);
 /// In (0, 1), and independent of fill_gaussian's.
 void fill_uniform(Out x, std::uint64_t seed, Index first_row);
 

@@ -19,6 +19,9 @@ void multiply(In a, In b, Out c, Product how = {});
 /// The same from FP16 operands, for the `team` and `cublas` engines.
 void multiply(View<const Half> a, View<const Half> b, Out c, Product how = {});
 
+/// c = aᵀ·b for an `a` that is mostly zeros, which a CPU skips: it then only has to read b.
+void multiply_skipping_zeros(In a, In b, Out c);
+
 /// `runs` sums a few hundred rows in FP32 and the runs in FP64; `exact` is FP64 throughout.
 enum class Sums { runs, exact };
 

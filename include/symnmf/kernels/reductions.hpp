@@ -17,7 +17,7 @@ void add_row_dots(In a, In b, View<double> totals);
 /// totals[j] += Σᵢ x(i, j)², and NaN counts as zero.
 void add_column_squares(In x, View<double> totals);
 double local_sum(View<const double> column);
-/// The largest absolute entry; NaN is passed over.
+/// The largest absolute entry, or NaN if there is one.
 float largest_size(In x);
 
 struct Largest {

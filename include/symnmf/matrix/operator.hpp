@@ -32,6 +32,8 @@ class Operator {
 
   /// y = S·x for row-sharded blocks. With a sample, x must be zero in the rows outside it.
   void apply(In x, Out y, const ColumnSample& sample = {});
+  /// y = S·Ω for the seed's random Ω, which is the same for every operator of this size.
+  void apply_random(std::uint64_t seed, Out y);
   /// ‖S‖²
   double squared_norm();
   /// The squared length of each of this rank's rows of the true S.
@@ -49,11 +51,14 @@ class Operator {
  protected:
   /// y = S·x, for the true S.
   virtual void product(In x, Out y, const ColumnSample& sample) = 0;
+  /// The same for an x of sparse signs, which some operators can do for less.
+  virtual void sparse_product(In x, Out y) { product(x, y, {}); }
   virtual Array<double> compute_row_squares() = 0;
   virtual double compute_squared_norm();
   void set_largest_entry(double size);
 
  private:
+  void finish_pass(Out y, double share);
   const Comm& comm_;
   Partition rows_;
   double unit_ = 1;

@@ -22,7 +22,7 @@ class Subspace {
   const Small& projected() const { return projected_; }
   Eigenpairs ritz() const { return eigenpairs(projected_); }
 
-  /// Two passes: adds the directions of S·Ω for `count` Gaussian columns, or fewer where S has no
+  /// Two passes: adds the directions of S·Ω for `count` random columns, or fewer where S has no
   /// more.
   void probe(Index count, std::uint64_t seed);
   /// One pass: adds the part of x outside Q, and returns how many directions that was.

@@ -1,0 +1,93 @@
+# The front door. CMake does the building; docs/install.md lists the variables.
+BUILD ?= build
+PREFIX ?= /usr/local
+CORES := $(shell nproc)
+RANKS ?= $(CORES)
+JOBS ?= $(CORES)
+TIER ?= laptop
+CMAKE_FLAGS ?=
+
+cached = $$(sed -n 's/^$(1):[A-Z]*=//p' $(BUILD)/CMakeCache.txt)
+MPIEXEC ?= $(call cached,MPIEXEC_EXECUTABLE)
+PYTHON ?= $(call cached,SYMNMF_PYTHON)
+# The scripts in run/ and verify/ take the program and its launcher from the environment.
+SCRIPT = SYMNMF=$(abspath $(BUILD))/symnmf SYMNMF_MPIEXEC="$(MPIEXEC)" \
+  PYTHONPATH=$(CURDIR)/run:$(CURDIR)/build/deps$${PYTHONPATH:+:$$PYTHONPATH} $(PYTHON) -B
+GENERATOR = $$(test ! -f $(1)/CMakeCache.txt && command -v ninja >/dev/null && echo -G Ninja)
+SETUP = run/setup.sh
+
+.PHONY: build run test verify bench solvers lint install package cuda cuda-check bundle test-slurm fuzz clean
+.NOTPARALLEL:
+
+build:
+	@$(SETUP)
+	@cmake -B $(BUILD) $(call GENERATOR,$(BUILD)) --log-level=WARNING \
+	  $(if $(Kokkos_ROOT),-UKokkos_DIR -DKokkos_ROOT=$(Kokkos_ROOT)) $(CMAKE_FLAGS) >/dev/null
+	@cmake --build $(BUILD) -j $(JOBS) --target symnmf_app
+
+run: build
+	$(MPIEXEC) -n $(RANKS) $(BUILD)/symnmf cluster planted:6000 -o out
+	@$(BUILD)/symnmf report out
+
+.PHONY: build-tests
+build-tests: build
+	@$(SETUP) test
+	@cmake -B $(BUILD) -DSYMNMF_TESTS=ON --log-level=WARNING >/dev/null
+	@cmake --build $(BUILD) -j $(JOBS)
+
+test: build-tests
+	ctest --test-dir $(BUILD) --output-on-failure
+	$(SCRIPT) -m pytest -q -p no:cacheprovider verify/e2e
+
+verify: build
+	@$(SETUP) notebook
+	$(SCRIPT) run/verify.py --tier $(TIER) --ranks $(RANKS) --work $(BUILD)/verify
+
+bench: build-tests
+	@$(SETUP) bench
+	$(SCRIPT) run/bench.py $(BUILD)/symnmf_bench
+
+solvers: build
+	$(SCRIPT) run/compare_solvers.py --ranks $(RANKS)
+
+lint: build-tests
+	@$(SETUP) lint
+	run/lint.sh $(BUILD)
+
+install: build
+	cmake --install $(BUILD) --prefix $(abspath $(PREFIX))
+
+package: build
+	cd $(BUILD) && cpack
+
+# Kokkos_ROOT names the CUDA Kokkos here. `symnmf` itself stays a CPU build, so that it starts on
+# nodes with no driver; HOST_KOKKOS_ROOT names its Kokkos where Debian's is not installed.
+cuda:
+	@test -n "$(Kokkos_ROOT)" || { echo "make cuda needs Kokkos_ROOT=<a Kokkos built with CUDA>; see docs/gpu.md"; exit 2; }
+	@env -u Kokkos_ROOT -u MAKEFLAGS $(MAKE) --no-print-directory build-tests BUILD=$(BUILD) \
+	  CMAKE_FLAGS="$(CMAKE_FLAGS)" $(if $(HOST_KOKKOS_ROOT),Kokkos_ROOT=$(HOST_KOKKOS_ROOT))
+	@cmake -B $(BUILD)/cuda $(call GENERATOR,$(BUILD)/cuda) --log-level=WARNING -DKokkos_ROOT=$(Kokkos_ROOT) \
+	  -DSYMNMF_REQUIRE_CUDA=ON -DSYMNMF_TESTS=ON $(CMAKE_FLAGS) >/dev/null
+	@cmake --build $(BUILD)/cuda -j $(JOBS)
+	ln -f $(BUILD)/cuda/symnmf-cuda $(BUILD)/symnmf-cuda
+
+cuda-check:
+	@$(SETUP)
+	run/cuda_check.sh $(BUILD)/cuda-check
+
+# Arrow alone would fill the archive, so the bundle is built without it.
+bundle:
+	@$(MAKE) --no-print-directory $(if $(Kokkos_ROOT),cuda,build-tests) BUILD=$(BUILD)/for-bundle \
+	  CMAKE_FLAGS="$(CMAKE_FLAGS) -DSYMNMF_PARQUET=OFF"
+	run/bundle/pack.sh $(BUILD)/for-bundle $(BUILD)/symnmf-bundle.tar.xz
+
+test-slurm: build
+	@$(SETUP) slurm
+	verify/slurm/test_slurm.sh $(abspath $(BUILD))/symnmf
+
+fuzz:
+	@$(SETUP) fuzz
+	verify/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_SECONDS)
+
+clean:
+	rm -rf $(BUILD)

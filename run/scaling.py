@@ -1,0 +1,81 @@
+"""Sweeps the size or the rank count of `symnmf cluster planted:N`, and writes a record a point.
+
+  scaling.py size   --sizes 10000 20000 --ranks 2 --out DIR -- --measure tpdm
+  scaling.py strong --sizes 30000 --ranks 1 2 4   --out DIR -- --config inputs/correlation.toml
+  scaling.py weak   --sizes 15000 --ranks 1 2 4   --out DIR      (n grows as the root of the ranks)
+
+Whatever follows "--" goes to the program. With --slurm, each point is submitted as a job.
+"""
+
+import argparse
+import math
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import Record, program, summary_of, write_record
+
+
+def points(study: str, sizes: list[int], ranks: list[int]) -> list[tuple[int, int]]:
+    growth = 0.5 if study == "weak" else 0
+    return [(round(n * (p / ranks[0]) ** growth), p) for n in sizes for p in ranks]
+
+
+def spread(values: list[float]) -> Record:
+    return {"median": statistics.median(values), "min": min(values), "max": max(values)}
+
+
+def measure(n: int, ranks: int, arguments: argparse.Namespace, extra: list[str]) -> Record:
+    # Beside the records, where the ranks on other nodes can see it.
+    with tempfile.TemporaryDirectory(dir=arguments.out) as work:
+        runs = [summary_of(["cluster", f"planted:{n}", *extra], Path(work), ranks) for _ in range(arguments.repeats)]
+    middle = sorted(runs, key=lambda run: run["seconds"]["total"])[len(runs) // 2]
+    kept = ("k", "storage", "passes", "ari_vs_truth", "relative_error", "peak_memory_bytes", "seconds_by_rank")
+    return {
+        "study": arguments.study,
+        "n": n,
+        "ranks": ranks,
+        "repeats": len(runs),
+        "seconds": {phase: spread([run["seconds"][phase] for run in runs]) for phase in middle["seconds"]},
+        **{key: middle[key] for key in kept},
+        "seed": middle["options"]["seed"],
+        "provenance": middle["provenance"] | {"arguments": ["cluster", f"planted:{n}", *extra]},
+    }
+
+
+def submit(n: int, ranks: int, arguments: argparse.Namespace, extra: list[str]) -> None:
+    script = [sys.executable, str(Path(__file__).resolve()), arguments.study, "--sizes", str(n), "--ranks", str(ranks)]
+    script += ["--repeats", str(arguments.repeats), "--out", str(arguments.out.resolve()), "--", *extra]
+    environment = ["env", f"SYMNMF={program()}", f"SYMNMF_MPIEXEC={arguments.srun}"]
+    shape = [f"--ntasks={ranks}", f"--nodes={math.ceil(ranks / arguments.ranks_per_node)}"]
+    log = f"--output={arguments.out}/slurm-%j.out"
+    subprocess.run(["sbatch", *shape, log, *shlex.split(arguments.slurm), "--wrap", shlex.join(environment + script)], check=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("study", choices=["size", "strong", "weak"])
+    parser.add_argument("--sizes", type=int, nargs="+", required=True)
+    parser.add_argument("--ranks", type=int, nargs="+", required=True)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--out", type=Path, required=True, help="the folder for the records")
+    parser.add_argument("--slurm", nargs="?", const="", help='sbatch options, as --slurm="--gpus-per-node=4"')
+    parser.add_argument("--ranks-per-node", type=int, default=4)
+    parser.add_argument("--srun", default="srun --mpi=pmi2 --kill-on-bad-exit=1")
+    cut = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
+    arguments, extra = parser.parse_args(sys.argv[1:cut]), sys.argv[cut + 1 :]
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    for n, ranks in points(arguments.study, arguments.sizes, arguments.ranks):
+        if arguments.slurm is not None:
+            submit(n, ranks, arguments, extra)
+            continue
+        record = measure(n, ranks, arguments, extra)
+        write_record(arguments.out / f"{arguments.study}-n{n}-p{ranks}.json", record)
+        print(f"n = {n} on {ranks} rank(s): {record['seconds']['total']['median']:.2f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# Installs what a make target needs and the machine lacks: run/setup.sh [GROUP].
+# Without apt, or without root or password-free sudo, it installs nothing, and CMake then names
+# whatever it cannot find. SYMNMF_NO_INSTALL=1 asks for the same.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+wheels=()
+case "${1:-build}" in
+  build)
+    packages=(g++ cmake ninja-build pkg-config tzdata mpich libmpich-dev libhdf5-mpich-dev
+      libtrilinos-kokkos-dev libhwy-dev libeigen3-dev libcli11-dev nlohmann-json3-dev libfmt-dev
+      librandom123-dev libcsv-dev libhowardhinnant-date-dev python3-h5py python3-matplotlib python3-pip)
+    wheels=(pyarrow==27.0.0) # Debian 12 has no Arrow; this wheel has its C++ libraries
+    ;;
+  test) packages=(libgtest-dev libbenchmark-dev python3-pytest python3-pandas python3-scipy python3-sklearn) ;;
+  bench) packages=(libopenblas0-serial) ;;
+  lint)
+    packages=(git clang-format clang-tidy shellcheck)
+    wheels=(ruff==0.14.0 mypy==1.18.2 mypy_extensions==1.1.0 typing_extensions==4.15.0 pathspec==0.12.1)
+    ;;
+  notebook) packages=(python3-nbclient python3-ipykernel python3-pandas) ;;
+  slurm) packages=(slurmctld slurmd slurm-client munge iproute2) ;;
+  fuzz) packages=(clang libclang-rt-dev) ;;
+  *) echo "unknown group: $1" >&2 && exit 2 ;;
+esac
+
+if [[ -n ${SYMNMF_NO_INSTALL:-} ]] || ! command -v apt-get >/dev/null; then
+  command -v cmake >/dev/null || { echo "CMake 3.22 or later is missing; load or install it" >&2 && exit 1; }
+  exit 0
+fi
+
+missing=()
+for package in "${packages[@]}"; do
+  [[ $(dpkg-query -W -f='${Status}' "$package" 2>/dev/null) == *"ok installed" ]] || missing+=("$package")
+done
+if ((${#missing[@]} > 0)); then
+  as_root=()
+  ((EUID == 0)) || as_root=(sudo -n)
+  if ! "${as_root[@]}" true 2>/dev/null; then
+    echo "Not root, so nothing is installed. If modules do not provide them, these are needed:" >&2
+    echo "  sudo apt-get install ${missing[*]}" >&2
+    exit 0
+  fi
+  echo "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+fi
+
+# Wheels go into the build folder, not into the system.
+for wheel in "${wheels[@]}"; do
+  [[ -d build/deps/${wheel/==/-}.dist-info || -e build/deps/.without-$wheel ]] && continue
+  echo "Fetching $wheel into build/deps"
+  mkdir -p build/deps
+  if ! /usr/bin/python3 -m pip install -q --no-deps --only-binary :all: --root-user-action ignore --retries 1 \
+    --target "build/deps/.$wheel" "$wheel"; then
+    echo "Going on without $wheel; remove build/deps to try again" >&2
+    touch "build/deps/.without-$wheel"
+    continue
+  fi
+  cp -al "build/deps/.$wheel/." build/deps/
+  rm -rf "build/deps/.$wheel"
+done

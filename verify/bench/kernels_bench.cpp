@@ -1,0 +1,125 @@
+// Rates of one rank's kernels, beside its roofs. run/bench.py turns them into ratios.
+
+#include <benchmark/benchmark.h>
+#include <dlfcn.h>
+
+#include <cstdlib>
+
+#include "kernels/simd/simd.hpp"
+#include "src/solvers/svrg.hpp"
+#include "symnmf/comm/session.hpp"
+#include "symnmf/kernels/elementwise.hpp"
+#include "symnmf/kernels/halves.hpp"
+#include "symnmf/kernels/products.hpp"
+#include "symnmf/kernels/runtime.hpp"
+#include "symnmf/matrix/storage.hpp"
+#include "symnmf/matrix/tiles.hpp"
+
+namespace symnmf {
+namespace {
+
+constexpr Index bench_width = 32;
+
+/// `work` counts flops, bytes or steps in one call.
+void add_rate(const std::string& name, double work, const std::function<void()>& call) {
+  benchmark::RegisterBenchmark(
+      name.c_str(),
+      [=](benchmark::State& state) {
+        for ([[maybe_unused]] auto _ : state) {
+          call();
+          fence();
+        }
+        state.counters["rate"] = {work, benchmark::Counter::kIsIterationInvariantRate};
+      })
+      ->UseRealTime()
+      ->Unit(benchmark::kMillisecond);
+}
+
+/// Loaded by name, so that the build does not need it. OPENBLAS_CORETYPE picks its kernel.
+void add_openblas(In s, In x, Out y, double flops) {
+  using Sgemm = void (*)(int, int, int, int, int, int, float, const float*, int, const float*, int,
+                         float, float*, int);
+  void* library = dlopen("libopenblas.so.0", RTLD_NOW);
+  if (library == nullptr) return;
+  const auto sgemm = reinterpret_cast<Sgemm>(dlsym(library, "cblas_sgemm"));
+  reinterpret_cast<void (*)(int)>(dlsym(library, "openblas_set_num_threads"))(1);
+  benchmark::AddCustomContext(
+      "openblas", reinterpret_cast<const char* (*)()>(dlsym(library, "openblas_get_config"))());
+  add_rate("openblas", flops, [=] {
+    constexpr int row_major = 101;
+    constexpr int plain = 111;
+    sgemm(row_major, plain, plain, static_cast<int>(s.rows), bench_width, static_cast<int>(s.cols),
+          1, s.data, static_cast<int>(s.stride), x.data, bench_width, 0, y.data, bench_width);
+  });
+}
+
+void run_benchmarks(const Comm& comm) {
+  const Index n = on_gpu() ? 40'000 : 12'000;
+  const auto entries = static_cast<double>(n * n);
+  const double flops = 2 * entries * bench_width;
+  RowShard shard(comm.partition(n));
+  fill_uniform(shard.memory, 1, 0);
+  const Out s = shard.entries;
+  const Array<float> x("X", n, bench_width);
+  const Array<float> y("Y", n, bench_width);
+  fill_uniform(x, 2, 0);
+  add_rate("product", flops, [&] { multiply(s, x, y); });
+
+  const Array<float> copied("copy", on_gpu() ? n / 4 : 0, n);
+  if (on_gpu()) {
+    const Index side = 8192;
+    add_rate("fma_peak", 2.0 * side * side * side, [&] {
+      multiply(s.reshaped(side, side), s.reshaped(side, side), copied.reshaped(side, side));
+    });
+    add_rate("read_bandwidth", 4 * entries,
+             [&] { multiply(s, x.reshaped(n, 1), y.reshaped(n, 1)); });
+    add_rate("team_product", flops, [&] {
+      set_engine(Engine::team);
+      multiply(s, x, y);
+      set_engine(Engine::automatic);
+    });
+  } else {
+    add_rate("fma_peak", simd::spin_fma(1) * 2e7, [] { simd::spin_fma(20'000'000); });
+    add_rate("read_bandwidth", 4 * entries,
+             [&] { benchmark::DoNotOptimize(simd::sum(s.data, n * n)); });
+    add_openblas(s, x, y, flops);
+  }
+
+  const TileShape shape = tile_shape(on_gpu());
+  const Array<float> z("Z", shape.height, 2000);
+  const Array<float> tile("tile", shape.height, shape.width);
+  const Array<Half> halves("halves", shape.height, shape.width);
+  fill_uniform(z, 3, 0);
+  add_rate("tile", 2.0 * static_cast<double>(tile.size() * z.cols), [&] {
+    multiply(z, z.slice({0, shape.width}), tile, {.transpose_b = true, .tile = true});
+    apply_transform(Transform::absolute, tile);
+    narrow(tile, 1, halves);
+  });
+
+  // Whole solver steps, on the same matrix. An SVRG cycle is nine sampled steps and one full one.
+  MatrixFacts facts{upload("row squares", std::vector<double>(n, static_cast<double>(n) / 3))};
+  const auto matrix = rows_operator(comm, std::move(shard), std::move(facts));
+  std::vector<std::unique_ptr<Method>> methods;
+  for (const Solver solver : {Solver::adagrad, Solver::svrg}) {
+    Method* method =
+        methods.emplace_back(make_method(*matrix, 24, {.solver = solver, .share = 0.25})).get();
+    method->start(Subspace(*matrix), {});
+    add_rate(solver == Solver::svrg ? "svrg_cycle" : "full_step", 1,
+             [method] { method->advance(10); });
+  }
+  benchmark::AddCustomContext("device", on_gpu() ? device_info().name : simd_level());
+  benchmark::AddCustomContext("n", std::to_string(n));
+  benchmark::RunSpecifiedBenchmarks();
+}
+
+}  // namespace
+}  // namespace symnmf
+
+int main(int argc, char** argv) {
+  setenv("OMP_NUM_THREADS", "1", 1);  // the roofs are those of one core
+  const symnmf::MpiSession session(argc, argv);
+  benchmark::Initialize(&argc, argv);
+  const symnmf::Comm comm(MPI_COMM_SELF);
+  const symnmf::Runtime runtime;
+  symnmf::run_benchmarks(comm);
+}

@@ -1,0 +1,83 @@
+"""Runs the program as a user would, and reads what it wrote."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_rand_score as ari
+
+from harness import ROOT, launcher, program
+
+FORMS = ROOT / "verify" / "data" / "forms"
+DATA = Path(os.environ.get("SYMNMF_DATA", "/nonexistent")).resolve()
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="SYMNMF_DATA is not set")
+PEARSON = ["--config", ROOT / "inputs" / "correlation.toml"]
+
+
+def command(arguments, ranks=1):
+    return [*(launcher(ranks) if ranks > 1 else []), program(), *map(str, arguments)]
+
+
+def run(*arguments, ranks=1, status=0, env=None, **options):
+    done = subprocess.run(
+        command(arguments, ranks), capture_output=True, text=True, errors="replace", timeout=300,
+        stdin=subprocess.DEVNULL, env={**os.environ, **(env or {})}, **options,
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def refusal(*arguments, ranks=1, **options):
+    """The one error message of a run that must exit with status 2."""
+    stderr = run(*arguments, ranks=ranks, status=2, **options).stderr
+    assert stderr.count("error:") == 1, stderr
+    return stderr[stderr.index("error:") :]
+
+
+class Result:
+    def __init__(self, *arguments, ranks=1, out="out"):
+        self.stderr = run(*arguments, "-o", out, ranks=ranks).stderr
+        self.folder = Path(out)
+        self.summary = json.loads((self.folder / "summary.json").read_text())
+        self.arrays = {}
+        with h5py.File(self.folder / "result.h5") as file:
+            file.visititems(lambda name, item: self.arrays.update({name: item[()]} if hasattr(item, "shape") else {}))
+
+    def __getitem__(self, key):
+        return self.summary[key] if key in self.summary else self.arrays[key]
+
+    def table(self, name):
+        return pd.read_csv(self.folder / name, dtype={"instrument": str}, keep_default_na=False)
+
+    def finds_expected_groups(self):
+        expected = pd.read_csv(FORMS / "expected_groups.csv", dtype=str, keep_default_na=False)
+        labels = self.table("labels.csv").set_index("instrument").cluster[expected.ticker]
+        return labels.min() == 0 and ari(expected.group, labels) == 1
+
+
+def save(path, **datasets):
+    with h5py.File(path, "w") as file:
+        for name, values in datasets.items():
+            file[name] = values
+    return path
+
+
+def load(path, name):
+    with h5py.File(path) as file:
+        return file[name][:]
+
+
+def grouped_matrix(n=60, k=4, seed=0, noise=1.0, days=300):
+    rng = np.random.default_rng(seed)
+    groups = rng.permutation(np.arange(n) % k)
+    returns = rng.standard_normal((k, days))[groups] + noise * rng.standard_normal((n, days))
+    return np.abs(np.corrcoef(returns)).astype(np.float32), groups
+
+
+def clean_prices():
+    return pd.read_csv(FORMS / "clean.csv", index_col=0, parse_dates=True)

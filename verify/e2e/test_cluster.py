@@ -1,0 +1,145 @@
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import normalized_mutual_info_score
+
+from support import FORMS, PEARSON, ROOT, Result, ari, command, grouped_matrix, load, refusal, run, save
+
+
+def test_outputs_follow_the_contract():
+    result = Result("cluster", "planted:600", ranks=2)
+    assert result["format_version"] == 1 and (result["n"], result["k"]) == (600, 24)
+    assert result["converged"] and result["passes"] <= 6 and result["ari_vs_truth"] > 0.96
+    assert set(result["seconds"]) == {"load", "build", "solve", "total"}
+    assert result["peak_memory_bytes"] > 4 * 600**2 and result["excluded"] == []
+    assert result["options"]["measure"] == "spearman" and result["provenance"]["ranks"] == 2
+    assert result["rank"]["rule"] == "gap" and result["rank"]["runner_up"]["k"] not in (0, 24)
+    assert result["history/relative_error"][-1] == result["relative_error"]
+    labels = result.table("labels.csv")
+    assert list(labels) == ["instrument", "cluster", "margin"]
+    assert list(labels.instrument) == [str(i) for i in range(600)]
+    shares = result["H"] / np.linalg.norm(result["H"], axis=0)
+    shares /= shares.sum(1, keepdims=True)
+    assert (shares.argmax(1) == labels.cluster).all() and (result["labels"] == labels.cluster).all()
+    np.testing.assert_allclose(np.diff(np.sort(shares)[:, -2:]).ravel(), labels.margin, atol=1e-4)
+    np.testing.assert_allclose(result.table("loadings.csv").iloc[:, 1:], result["H"], rtol=1e-6)
+    sizes = result.table("clusters.csv")["size"]
+    assert sizes.is_monotonic_decreasing and list(sizes) == list(np.bincount(labels.cluster))
+    assert not list(Path("out").glob(".*"))
+
+
+def test_labels_depend_on_neither_ranks_nor_scale_and_the_error_is_true():
+    run("matrix", "planted:1001", *PEARSON, "-o", "S.h5", ranks=3)
+    s = load("S.h5", "S").astype(np.float64)
+    first = Result("factor", "S.h5", "--k", 24)
+    for ranks, scale in [(2, 1), (3, 1), (1, 1e-9), (2, 1e9)]:
+        result = Result("factor", save("scaled.h5", S=s * scale), "--k", 24, ranks=ranks)
+        h = result["H"].astype(np.float64)
+        assert (result["labels"] == first["labels"]).all()
+        assert result["relative_error"] == pytest.approx(np.sum((s - h @ h.T / scale) ** 2) / np.sum(s**2), abs=1e-7)
+        np.testing.assert_allclose(result["eigenvalues"][:24] / scale, np.linalg.eigvalsh(s)[::-1][:24], rtol=1e-4)
+    truth = load("S.h5", "labels")
+    assert first["ari_vs_truth"] == pytest.approx(ari(truth, first["labels"]))
+    assert first["nmi_vs_truth"] == pytest.approx(normalized_mutual_info_score(truth, first["labels"]))
+
+
+def test_generated_file_equals_planted_input():
+    run("generate", "-n", 300, "--k", 5, "--seed", 3, "-o", "a:b/returns.h5", ranks=3)
+    stored = Result("cluster", "a:b/returns.h5:/returns", "--seed", 3)
+    np.testing.assert_array_equal(stored["H"], Result("cluster", "planted:300", "--groups", 5, "--seed", 3)["H"])
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_every_storage_mode_gives_the_same_labels(ranks):
+    common = ["cluster", "planted:900", "--measure", "tpdm", "-T", 1000]
+    rows = Result(*common, "--storage", "rows")
+    for storage in ["packed", "gram", "recompute", "stream"]:
+        result = Result(*common, "--storage", storage, ranks=ranks)
+        assert result["storage"] == storage and (result["labels"] == rows["labels"]).all()
+        assert result["relative_error"] == pytest.approx(rows["relative_error"], abs=1e-6)
+        assert not list(Path("out").glob(".*"))
+
+
+@pytest.mark.parametrize("solver", ["subspace", "adaptgrow", "svrg", "kmeans"])
+def test_more_ranks_than_rows(solver):
+    path = save("S.h5", S=[[1.0, 0.1], [0.1, 0.5]])
+    assert sorted(Result("factor", path, "--k", 2, "--solver", solver, ranks=3)["labels"]) == [0, 1]
+
+
+def test_a_rank_that_is_too_high_and_a_zero_row_are_reported():
+    s = np.kron(np.eye(3), np.ones((5, 5)))
+    s[14] = s[:, 14] = 0
+    result = Result("factor", save("S.h5", S=s), "--k", 5, ranks=2)
+    assert result["empty_clusters"] == [3, 4] and result["relative_error"] < 1e-6
+    assert result["labels"][14] == -1 and result["excluded"][0]["name"] == "14"
+
+
+@pytest.mark.parametrize("measure", ["spearman", "tpdm"])
+@pytest.mark.parametrize("groups", [1, 3, 24, 70])
+def test_automatic_rank(measure, groups):
+    assert Result("cluster", "planted:1400", "--groups", groups, "--measure", measure, ranks=2)["k"] == groups
+
+
+def test_automatic_rank_of_stored_matrices():
+    for k in (1, 3):
+        assert Result("factor", save("S.h5", S=grouped_matrix(200, k)[0]))["k"] == k
+    smooth = np.exp(-np.abs(np.subtract.outer(np.arange(100), np.arange(100))) / 5)
+    message = refusal("factor", save("S.h5", S=smooth))
+    assert "--k" in message and "eigenvalues: 9.8" in message
+
+
+@pytest.mark.parametrize("deck", ["mixing-correlation", "mixing-tpdm"])
+def test_mixing_models(deck):
+    result = Result("cluster", "planted:400", "--config", ROOT / "inputs" / f"{deck}.toml", "--groups", 12, "--k", 12)
+    assert result["ari_vs_truth"] >= 0.98
+
+
+def test_restarts_keep_the_lowest_error():
+    result = Result("factor", save("S.h5", S=grouped_matrix(noise=4)[0]), "--k", 7, "--restarts", 4)
+    runs = result["restarts"]
+    assert len(set(runs["errors"])) == 4 and result["relative_error"] == min(runs["errors"])
+    assert runs["ari_vs_best"][np.argmin(runs["errors"])] == 1
+
+
+def test_adaptgrow_seeds_and_grows_phi():
+    path = save("S.h5", S=grouped_matrix(300, 6)[0])
+    common = ["factor", path, "--solver", "adaptgrow", "--crossover", 0]
+    assert Result(*common, "--k", 5)["history/phi"][0] == 1  # the gap lies just past k
+    grown = Result(*common, "--k", 6, "--tol", 1e-9, "--max-iter", 900, ranks=2)
+    assert list(dict.fromkeys(grown["history/phi"])) == [0.5, 1]
+    assert "gamma" in grown.stderr and "phi grows to 1" in grown.stderr
+
+
+def test_truth_is_matched_by_name():
+    pd.read_csv(FORMS / "expected_groups.csv", dtype=str, keep_default_na=False)[::-1].to_csv("truth.csv", index=False, sep=";")
+    assert Result("cluster", FORMS / "clean.csv", "--k", 4, "--truth", "truth.csv", ranks=2)["ari_vs_truth"] == 1
+
+
+def test_a_signal_saves_the_solve_and_other_ranks_resume_it():
+    solve = ["factor", save("S.h5", S=grouped_matrix(500, 6)[0]), "--k", 6, "--solver", "adagrad", "--tol", 0]
+    with subprocess.Popen(command([*solve, "--max-iter", 10**8, "-o", "out"]), stderr=subprocess.PIPE, text=True) as job:
+        next(line for line in job.stderr if "adagrad: pass" in line)
+        job.send_signal(signal.SIGUSR1)
+        assert job.wait(60) == 1 and "--resume" in job.stderr.read()
+    assert [path.name for path in Path("out").iterdir()] == ["checkpoint.h5"]
+    with h5py.File("out/checkpoint.h5") as file:
+        done = int(file["state"][1])
+    assert "options" in refusal(*solve, "--seed", 5, "--resume", "-o", "out")
+    resumed = Result(*solve, "--max-iter", done + 5, "--resume", ranks=3)
+    assert resumed["iterations"] == done + 5 and "resuming" in resumed.stderr
+    assert (resumed["labels"] == Result(*solve[:4], out="whole")["labels"]).all()
+    assert not Path("out/checkpoint.h5").exists()
+
+
+def test_a_killed_writer_leaves_no_file_under_its_final_name():
+    with subprocess.Popen(command(["matrix", "planted:8000", "-o", "S.h5"]), stderr=subprocess.DEVNULL) as job:
+        while not list(Path().glob(".S.h5*")) and job.poll() is None:
+            time.sleep(0.005)
+        job.kill()
+    assert job.returncode == -signal.SIGKILL and not Path("S.h5").exists()

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Fuzzes the table, .npy and Matrix Market readers under AddressSanitizer:  run.sh FOLDER [SECONDS]
+set -euo pipefail
+root=$(cd "$(dirname "$0")/../.." && pwd)
+mkdir -p "$1/corpus"
+cd "$1"
+
+read -ra includes < <(pkg-config --cflags mpich hdf5-mpich eigen3)
+read -ra libraries < <(pkg-config --libs-only-L --libs-only-l mpich hdf5-mpich)
+read -ra includes < <(printf '%s\n' "${includes[@]}" | grep '^-I' | xargs)
+printf '#include "%s"\n' "$root"/src/io/{array_file,dates,groups,hdf5_reader,outputs,panel,raw_array,sparse_file}.cpp \
+  "$root"/src/io/{table/*,parquet/absent}.cpp "$root"/src/core/{log,memory,timer}.cpp "$root"/src/comm/{comm,mpi_collectives}.cpp \
+  "$root/verify/fuzz/readers_fuzz.cpp" >all.cpp
+# The readers never reach a kernel, so the fuzzer is linked without them.
+clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address -D_GLIBCXX_ASSERTIONS -DMPICH_SKIP_MPICXX -DUSE_OS_TZDB=1 -DONLY_C_LOCALE=1 \
+  -I"$root" -I"$root/include" "${includes[@]}" all.cpp -o fuzzer "${libraries[@]}" -lcsv -lfmt -ldate-tz \
+  -Wl,--unresolved-symbols=ignore-in-object-files
+
+for form in "$root"/verify/data/forms/*.?sv; do
+  head -n 9 "$form" | cut -c1-70 | sed 's/[,;\t][^,;\t]*$//' >"corpus/$(basename "$form")"
+done
+printf ',A,B\nA,1,0.5\nB,0.5,1\n' >corpus/matrix.csv
+printf '%%%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n2 1 1\n' >corpus/graph.mtx
+printf '\x93NUMPY\x01\x00\x3c\x00%-59s\n%16s' "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 2), }" "" >corpus/matrix.npy
+ASAN_OPTIONS=detect_leaks=0 UCX_TLS=self UCX_MEM_EVENTS=no UCX_HANDLE_ERRORS=none \
+  ./fuzzer corpus -max_total_time="${2:-600}" -max_len=1024 -timeout=10 -print_final_stats=1 2>fuzz.log || { tail -n 40 fuzz.log && exit 1; }
+grep -E '^(Done|stat::)' fuzz.log

@@ -1,0 +1,193 @@
+#include <algorithm>
+#include <numeric>
+
+#include "src/core/random.hpp"
+#include "symnmf/kernels/planted.hpp"
+#include "symnmf/series/measure.hpp"
+#include "symnmf/series/planted.hpp"
+#include "verify/unit/support.hpp"
+
+namespace symnmf::test {
+namespace {
+
+Small reference_ranks(const Small& x) {
+  return tabulate(x.rows, x.cols, [&](Index i, Index j) {
+    double rank = 0.5;
+    for (Index t = 0; t < x.cols; ++t) rank += x(i, t) < x(i, j) ? 1 : x(i, t) == x(i, j) ? 0.5 : 0;
+    return std::isnan(x(i, j)) ? NAN : rank;
+  });
+}
+
+/// Over the values of row i that are present.
+double row_total(const Small& x, Index i, const std::function<double(double, Index)>& term) {
+  double sum = 0;
+  for (Index t = 0; t < x.cols; ++t) sum += std::isnan(x(i, t)) ? 0 : term(x(i, t), t);
+  return sum;
+}
+
+double row_count(const Small& x, Index i) {
+  return row_total(x, i, [](double, Index) { return 1; });
+}
+
+Small unit_rows(const Small& x) {
+  return tabulate(x.rows, x.cols, [&](Index i, Index j) {
+    return x(i, j) / std::sqrt(row_total(x, i, [](double v, Index) { return v * v; }));
+  });
+}
+
+Small gaps_to_zero(const Small& x) {
+  return tabulate(x.rows, x.cols,
+                  [&](Index i, Index j) { return std::isnan(x(i, j)) ? 0 : x(i, j); });
+}
+
+Small reference_correlation_rows(const Small& x, Market market) {
+  const Small z = unit_rows(tabulate(x.rows, x.cols, [&](Index i, Index j) {
+    return x(i, j) - row_total(x, i, [](double v, Index) { return v; }) / row_count(x, i);
+  }));
+  if (market == Market::keep) return gaps_to_zero(z);
+  const Small m = tabulate(1, x.rows, [](Index, Index) { return 1; }) * gaps_to_zero(z);
+  return gaps_to_zero(unit_rows(tabulate(x.rows, x.cols, [&](Index i, Index j) {
+    return z(i, j) - m(0, j) * row_total(z, i, [&](double v, Index t) { return v * m(0, t); }) /
+                         row_total(z, i, [&](double, Index t) { return m(0, t) * m(0, t); });
+  })));
+}
+
+Small reference_tail_rows(const Small& returns, double alpha, Index days) {
+  const Small ranks = reference_ranks(-1 * returns);
+  const Small x = gaps_to_zero(tabulate(ranks.rows, ranks.cols, [&](Index i, Index j) {
+    return std::pow(-1 / std::log(ranks(i, j) / (row_count(ranks, i) + 1)), 1 / alpha);
+  }));
+  const Small squares = transpose(x) * x;
+  std::vector<Index> order(x.cols);
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(),
+            [&](Index a, Index b) { return squares(a, a) > squares(b, b); });
+  return unit_rows(tabulate(x.rows, days, [&](Index i, Index j) {
+    return x(i, order[j]) / std::sqrt(squares(order[j], order[j]));
+  }));
+}
+
+/// Returns with ties, a late listing and scattered gaps.
+Small awkward_returns() {
+  const Small x = grouped_returns(14, 3, 120, 1, 4);
+  return tabulate(14, 120, [&](Index i, Index t) {
+    return (i == 2 && t < 50) || (i + 3 * t) % 41 == 0 ? NAN : std::round(4 * x(i, t)) / 4;
+  });
+}
+
+Small matrix_of(const Small& returns, const MeasureOptions& options) {
+  const Small z =
+      all_rows(standardise(world(), GivenSeries(returns), {0, returns.cols}, options).z);
+  return z * transpose(z);
+}
+
+using Measures = EachEngine;
+INSTANTIATE_TEST_SUITE_P(Engines, Measures, engines());
+
+TEST_P(Measures, RanksAverageTiesAtAnyLength) {
+  for (const Index length : {1, 2, 33, 600, 8200}) {
+    Small x = random_matrix(1, length, 1);
+    for (Index t = 0; t < length; ++t) x(0, t) = t % 7 == 5 ? NAN : std::round(3 * x(0, t));
+    const Array<float> ranks = on_device(x);
+    rank_rows(ranks);
+    EXPECT_TRUE(near(on_host(ranks), reference_ranks(x), 0)) << length;
+  }
+}
+
+TEST_P(Measures, CorrelationsMatchTheReference) {
+  const Small returns = awkward_returns();
+  for (const Measure measure : {Measure::pearson, Measure::spearman}) {
+    for (const Market market : {Market::keep, Market::remove}) {
+      const Small z = reference_correlation_rows(
+          measure == Measure::spearman ? reference_ranks(returns) : returns, market);
+      EXPECT_TRUE(near(matrix_of(returns, {measure, market}), z * transpose(z), 1e-6));
+    }
+  }
+}
+
+TEST_P(Measures, TailDependenceMatchesTheReference) {
+  for (const double alpha : {1, 2}) {
+    const Small z = reference_tail_rows(awkward_returns(), alpha, 36);
+    EXPECT_TRUE(
+        near(matrix_of(awkward_returns(),
+                       {.measure = Measure::tpdm, .tail_index = alpha, .tail_fraction = 0.3}),
+             z * transpose(z), 2e-6));
+  }
+}
+
+TEST_P(Measures, TailDependenceIgnoresTheOrderOfDays) {
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    const Small raw = grouped_returns(5 + 10 * seed, 2, 400, 1, seed);
+    const Small sparse = tabulate(raw.rows, 400, [&](Index i, Index t) {
+      return std::abs(raw(i, t)) > 2.33 ? std::round(raw(i, t)) : 0;
+    });
+    const Small reordered =
+        tabulate(raw.rows, 400, [&](Index i, Index t) { return sparse(i, t * 37 % 400); });
+    EXPECT_TRUE(
+        near(matrix_of(reordered, {Measure::tpdm}), matrix_of(sparse, {Measure::tpdm}), 1e-6));
+  }
+}
+
+TEST(TailDependence, LateListingsAndConstantSeriesGainNone) {
+  Small returns = random_matrix(40, 3000, 1);
+  const Small complete = matrix_of(returns, {Measure::tpdm});
+  for (Index t = 0; t < 3000; ++t) {
+    returns(2, t) = returns(3, t) = 0.5;
+    if (t < 2000) returns(0, t) = returns(1, t) = NAN;
+  }
+  const Small s = matrix_of(returns, {Measure::tpdm});
+  EXPECT_LT(s(0, 1), complete(0, 1) + 0.08);
+  EXPECT_LT(s(0, 5), complete(0, 5));
+  EXPECT_EQ(dot(s.slice({2, 4}), s.slice({2, 4})), 0);
+}
+
+TEST(Exclusions, AreNamedAndCounted) {
+  Small returns = random_matrix(5, 60, 1);
+  for (Index t = 0; t < 60; ++t) {
+    returns(1, t) = t < 9 ? NAN : 7;
+    if (t > 4) returns(3, t) = NAN;
+  }
+  const Standardised z = standardise(world(), GivenSeries(returns), {0, 60}, {});
+  using enum Exclusion;
+  EXPECT_EQ(world().join(z.reasons), (std::vector{none, constant, none, nearly_empty, none}));
+  EXPECT_EQ(z.active, 3);
+  const Small s = matrix_of(returns, {.market = Market::keep});
+  EXPECT_NEAR(z.mean_dependence, (s(0, 2) + s(0, 4) + s(2, 4)) / 3, 1e-6);
+}
+
+TEST(Planted, AnyBlockOfTheStreamIsTheSame) {
+  for (const Model model : {Model::sectors, Model::mixing, Model::mixing_tail}) {
+    const auto series = planted_series(world(), {48, model, 4, 6100, 1});
+    const Array<float> whole("whole", 48, 6100);
+    const Array<float> part("part", 5, 50);
+    series->read({0, 48}, {0, 6100}, whole);
+    series->read({20, 25}, {5977, 6027}, part);
+    EXPECT_TRUE(near(on_host(part), on_host(whole.slice({20, 25}).columns({5977, 6027})), 1e-6));
+  }
+}
+
+TEST(Planted, NoiseIsSignedParetoWithIndexThree) {
+  const Array<float> noise("noise", 1, 4000);
+  add_noise(Noise::signed_pareto, 3, 0, 0, INFINITY, noise);
+  const Small got = on_host(noise);
+  for (Index t = 0; t < 4000; ++t) {
+    const Draw draw = Random{3, Stream::noise}(0, t / 4);
+    const int word = static_cast<int>(t % 4);
+    ASSERT_NEAR(got(0, t) * std::cbrt(draw.uniform(word)), 0.2 * draw.sign(word), 2e-7);
+  }
+}
+
+TEST(Planted, SectorsAreEqualAndThreeTenthsMove) {
+  const auto series = planted_series(world(), {.instruments = 2400, .observations = 7000});
+  const std::vector<int> before = world().join(series->truth(0));
+  const std::vector<int> after = world().join(series->truth(6000));
+  for (int sector = 0; sector < 24; ++sector)
+    EXPECT_EQ(std::count(before.begin(), before.end(), sector), 100);
+  EXPECT_FALSE(std::is_sorted(before.begin(), before.end()));
+  EXPECT_NEAR(std::inner_product(before.begin(), before.end(), after.begin(), 0, std::plus<>(),
+                                 std::not_equal_to<>()),
+              720, 70);
+}
+
+}  // namespace
+}  // namespace symnmf::test

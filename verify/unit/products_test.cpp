@@ -1,0 +1,153 @@
+#include "symnmf/kernels/products.hpp"
+
+#include <hwy/targets.h>
+
+#include "symnmf/kernels/halves.hpp"
+#include "symnmf/kernels/sparse.hpp"
+#include "verify/unit/support.hpp"
+
+namespace symnmf::test {
+namespace {
+
+/// A product of blocks cut from wider arrays, so that strides and neighbours are tested too.
+void check_product(Index m, Index n, Index depth, Product how, unsigned seed) {
+  const Small a = random_matrix(m, depth, seed);
+  const Small b = random_matrix(depth, n, seed + 1);
+  const Small c = random_matrix(m, n + 3, seed + 2);
+  const auto padded = [](const Small& x) {
+    return on_device(side_by_side(x, random_matrix(x.rows, 5, 9)));
+  };
+  const Array<float> left = padded(how.transpose_a ? transpose(a) : a);
+  const Array<float> right = padded(how.transpose_b ? transpose(b) : b);
+  const Array<float> out = on_device(c);
+  multiply(left.columns({0, left.cols - 5}), right.columns({0, right.cols - 5}),
+           out.columns({0, n}), how);
+  const Small product = reference_product(a, b) + (how.add ? 1 : 0) * c.columns({0, n});
+  EXPECT_TRUE(near(on_host(out), side_by_side(product, c.columns({n, n + 3})), 3e-6))
+      << m << " x " << n << " x " << depth << ", seed " << seed;
+}
+
+void check_random_products(unsigned seed, int count) {
+  std::mt19937 generator(seed);
+  const auto size = [&](unsigned most) { return static_cast<Index>(generator() % most); };
+  for (int trial = 0; trial < count; ++trial) {
+    const Index m = size(70);
+    const Index n = 1 + size(70);
+    check_product(m, n, size(90), {(trial & 1) != 0, (trial & 2) != 0, (trial & 4) != 0},
+                  generator());
+  }
+}
+
+using Products = EachEngine;
+INSTANTIATE_TEST_SUITE_P(Engines, Products, engines());
+
+TEST_P(Products, MatchTheReferenceOnRandomShapes) { check_random_products(1, 64); }
+
+TEST_P(Products, MatchTheReferenceAcrossCacheBlocks) {
+  check_product(500, 32, 1100, {}, 1);
+  check_product(30, 300, 700, {.transpose_b = true}, 2);
+  check_product(140, 24, 300, {.transpose_a = true, .add = true}, 3);
+  check_product(3, 128, 9000, {}, 4);
+}
+
+TEST_P(Products, SplitOversizedOperands) {
+  const Index limit = set_operand_limit(400);
+  check_random_products(2, 16);
+  set_operand_limit(limit);
+}
+
+TEST_P(Products, SparseSignsMatchTheReference) {
+  const Array<float> signs("signs", 50, 33);
+  fill_sparse_signs(signs, 1, 0);
+  const Small a = on_host(signs);
+  EXPECT_EQ(dot(a, a), 100);
+  const Small b = random_matrix(50, 2700, 2);
+  const Array<float> c("c", 33, 2700);
+  multiply_skipping_zeros(signs, on_device(b), c);
+  EXPECT_TRUE(near(on_host(c), reference_product(transpose(a), b), 1e-6));
+}
+
+TEST_P(Products, GramMatricesMatchTheReference) {
+  const Small a = random_matrix(1300, 21, 1);
+  const Small b = random_matrix(1300, 13, 2);
+  const Small expected = reference_product(transpose(a), b);
+  EXPECT_TRUE(near(local_gram(on_device(a), on_device(b), Sums::runs), expected, 2e-6));
+  EXPECT_TRUE(near(local_gram(on_device(a), on_device(b), Sums::exact), expected, 1e-13));
+}
+
+TEST_P(Products, GramMatricesDoNotDriftOverAMillionRows) {
+  const Array<float> x("tenths", 1'000'000, 1);
+  fill(x, 0.1F);
+  EXPECT_NEAR(local_gram(x, x)(0, 0) / (1e6 * std::pow(0.1F, 2)), 1, 3e-6);
+}
+
+TEST_P(Products, HalvesRoundToNearestAndSplitKeepsPrecision) {
+  Small values(1, 11);
+  values.values = {0,     1,       -2.5,    1 + 0x1p-11, 1 + 0x3p-11, 1 + 0x1.1p-11,
+                   65504, 0x1p-24, 0x1p-14, -0.1,        0x1p-30};
+  const Array<Half> halves("halves", 1, 11);
+  narrow(on_device(values), 1, halves);
+  EXPECT_EQ(download(halves), (std::vector<Half>{0, 0x3C00, 0xC100, 0x3C00, 0x3C02, 0x3C01, 0x7BFF,
+                                                 1, 0x400, 0xAE66, 0}));
+
+  const Array<Half> tile("tile", 37, 50);
+  const Array<float> rounded("rounded", 37, 50);
+  narrow(on_device(random_matrix(37, 50, 1)), 1, tile);
+  widen(tile, rounded);
+  EXPECT_TRUE(near(on_host(rounded), random_matrix(37, 50, 1), 0x1p-11));
+  const Small x = random_matrix(50, 5, 2);
+  const Array<Half> split("split", 50, split_width(5));
+  const Array<float> both("both", 37, split.cols);
+  const Array<float> y("y", 37, 5);
+  split_halves(on_device(x), 1024, split);
+  multiply(tile, split, both);
+  join_halves(both, 1.0F / 1024, y);
+  EXPECT_TRUE(near(on_host(y), reference_product(on_host(rounded), x), 3e-6));
+}
+
+TEST(SimdProducts, EveryInstructionSetOfThisProcessorAgrees) {
+  if (on_gpu()) GTEST_SKIP() << "the SIMD kernel runs only in a CPU build";
+  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    SCOPED_TRACE(simd_level());
+    check_random_products(3, 32);
+    const Small a = random_matrix(200, 29, 1);
+    EXPECT_TRUE(near(local_gram(on_device(a), on_device(a), Sums::exact),
+                     reference_product(transpose(a), a), 1e-13));
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(SparseKernels, MatchTheReference) {
+  const Small full = random_matrix(20, 30, 1);
+  const Small a = tabulate(
+      20, 30, [&](Index i, Index j) { return i != 7 && full(i, j) > 0.5 ? full(i, j) : 0; });
+  std::vector<SparseEntry> entries;
+  std::vector<SparseEntry> first_column;
+  for (int i = 0; i < 20; ++i) {
+    first_column.push_back({i, 0, 0});
+    for (int j = 0; j < 30; ++j) {
+      if (a(i, j) != 0) entries.push_back({i, j, static_cast<float>(a(i, j))});
+    }
+  }
+  const SparseRows sparse(20, entries);
+  const Small x = random_matrix(30, 37, 2);
+  const Array<float> y = on_device(random_matrix(20, 37, 3));
+  sparse_multiply(sparse, sparse.values, -2, on_device(x), y, true);
+  EXPECT_TRUE(near(on_host(y), random_matrix(20, 37, 3) - 2 * reference_product(a, x), 1e-6));
+  const Array<double> squares("squares", 20);
+  add_sparse_row_squares(sparse, 1, squares);
+  EXPECT_NEAR(download(squares)[3], dot(a.slice({3, 4}), a.slice({3, 4})), 1e-12);
+
+  const SparseRows pattern(20, first_column);
+  sample_sparse(pattern, sparse, pattern.values);
+  EXPECT_TRUE(near(on_host(pattern.values), a.columns({0, 1}), 0));
+  sample_dense(pattern, 0, on_device(full), pattern.values);
+  EXPECT_TRUE(near(on_host(pattern.values), full.columns({0, 1}), 0));
+  sample_products(pattern, on_device(full), on_device(full), pattern.values);
+  EXPECT_TRUE(near(on_host(pattern.values),
+                   reference_product(full, transpose(full)).columns({0, 1}), 1e-6));
+}
+
+}  // namespace
+}  // namespace symnmf::test
