@@ -55,7 +55,13 @@ def main() -> None:
         ("tile", "Building an FP16 tile", rates["fma_peak"], "FMA peak"),
     ]:
         if key in rates:
-            rows.append([name, f"{rates[key] / 1e9:.1f} GFLOP/s", f"{rates[key] / limit:.0%} of {limit_name}"])
+            rows.append(
+                [
+                    name,
+                    f"{rates[key] / 1e9:.1f} GFLOP/s",
+                    f"{rates[key] / limit:.0%} of {limit_name}",
+                ]
+            )
     if "openblas" in rates:
         rows.append(["S·X over OpenBLAS", "", f"{rates['product'] / rates['openblas']:.2f} times"])
     sampled = (rates["full_step"] / rates["svrg_cycle"] - 1) / 9

@@ -41,10 +41,15 @@ def main() -> None:
                     pd.read_csv(path, index_col=0)
                     seconds["pandas 5000"].append(time.perf_counter() - began)
     best = {name: min(times) for name, times in seconds.items()}
-    rows = [[name, f"{value:.2f}", f"{value / best['symnmf 5000']:.2f}"] for name, value in best.items()]
+    rows = [
+        [name, f"{value:.2f}", f"{value / best['symnmf 5000']:.2f}"] for name, value in best.items()
+    ]
     print(table(["Reader, instruments", "Best of 3 (s)", "Ratio"], rows))
     if arguments.record:
-        write_record(arguments.record, {"seconds": seconds, "pandas": pd.__version__, "cpu": run["provenance"]["cpu"]})
+        write_record(
+            arguments.record,
+            {"seconds": seconds, "pandas": pd.__version__, "cpu": run["provenance"]["cpu"]},
+        )
 
 
 if __name__ == "__main__":

@@ -36,7 +36,9 @@ def run_published(matrix: np.ndarray, arguments: argparse.Namespace) -> Record:
     s = torch.from_numpy(matrix)
     start = torch.rand(len(s), 24)
     start *= (s.norm() / (start.T @ start).norm()).sqrt()
-    solver = AdaptGrow(lr=arguments.lr, entry_frac=1.0, max_iter=arguments.iterations, verbose=False)
+    solver = AdaptGrow(
+        lr=arguments.lr, entry_frac=1.0, max_iter=arguments.iterations, verbose=False
+    )
     began = time.perf_counter()
     loadings = solver.optimize(s, 24, H0=start)
     return {
@@ -60,7 +62,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         deck = ROOT / "inputs" / "correlation.toml"
-        call(["matrix", f"planted:{arguments.n}", "--config", deck, "-o", work / "S.h5"], arguments.cores)
+        call(
+            ["matrix", f"planted:{arguments.n}", "--config", deck, "-o", work / "S.h5"],
+            arguments.cores,
+        )
         solve = ["factor", work / "S.h5", "--k", 24, "--resource", "cpu"]
         runs = [summary_of(solve, work / "out", arguments.cores) for _ in range(5)]
         with h5py.File(work / "S.h5") as stored, h5py.File(work / "out" / "result.h5") as result:
@@ -71,12 +76,18 @@ def main() -> None:
     theirs = run_published(matrix, arguments)
     ratio = theirs["seconds"] / ours["seconds"]
     print(f"n = {arguments.n}, {hardware(runs[0]['provenance'])}; errors recomputed in FP64")
-    print(f"symnmf     {ours['seconds']:8.3f} s  {ours['passes']:4} passes  error {ours['error']:.9f}  (median of 5)")
-    print(f"published  {theirs['seconds']:8.3f} s  {theirs['iterations']:4} passes  error {theirs['error']:.9f}")
+    print(
+        f"symnmf     {ours['seconds']:8.3f} s  {ours['passes']:4} passes  error {ours['error']:.9f}  (median of 5)"
+    )
+    print(
+        f"published  {theirs['seconds']:8.3f} s  {theirs['iterations']:4} passes  error {theirs['error']:.9f}"
+    )
     print(f"symnmf is {ratio:.0f} times as fast")
     if arguments.record:
         record = {"n": arguments.n, "symnmf": ours, "published": theirs, "ratio": ratio}
-        write_record(arguments.record, {**record, "provenance": runs[0]["provenance"] | {"arguments": None}})
+        write_record(
+            arguments.record, {**record, "provenance": runs[0]["provenance"] | {"arguments": None}}
+        )
 
 
 if __name__ == "__main__":

@@ -22,16 +22,37 @@ def cases() -> list[tuple[str, list[object], list[object]]]:
     """A name, the arguments of `matrix`, and those of `factor`."""
     decks = ROOT / "inputs"
     found: list[tuple[str, list[object], list[object]]] = [
-        ("Sectors, correlation, n = 4,000", ["planted:4000", "--config", decks / "correlation.toml"], ["--k", 24]),
-        ("Sectors, TPDM, n = 4,000", ["planted:4000", "--config", decks / "tpdm.toml"], ["--k", 24]),
-        ("Mixing, correlation, n = 2,025", ["planted:2025", "--config", decks / "mixing-correlation.toml"], ["--k", 45]),
-        ("Mixing, TPDM, n = 2,025", ["planted:2025", "--config", decks / "mixing-tpdm.toml"], ["--k", 45]),
+        (
+            "Sectors, correlation, n = 4,000",
+            ["planted:4000", "--config", decks / "correlation.toml"],
+            ["--k", 24],
+        ),
+        (
+            "Sectors, TPDM, n = 4,000",
+            ["planted:4000", "--config", decks / "tpdm.toml"],
+            ["--k", 24],
+        ),
+        (
+            "Mixing, correlation, n = 2,025",
+            ["planted:2025", "--config", decks / "mixing-correlation.toml"],
+            ["--k", 45],
+        ),
+        (
+            "Mixing, TPDM, n = 2,025",
+            ["planted:2025", "--config", decks / "mixing-tpdm.toml"],
+            ["--k", 45],
+        ),
     ]
     if "SYMNMF_DATA" in os.environ:
         markets = Path(os.environ["SYMNMF_DATA"]) / "markets"
-        for name, stem, k in [("2007–2016, n = 453", "loggle_2007_2016", 11), ("2003–2007, n = 452", "huge_2003_2007", 10)]:
+        for name, stem, k in [
+            ("2007–2016, n = 453", "loggle_2007_2016", 11),
+            ("2003–2007, n = 452", "huge_2003_2007", 10),
+        ]:
             truth = markets / f"{stem}_sectors.csv"
-            found.append((f"S&P 500 {name}", [markets / f"{stem}_prices.csv"], ["--k", k, "--truth", truth]))
+            found.append(
+                (f"S&P 500 {name}", [markets / f"{stem}_prices.csv"], ["--k", k, "--truth", truth])
+            )
     return found
 
 
@@ -46,9 +67,17 @@ def main() -> None:
         for name, build, solve in cases():
             call(["matrix", *build, "-o", work / "S.h5"], arguments.ranks)
             for solver in SOLVERS:
-                run = summary_of(["factor", work / "S.h5", *solve, "--solver", solver], work / "out", arguments.ranks)
+                run = summary_of(
+                    ["factor", work / "S.h5", *solve, "--solver", solver],
+                    work / "out",
+                    arguments.ranks,
+                )
                 passes = f"{run['passes']}{'' if run['converged'] else '*'}"
-                figures = [f"{run['seconds']['solve']:.3f}", f"{run['relative_error']:.5g}", f"{run['ari_vs_truth']:.3f}"]
+                figures = [
+                    f"{run['seconds']['solve']:.3f}",
+                    f"{run['relative_error']:.5g}",
+                    f"{run['ari_vs_truth']:.3f}",
+                ]
                 rows.append([name if solver == SOLVERS[0] else "", solver, passes, *figures])
     text = table(["Matrix", "Solver", "Passes", "Seconds", "Relative error", "ARI"], rows)
     arguments.page.write_text(HEADER.format(hardware=hardware(run["provenance"])) + text + "\n")

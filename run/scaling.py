@@ -31,15 +31,28 @@ def spread(values: list[float]) -> Record:
 def measure(n: int, ranks: int, arguments: argparse.Namespace, extra: list[str]) -> Record:
     # Beside the records, where the ranks on other nodes can see it.
     with tempfile.TemporaryDirectory(dir=arguments.out) as work:
-        runs = [summary_of(["cluster", f"planted:{n}", *extra], Path(work), ranks) for _ in range(arguments.repeats)]
+        runs = [
+            summary_of(["cluster", f"planted:{n}", *extra], Path(work), ranks)
+            for _ in range(arguments.repeats)
+        ]
     middle = sorted(runs, key=lambda run: run["seconds"]["total"])[len(runs) // 2]
-    kept = ("k", "storage", "passes", "ari_vs_truth", "relative_error", "peak_memory_bytes", "seconds_by_rank")
+    kept = (
+        "k",
+        "storage",
+        "passes",
+        "ari_vs_truth",
+        "relative_error",
+        "peak_memory_bytes",
+        "seconds_by_rank",
+    )
     return {
         "study": arguments.study,
         "n": n,
         "ranks": ranks,
         "repeats": len(runs),
-        "seconds": {phase: spread([run["seconds"][phase] for run in runs]) for phase in middle["seconds"]},
+        "seconds": {
+            phase: spread([run["seconds"][phase] for run in runs]) for phase in middle["seconds"]
+        },
         **{key: middle[key] for key in kept},
         "seed": middle["options"]["seed"],
         "provenance": middle["provenance"] | {"arguments": ["cluster", f"planted:{n}", *extra]},
@@ -47,22 +60,51 @@ def measure(n: int, ranks: int, arguments: argparse.Namespace, extra: list[str])
 
 
 def submit(n: int, ranks: int, arguments: argparse.Namespace, extra: list[str]) -> None:
-    script = [sys.executable, str(Path(__file__).resolve()), arguments.study, "--sizes", str(n), "--ranks", str(ranks)]
-    script += ["--repeats", str(arguments.repeats), "--out", str(arguments.out.resolve()), "--", *extra]
+    script = [
+        sys.executable,
+        str(Path(__file__).resolve()),
+        arguments.study,
+        "--sizes",
+        str(n),
+        "--ranks",
+        str(ranks),
+    ]
+    script += [
+        "--repeats",
+        str(arguments.repeats),
+        "--out",
+        str(arguments.out.resolve()),
+        "--",
+        *extra,
+    ]
     environment = ["env", f"SYMNMF={program()}", f"SYMNMF_MPIEXEC={arguments.srun}"]
     shape = [f"--ntasks={ranks}", f"--nodes={math.ceil(ranks / arguments.ranks_per_node)}"]
     log = f"--output={arguments.out}/slurm-%j.out"
-    subprocess.run(["sbatch", *shape, log, *shlex.split(arguments.slurm), "--wrap", shlex.join(environment + script)], check=True)
+    subprocess.run(
+        [
+            "sbatch",
+            *shape,
+            log,
+            *shlex.split(arguments.slurm),
+            "--wrap",
+            shlex.join(environment + script),
+        ],
+        check=True,
+    )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("study", choices=["size", "strong", "weak"])
     parser.add_argument("--sizes", type=int, nargs="+", required=True)
     parser.add_argument("--ranks", type=int, nargs="+", required=True)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--out", type=Path, required=True, help="the folder for the records")
-    parser.add_argument("--slurm", nargs="?", const="", help='sbatch options, as --slurm="--gpus-per-node=4"')
+    parser.add_argument(
+        "--slurm", nargs="?", const="", help='sbatch options, as --slurm="--gpus-per-node=4"'
+    )
     parser.add_argument("--ranks-per-node", type=int, default=4)
     parser.add_argument("--srun", default="srun --mpi=pmi2 --kill-on-bad-exit=1")
     cut = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
@@ -74,7 +116,9 @@ def main() -> None:
             continue
         record = measure(n, ranks, arguments, extra)
         write_record(arguments.out / f"{arguments.study}-n{n}-p{ranks}.json", record)
-        print(f"n = {n} on {ranks} rank(s): {record['seconds']['total']['median']:.2f} s", flush=True)
+        print(
+            f"n = {n} on {ranks} rank(s): {record['seconds']['total']['median']:.2f} s", flush=True
+        )
 
 
 if __name__ == "__main__":

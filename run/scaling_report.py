@@ -34,23 +34,42 @@ def study_table(study: list[Record]) -> str:
     rows = []
     for r in study:
         times = r["seconds"]["total"]
-        split = " / ".join(f"{r['seconds_by_rank'][part]['mean']:.1f}" for part in ("compute", "communication", "io"))
-        rows.append([
-            f"{r['n']:,}", r["ranks"], r["storage"], r["k"], f"{r['ari_vs_truth']:.3f}", r["passes"],
-            f"{times['median']:.1f} ({times['min']:.1f}–{times['max']:.1f}, {r['repeats']})",
-            f"{r['seconds']['solve']['median']:.2f}", split, f"{r['peak_memory_bytes'] / 1e9:.2f}", efficiency(r, study),
-        ])
+        split = " / ".join(
+            f"{r['seconds_by_rank'][part]['mean']:.1f}"
+            for part in ("compute", "communication", "io")
+        )
+        rows.append(
+            [
+                f"{r['n']:,}",
+                r["ranks"],
+                r["storage"],
+                r["k"],
+                f"{r['ari_vs_truth']:.3f}",
+                r["passes"],
+                f"{times['median']:.1f} ({times['min']:.1f}–{times['max']:.1f}, {r['repeats']})",
+                f"{r['seconds']['solve']['median']:.2f}",
+                split,
+                f"{r['peak_memory_bytes'] / 1e9:.2f}",
+                efficiency(r, study),
+            ]
+        )
     seconds = ["Total s (range, runs)", "Solve s", "Compute / comm. / I/O s"]
-    return table(["n", "Ranks", "Storage", "k", "ARI", "Passes", *seconds, "Peak GB", "Efficiency"], rows)
+    return table(
+        ["n", "Ranks", "Storage", "k", "ARI", "Passes", *seconds, "Peak GB", "Efficiency"], rows
+    )
 
 
 def projection() -> str:
     rows = []
     for deck in ("correlation", "tpdm"):
         common = ["--config", ROOT / "inputs" / f"{deck}.toml", "--ranks", 64, "--device", "gb200"]
-        for mode, cost in json.loads(call(["plan", "-n", 1000000, *common, "--json"]))["modes"].items():
+        for mode, cost in json.loads(call(["plan", "-n", 1000000, *common, "--json"]))[
+            "modes"
+        ].items():
             if cost["fits"] and mode != "stream":
-                rows.append([deck, mode, f"{cost['bytes_per_rank'] / 1e9:.1f}", f"{cost['seconds']:.2g}"])
+                rows.append(
+                    [deck, mode, f"{cost['bytes_per_rank'] / 1e9:.1f}", f"{cost['seconds']:.2g}"]
+                )
     return PROJECTION + table(["Deck", "Storage", "GB a GPU", "Projected seconds"], rows)
 
 
@@ -63,7 +82,10 @@ def plot(studies: dict[str, list[Record]], path: Path) -> None:
         x = [r[along] for r in study]
         for phase in ("total", "solve"):
             times = [r["seconds"][phase] for r in study]
-            bars = [[t["median"] - t["min"] for t in times], [t["max"] - t["median"] for t in times]]
+            bars = [
+                [t["median"] - t["min"] for t in times],
+                [t["max"] - t["median"] for t in times],
+            ]
             axes.errorbar(x, [t["median"] for t in times], bars, marker="o", capsize=3, label=phase)
         axes.set(xscale="log", yscale="log", xlabel=along, ylabel="seconds", title=name)
         axes.set_xticks(x, [f"{value:,}" for value in x])
@@ -82,12 +104,16 @@ def main() -> None:
         studies.setdefault(f"{path.parent.name} ({record['study']})", []).append(record)
     if not studies:
         parser.error(f"{folder} holds no scaling records")
-    sections = ["# Scaling\n\n`run/scaling_report.py` makes this page from the records beside it.\n\n![Times](scaling.png)"]
+    sections = [
+        "# Scaling\n\n`run/scaling_report.py` makes this page from the records beside it.\n\n![Times](scaling.png)"
+    ]
     for name, study in studies.items():
         study.sort(key=lambda r: (r["n"], r["ranks"]))
         facts = study[0]["provenance"]
         command = shlex.join(["symnmf", "cluster", "planted:N", *facts["arguments"][2:]])
-        sections.append(f"## {name}\n\n`{command}` on {facts['gpu'] or facts['cpu'] + ', ' + facts['simd']}.\n\n{study_table(study)}")
+        sections.append(
+            f"## {name}\n\n`{command}` on {facts['gpu'] or facts['cpu'] + ', ' + facts['simd']}.\n\n{study_table(study)}"
+        )
     text = "\n\n".join([*sections, projection()]) + "\n"
     (folder / "README.md").write_text(text)
     plot(studies, folder / "scaling.png")

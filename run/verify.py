@@ -44,7 +44,11 @@ def obstacle(case: Case, plan: Record, arguments: argparse.Namespace) -> str:
     if plan["choice"] is None:
         return "does not fit in memory"
     minutes = plan["modes"][plan["choice"]]["seconds"] * SLOWDOWN[case.solver] / 60
-    return f"would take about {minutes:.0f} min (--max-minutes)" if minutes > arguments.max_minutes else ""
+    return (
+        f"would take about {minutes:.0f} min (--max-minutes)"
+        if minutes > arguments.max_minutes
+        else ""
+    )
 
 
 def run_case(case: Case, arguments: argparse.Namespace) -> Record:
@@ -55,7 +59,15 @@ def run_case(case: Case, arguments: argparse.Namespace) -> Record:
     if reason := obstacle(case, plan, arguments):
         return {"verdict": "skipped", "reason": reason}
     try:
-        solve = ["cluster", f"planted:{case.n}", *common, "--solver", case.solver, "--seed", case.seed]
+        solve = [
+            "cluster",
+            f"planted:{case.n}",
+            *common,
+            "--solver",
+            case.solver,
+            "--seed",
+            case.seed,
+        ]
         run = summary_of(solve, arguments.work / "out", ranks)
     except RuntimeError as error:
         return {"verdict": "FAIL", "reason": str(error).strip().splitlines()[-1]}
@@ -68,17 +80,33 @@ def run_case(case: Case, arguments: argparse.Namespace) -> Record:
     }
     failed = [name for name, passed in checks.items() if not passed]
     kept = ("k", "ari_vs_truth", "relative_error", "passes", "storage", "seconds", "provenance")
-    return {"verdict": "FAIL" if failed else "pass", "reason": ", ".join(failed), "memory": memory} | {key: run[key] for key in kept}
+    return {
+        "verdict": "FAIL" if failed else "pass",
+        "reason": ", ".join(failed),
+        "memory": memory,
+    } | {key: run[key] for key in kept}
 
 
 def row_of(case: Case, result: Record) -> list[object]:
     figures = [""] * 7
     if "k" in result:
         figures = [
-            result["storage"], result["k"], f"{result['ari_vs_truth']:.3f}", f"{result['relative_error']:.2e}",
-            result["passes"], f"{result['seconds']['total']:.1f}", f"{result['memory'] / 1e9:.2f}",
+            result["storage"],
+            result["k"],
+            f"{result['ari_vs_truth']:.3f}",
+            f"{result['relative_error']:.2e}",
+            result["passes"],
+            f"{result['seconds']['total']:.1f}",
+            f"{result['memory'] / 1e9:.2f}",
         ]
-    return [case.n, case.deck, case.solver, case.seed, *figures, f"{result['verdict']} {result['reason']}".strip()]
+    return [
+        case.n,
+        case.deck,
+        case.solver,
+        case.seed,
+        *figures,
+        f"{result['verdict']} {result['reason']}".strip(),
+    ]
 
 
 def run_notebook(work: Path) -> bool:
@@ -101,7 +129,9 @@ def main() -> int:
     parser.add_argument("--tier", choices=SHAPES, default="laptop")
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--max-minutes", type=float, default=30, help="skip a case planned to take longer")
+    parser.add_argument(
+        "--max-minutes", type=float, default=30, help="skip a case planned to take longer"
+    )
     parser.add_argument("--work", type=Path, default=Path("build/verify"))
     parser.add_argument("--record", type=Path, help="by default TIER.json in the work folder")
     arguments = parser.parse_args()
@@ -114,14 +144,29 @@ def main() -> int:
         rows.append(row_of(case, result))
         records.append(asdict(case) | result)
         print(f"n = {n}, {deck}, {solver}, seed {seed}: {result['verdict']}", file=sys.stderr)
-    headings = ["n", "Deck", "Solver", "Seed", "Storage", "k", "ARI", "Error", "Passes", "Seconds", "GB", "Verdict"]
+    headings = [
+        "n",
+        "Deck",
+        "Solver",
+        "Seed",
+        "Storage",
+        "k",
+        "ARI",
+        "Error",
+        "Passes",
+        "Seconds",
+        "GB",
+        "Verdict",
+    ]
     print(table(headings, rows))
     write_record(arguments.record or arguments.work / f"{arguments.tier}.json", {"cases": records})
     verdicts = [record["verdict"] for record in records]
     if arguments.tier == "laptop":
         verdicts.append("pass" if run_notebook(arguments.work) else "FAIL")
         print(f"notebook: {verdicts[-1]}")
-    print(f"{verdicts.count('pass')} passed, {verdicts.count('FAIL')} failed, {verdicts.count('skipped')} skipped")
+    print(
+        f"{verdicts.count('pass')} passed, {verdicts.count('FAIL')} failed, {verdicts.count('skipped')} skipped"
+    )
     return 1 if "FAIL" in verdicts else 0
 
 

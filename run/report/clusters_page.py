@@ -4,7 +4,6 @@ from typing import Any
 
 import h5py
 import numpy as np
-
 from page import BLUE, GREY, RED, Page, heat_map, listing, log_scale, new_figure, texts
 
 RULES = {
@@ -24,15 +23,25 @@ def add_spectrum(page: Page, result: Any) -> None:
     figure = new_figure()
     axes = figure.add_subplot()
     places = np.flatnonzero(values > 0)
-    axes.scatter(places + 1, values[places], s=14, c=[BLUE if place < k else GREY for place in places])
+    axes.scatter(
+        places + 1, values[places], s=14, c=[BLUE if place < k else GREY for place in places]
+    )
     axes.axvline(k + 0.5, color=RED, linewidth=1, label=f"k = {k}")
     axes.set(title="Spectrum", xlabel="index", ylabel="eigenvalue of S")
     axes.locator_params(axis="x", integer=True)
     log_scale(axes)
     axes.legend()
     second = rank.get("runner_up", {"k": 0})
-    also = f" The runner-up is {second['k']}, with a ratio of {second['ratio']:.2f}." if second["k"] else ""
-    page.figure("spectrum", figure, RULES[rank["rule"]] + also + " Eigenvalues past the rank are rough estimates.")
+    also = (
+        f" The runner-up is {second['k']}, with a ratio of {second['ratio']:.2f}."
+        if second["k"]
+        else ""
+    )
+    page.figure(
+        "spectrum",
+        figure,
+        RULES[rank["rule"]] + also + " Eigenvalues past the rank are rough estimates.",
+    )
 
 
 def add_validation(page: Page) -> None:
@@ -46,7 +55,9 @@ def add_validation(page: Page) -> None:
     axes.locator_params(axis="x", integer=True)
     log_scale(axes)
     axes.legend()
-    page.figure("cross_validation", figure, "The rank is where the error on held-out entries stops falling.")
+    page.figure(
+        "cross_validation", figure, "The rank is where the error on held-out entries stops falling."
+    )
 
 
 def add_convergence(page: Page, history: Any) -> None:
@@ -55,7 +66,14 @@ def add_convergence(page: Page, history: Any) -> None:
     marker = "o" if len(history["passes"]) < 40 else ""
     for name, colour in (("relative_error", BLUE), ("residual", GREY)):
         values = np.maximum(history[name][:], 1e-12)
-        axes.plot(history["passes"][:], values, marker=marker, markersize=4, color=colour, label=name.replace("_", " "))
+        axes.plot(
+            history["passes"][:],
+            values,
+            marker=marker,
+            markersize=4,
+            color=colour,
+            label=name.replace("_", " "),
+        )
     axes.set(title="Convergence", xlabel="passes over S")
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
     log_scale(axes)
@@ -66,13 +84,21 @@ def add_convergence(page: Page, history: Any) -> None:
 
 def add_structure(page: Page, dependence: np.ndarray, margins: np.ndarray) -> None:
     figure = new_figure(5, 3.7)
-    figure.colorbar(heat_map(figure.add_subplot(), dependence, dependence.max(), "Dependence between clusters"))
-    page.figure("dependence", figure, "The mean fitted dependence between the members of two clusters.")
+    figure.colorbar(
+        heat_map(figure.add_subplot(), dependence, dependence.max(), "Dependence between clusters")
+    )
+    page.figure(
+        "dependence", figure, "The mean fitted dependence between the members of two clusters."
+    )
     figure = new_figure(5, 3.7)
     axes = figure.add_subplot()
     axes.hist(margins, bins=40, range=(0, 1), color=BLUE)
     axes.set(title="How clear the labels are", xlabel="margin", ylabel="instruments")
-    page.figure("margins", figure, "An instrument's largest share of loading less its second: near 0, it lies between clusters.")
+    page.figure(
+        "margins",
+        figure,
+        "An instrument's largest share of loading less its second: near 0, it lies between clusters.",
+    )
 
 
 def add_tree(page: Page, leaders: list[list[str]]) -> None:
@@ -95,22 +121,41 @@ def add_tree(page: Page, leaders: list[list[str]]) -> None:
         if at in children:
             ends = [heights[child] for child in children[at]]
             heights[at] = sum(ends) / 2
-            axes.plot([depth - 1, depth, depth, depth], [heights[at], heights[at], *ends], color=BLUE)
-            axes.text(depth - 0.05, heights[at] + 0.15, f"{float(node['separation']):.2f}", ha="right", fontsize=7)
+            axes.plot(
+                [depth - 1, depth, depth, depth], [heights[at], heights[at], *ends], color=BLUE
+            )
+            axes.text(
+                depth - 0.05,
+                heights[at] + 0.15,
+                f"{float(node['separation']):.2f}",
+                ha="right",
+                fontsize=7,
+            )
         else:
             axes.plot([depth - 1, right], [heights[at]] * 2, color=BLUE)
-            members = listing([name[:16] for name in leaders[int(node["cluster"])][:4]], int(node["size"]))
-            axes.text(right + 0.1, heights[at], f"{node['cluster']}: {members}", va="center", fontsize=8)
+            members = listing(
+                [name[:16] for name in leaders[int(node["cluster"])][:4]], int(node["size"])
+            )
+            axes.text(
+                right + 0.1, heights[at], f"{node['cluster']}: {members}", va="center", fontsize=8
+            )
     axes.set(xlim=(-1, 2 * right + 1), title="Hierarchy")
     axes.axis("off")
-    page.figure("tree", figure, "Each split shows its separation: 1 less the dependence across it over that within its sides.")
+    page.figure(
+        "tree",
+        figure,
+        "Each split shows its separation: 1 less the dependence across it over that within its sides.",
+    )
 
 
 def write_clusters(page: Page) -> None:
     summary = page.summary
     facts: dict[str, object] = {
-        "instruments": f"{summary['n']:,}", "clusters": summary["k"], "relative error": f"{summary['relative_error']:.3g}",
-        "passes": summary["passes"], "seconds": f"{summary['seconds']['total']:.3g}",
+        "instruments": f"{summary['n']:,}",
+        "clusters": summary["k"],
+        "relative error": f"{summary['relative_error']:.3g}",
+        "passes": summary["passes"],
+        "seconds": f"{summary['seconds']['total']:.3g}",
     }
     if "ari_vs_truth" in summary:
         facts["ARI against known groups"] = f"{summary['ari_vs_truth']:.3f}"
@@ -128,14 +173,19 @@ def write_clusters(page: Page) -> None:
     leaders = []
     for cluster in range(summary["k"]):
         members = np.flatnonzero(labels == cluster)
-        leaders.append(texts(names[members[np.argsort(-h[members, cluster], kind="stable")[:shown]]]))
+        leaders.append(
+            texts(names[members[np.argsort(-h[members, cluster], kind="stable")[:shown]]])
+        )
     page.heading("Clusters")
     add_structure(page, dependence, margins[labels >= 0])
     if summary["rank"]["rule"] == "hierarchy":
         add_tree(page, leaders)
     page.table(
         ["Cluster", "Size", "Cohesion", "Members, strongest first"],
-        ([c, f"{size:,}", f"{dependence[c, c]:.3g}", listing(leaders[c], size)] for c, size in enumerate(summary["cluster_sizes"][:MOST_CLUSTERS])),
+        (
+            [c, f"{size:,}", f"{dependence[c, c]:.3g}", listing(leaders[c], size)]
+            for c, size in enumerate(summary["cluster_sizes"][:MOST_CLUSTERS])
+        ),
     )
     doubtful = np.flatnonzero((labels >= 0) & (margins < 0.999))
     if len(doubtful) == 0:
@@ -145,6 +195,8 @@ def write_clusters(page: Page) -> None:
     rows = []
     for i in doubtful[np.argsort(margins[doubtful], kind="stable")[:20]]:
         shares = h[i] / lengths / np.sum(h[i] / lengths)
-        rivals = [f"{c} ({', '.join(leaders[c][:2])}): {shares[c]:.0%}" for c in np.argsort(-shares)[:2]]
+        rivals = [
+            f"{c} ({', '.join(leaders[c][:2])}): {shares[c]:.0%}" for c in np.argsort(-shares)[:2]
+        ]
         rows.append([*texts(names[i : i + 1]), *rivals, f"{margins[i]:.3f}"])
     page.table(["Instrument", "Its cluster", "The next", "Margin"], rows)

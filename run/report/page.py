@@ -28,10 +28,17 @@ th, td { text-align: left; vertical-align: top; padding: .2em 1.2em .2em 0; bord
 summary { cursor: pointer; color: #1f5fa8 }
 """
 
-matplotlib.rcParams.update({
-    "font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False,
-    "text.parse_math": False, "axes.formatter.use_mathtext": False, "pdf.fonttype": 42,
-})
+matplotlib.rcParams.update(
+    {
+        "font.size": 9,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "legend.frameon": False,
+        "text.parse_math": False,
+        "axes.formatter.use_mathtext": False,
+        "pdf.fonttype": 42,
+    }
+)
 warnings.filterwarnings("ignore", "Glyph .* missing")
 
 
@@ -49,7 +56,13 @@ def log_scale(axes: Any) -> None:
 def heat_map(axes: Any, table: np.ndarray, top: float, title: str) -> Any:
     """A cluster-by-cluster table; NaN is drawn grey."""
     axes.set_facecolor("#e6e9ed")
-    image = axes.imshow(table, cmap="viridis", vmin=min(0, np.nanmin(table, initial=0)), vmax=top, interpolation="nearest")
+    image = axes.imshow(
+        table,
+        cmap="viridis",
+        vmin=min(0, np.nanmin(table, initial=0)),
+        vmax=top,
+        interpolation="nearest",
+    )
     axes.set(title=title, xlabel="cluster", ylabel="cluster")
     axes.locator_params(integer=True)
     return image
@@ -81,15 +94,25 @@ class Page:
         self.parts.append(f"<p>{escape(text)}</p>")
 
     def facts(self, facts: dict[str, object]) -> None:
-        cards = "".join(f"<div><b>{escape(str(value))}</b>{escape(name)}</div>" for name, value in facts.items())
+        cards = "".join(
+            f"<div><b>{escape(str(value))}</b>{escape(name)}</div>" for name, value in facts.items()
+        )
         self.parts.append(f'<div class="facts">{cards}</div>')
 
-    def table(self, headings: Sequence[str], rows: Iterable[Sequence[object]], folded: str = "") -> None:
+    def table(
+        self, headings: Sequence[str], rows: Iterable[Sequence[object]], folded: str = ""
+    ) -> None:
         def line(tag: str, cells: Sequence[object]) -> str:
-            return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
+            return (
+                "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
+            )
 
-        html = "<table>" + line("th", headings) + "".join(line("td", row) for row in rows) + "</table>"
-        self.parts.append(f"<details><summary>{escape(folded)}</summary>{html}</details>" if folded else html)
+        html = (
+            "<table>" + line("th", headings) + "".join(line("td", row) for row in rows) + "</table>"
+        )
+        self.parts.append(
+            f"<details><summary>{escape(folded)}</summary>{html}</details>" if folded else html
+        )
 
     def figure(self, name: str, figure: Figure, caption: str) -> None:
         for kind in ("png", "pdf"):
@@ -116,7 +139,9 @@ class Page:
         if excluded := summary["excluded"]:
             rows = ([entry["name"], entry["reason"]] for entry in excluded[:500])
             self.table(["Instrument", "Reason"], rows, f"{len(excluded):,} instrument(s) left out")
-        options = ([key, value] for key, value in summary["options"].items() if value not in ("", None))
+        options = (
+            [key, value] for key, value in summary["options"].items() if value not in ("", None)
+        )
         self.table(["Option", "Value"], options, "All options")
 
     def save(self) -> Path:

@@ -78,8 +78,14 @@ class Search {
     }
     if (probe.width() < rank.k + oversampling / 2)
       probe.probe(rank.k + oversampling - probe.width(), seed);
-    // A graph's noise is close under its signal, so two passes do not separate them.
-    if (s_.cheap_passes()) probe.converge(rank.k, 0.05, 20);
+    // Where the noise is close under the signal, as in a graph, two passes do not separate them,
+    // and a start that misses a weak cluster ends in a local minimum.
+    const Solver solver = options_.solver.solver;
+    if (solver == Solver::subspace || solver == Solver::kmeans) {
+      const Index spare = options_.solver.max_passes > 0 ? options_.solver.max_passes / 3 - 1 : 20;
+      probe.converge(rank.k, s_.cheap_passes() ? 0.05 : 0.25,
+                     std::min<Index>(spare, s_.cheap_passes() ? 20 : 3));
+    }
     probe_values_ = probe.ritz().values;
     Array<float> initial;
     if (run_ == 0 && context_.initial.cols > 0) {

@@ -64,7 +64,7 @@ Stamp read_date(std::string_view text, bool day_first) {
   int fields = 1;
   for (const char c : text) {
     const bool separator = fields < 3 && std::string_view("-./, ").find(c) != std::string::npos;
-    if (separator && plain.ends_with('/')) continue;
+    if ((separator || c == ' ') && plain.ends_with('/')) continue;
     fields += separator ? 1 : 0;
     plain += separator ? '/' : c;
   }

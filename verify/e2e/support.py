@@ -25,8 +25,14 @@ def command(arguments, ranks=1):
 
 def run(*arguments, ranks=1, status=0, env=None, **options):
     done = subprocess.run(
-        command(arguments, ranks), capture_output=True, text=True, errors="replace", timeout=300,
-        stdin=subprocess.DEVNULL, env={**os.environ, **(env or {})}, **options,
+        command(arguments, ranks),
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=300,
+        stdin=subprocess.DEVNULL,
+        env={**os.environ, **(env or {})},
+        **options,
     )
     assert done.returncode == status, done.stderr
     return done
@@ -46,7 +52,11 @@ class Result:
         self.summary = json.loads((self.folder / "summary.json").read_text())
         self.arrays = {}
         with h5py.File(self.folder / "result.h5") as file:
-            file.visititems(lambda name, item: self.arrays.update({name: item[()]} if hasattr(item, "shape") else {}))
+            file.visititems(
+                lambda name, item: self.arrays.update(
+                    {name: item[()]} if hasattr(item, "shape") else {}
+                )
+            )
 
     def __getitem__(self, key):
         return self.summary[key] if key in self.summary else self.arrays[key]

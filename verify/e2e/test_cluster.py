@@ -9,7 +9,19 @@ import pandas as pd
 import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
-from support import FORMS, PEARSON, ROOT, Result, ari, command, grouped_matrix, load, refusal, run, save
+from support import (
+    FORMS,
+    PEARSON,
+    ROOT,
+    Result,
+    ari,
+    command,
+    grouped_matrix,
+    load,
+    refusal,
+    run,
+    save,
+)
 
 
 def test_outputs_follow_the_contract():
@@ -42,17 +54,25 @@ def test_labels_depend_on_neither_ranks_nor_scale_and_the_error_is_true():
         result = Result("factor", save("scaled.h5", S=s * scale), "--k", 24, ranks=ranks)
         h = result["H"].astype(np.float64)
         assert (result["labels"] == first["labels"]).all()
-        assert result["relative_error"] == pytest.approx(np.sum((s - h @ h.T / scale) ** 2) / np.sum(s**2), abs=1e-7)
-        np.testing.assert_allclose(result["eigenvalues"][:24] / scale, np.linalg.eigvalsh(s)[::-1][:24], rtol=1e-4)
+        assert result["relative_error"] == pytest.approx(
+            np.sum((s - h @ h.T / scale) ** 2) / np.sum(s**2), abs=1e-7
+        )
+        np.testing.assert_allclose(
+            result["eigenvalues"][:24] / scale, np.linalg.eigvalsh(s)[::-1][:24], rtol=1e-4
+        )
     truth = load("S.h5", "labels")
     assert first["ari_vs_truth"] == pytest.approx(ari(truth, first["labels"]))
-    assert first["nmi_vs_truth"] == pytest.approx(normalized_mutual_info_score(truth, first["labels"]))
+    assert first["nmi_vs_truth"] == pytest.approx(
+        normalized_mutual_info_score(truth, first["labels"])
+    )
 
 
 def test_generated_file_equals_planted_input():
     run("generate", "-n", 300, "--k", 5, "--seed", 3, "-o", "a:b/returns.h5", ranks=3)
     stored = Result("cluster", "a:b/returns.h5:/returns", "--seed", 3)
-    np.testing.assert_array_equal(stored["H"], Result("cluster", "planted:300", "--groups", 5, "--seed", 3)["H"])
+    np.testing.assert_array_equal(
+        stored["H"], Result("cluster", "planted:300", "--groups", 5, "--seed", 3)["H"]
+    )
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3])
@@ -83,7 +103,10 @@ def test_a_rank_that_is_too_high_and_a_zero_row_are_reported():
 @pytest.mark.parametrize("measure", ["spearman", "tpdm"])
 @pytest.mark.parametrize("groups", [1, 3, 24, 70])
 def test_automatic_rank(measure, groups):
-    assert Result("cluster", "planted:1400", "--groups", groups, "--measure", measure, ranks=2)["k"] == groups
+    assert (
+        Result("cluster", "planted:1400", "--groups", groups, "--measure", measure, ranks=2)["k"]
+        == groups
+    )
 
 
 def test_automatic_rank_of_stored_matrices():
@@ -96,7 +119,16 @@ def test_automatic_rank_of_stored_matrices():
 
 @pytest.mark.parametrize("deck", ["mixing-correlation", "mixing-tpdm"])
 def test_mixing_models(deck):
-    result = Result("cluster", "planted:400", "--config", ROOT / "inputs" / f"{deck}.toml", "--groups", 12, "--k", 12)
+    result = Result(
+        "cluster",
+        "planted:400",
+        "--config",
+        ROOT / "inputs" / f"{deck}.toml",
+        "--groups",
+        12,
+        "--k",
+        12,
+    )
     assert result["ari_vs_truth"] >= 0.98
 
 
@@ -117,13 +149,31 @@ def test_adaptgrow_seeds_and_grows_phi():
 
 
 def test_truth_is_matched_by_name():
-    pd.read_csv(FORMS / "expected_groups.csv", dtype=str, keep_default_na=False)[::-1].to_csv("truth.csv", index=False, sep=";")
-    assert Result("cluster", FORMS / "clean.csv", "--k", 4, "--truth", "truth.csv", ranks=2)["ari_vs_truth"] == 1
+    pd.read_csv(FORMS / "expected_groups.csv", dtype=str, keep_default_na=False)[::-1].to_csv(
+        "truth.csv", index=False, sep=";"
+    )
+    assert (
+        Result("cluster", FORMS / "clean.csv", "--k", 4, "--truth", "truth.csv", ranks=2)[
+            "ari_vs_truth"
+        ]
+        == 1
+    )
 
 
 def test_a_signal_saves_the_solve_and_other_ranks_resume_it():
-    solve = ["factor", save("S.h5", S=grouped_matrix(500, 6)[0]), "--k", 6, "--solver", "adagrad", "--tol", 0]
-    with subprocess.Popen(command([*solve, "--max-iter", 10**8, "-o", "out"]), stderr=subprocess.PIPE, text=True) as job:
+    solve = [
+        "factor",
+        save("S.h5", S=grouped_matrix(500, 6)[0]),
+        "--k",
+        6,
+        "--solver",
+        "adagrad",
+        "--tol",
+        0,
+    ]
+    with subprocess.Popen(
+        command([*solve, "--max-iter", 10**8, "-o", "out"]), stderr=subprocess.PIPE, text=True
+    ) as job:
         next(line for line in job.stderr if "adagrad: pass" in line)
         job.send_signal(signal.SIGUSR1)
         assert job.wait(60) == 1 and "--resume" in job.stderr.read()
@@ -138,7 +188,9 @@ def test_a_signal_saves_the_solve_and_other_ranks_resume_it():
 
 
 def test_a_killed_writer_leaves_no_file_under_its_final_name():
-    with subprocess.Popen(command(["matrix", "planted:8000", "-o", "S.h5"]), stderr=subprocess.DEVNULL) as job:
+    with subprocess.Popen(
+        command(["matrix", "planted:8000", "-o", "S.h5"]), stderr=subprocess.DEVNULL
+    ) as job:
         while not list(Path().glob(".S.h5*")) and job.poll() is None:
             time.sleep(0.005)
         job.kill()

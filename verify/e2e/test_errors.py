@@ -21,45 +21,52 @@ def altered(row, column, value, dtype=np.float32):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-@pytest.mark.parametrize("matrix, words", [
-    (altered(57, 3, np.nan), "NaN or a blank at row 57, column 3"),
-    (altered(41, 2, np.inf), "Inf at row 41, column 2"),
-    (altered(30, 9, 1e300, np.float64), "beyond FP32's range, at row 30, column 9"),
-    (altered(50, 7, S[50, 7] + 0.01), "not symmetric"),
-    (np.triu(S), "not symmetric"),
-    (0 * S, "all zero"),
-    (-np.eye(6), "no positive eigenvalue"),
-    (S[:, :50], "60 x 50, not square"),
-    (S[0], "1 dimension"),
-], ids=lambda value: value if isinstance(value, str) else "")
+@pytest.mark.parametrize(
+    "matrix, words",
+    [
+        (altered(57, 3, np.nan), "NaN or a blank at row 57, column 3"),
+        (altered(41, 2, np.inf), "Inf at row 41, column 2"),
+        (altered(30, 9, 1e300, np.float64), "beyond FP32's range, at row 30, column 9"),
+        (altered(50, 7, S[50, 7] + 0.01), "not symmetric"),
+        (np.triu(S), "not symmetric"),
+        (0 * S, "all zero"),
+        (-np.eye(6), "no positive eigenvalue"),
+        (S[:, :50], "60 x 50, not square"),
+        (S[0], "1 dimension"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
 def test_bad_matrices(matrix, words, ranks):
     assert words in refusal("factor", save("S.h5", S=matrix), "--k", 3, "-o", "out", ranks=ranks)
     assert not Path("out").exists()
 
 
-@pytest.mark.parametrize("arguments, words", [
-    ("factor S.h5 --k 0", "--k must be at least 1"),
-    ("factor S.h5 --k -3", "--k must be at least 1"),
-    ("factor S.h5 --k 61", "more than the number of instruments, 60"),
-    ("factor S.h5:/other", "no dataset /other; it holds /S"),
-    ("cluster S.h5", "no dataset /returns"),
-    ("factor absent.h5", "absent.h5: No such file"),
-    ("factor cut.h5", "truncated"),
-    ("factor S.h5 -o S.h5/out", "cannot write to the folder S.h5/out"),
-    ("factor S.h5 -o /proc", "cannot write to the folder /proc"),
-    ("factor S.h5 --storage gram", "needs the series"),
-    ("factor S.h5 --init S.h5:/S --k 3", "60 columns"),
-    ("cluster planted:100 --storage gram", "exact only"),
-    ("cluster planted:5000000 --storage rows", "needs 100 TB"),
-    ("cluster planted:99999999999", "from 24 to 100000000"),
-    ("cluster planted:many", "planted:N"),
-    ("cluster planted:100 --tol nan", "--tol"),
-    ("cluster planted:100 --measure kendall", "kendall"),
-    ("cluster planted:100 --resource gpu", "a GPU was asked for"),
-    ("cluster planted:100 --config absent.toml", "absent.toml"),
-    ("matrix S.h5 -o S.h5", "is the input"),
-    ("sort", "not a command"),
-])
+@pytest.mark.parametrize(
+    "arguments, words",
+    [
+        ("factor S.h5 --k 0", "--k must be at least 1"),
+        ("factor S.h5 --k -3", "--k must be at least 1"),
+        ("factor S.h5 --k 61", "more than the number of instruments, 60"),
+        ("factor S.h5:/other", "no dataset /other; it holds /S"),
+        ("cluster S.h5", "no dataset /returns"),
+        ("factor absent.h5", "absent.h5: No such file"),
+        ("factor cut.h5", "truncated"),
+        ("factor S.h5 -o S.h5/out", "cannot write to the folder S.h5/out"),
+        ("factor S.h5 -o /proc", "cannot write to the folder /proc"),
+        ("factor S.h5 --storage gram", "needs the series"),
+        ("factor S.h5 --init S.h5:/S --k 3", "60 columns"),
+        ("cluster planted:100 --storage gram", "exact only"),
+        ("cluster planted:5000000 --storage rows", "needs 100 TB"),
+        ("cluster planted:99999999999", "from 24 to 100000000"),
+        ("cluster planted:many", "planted:N"),
+        ("cluster planted:100 --tol nan", "--tol"),
+        ("cluster planted:100 --measure kendall", "kendall"),
+        ("cluster planted:100 --resource gpu", "a GPU was asked for"),
+        ("cluster planted:100 --config absent.toml", "absent.toml"),
+        ("matrix S.h5 -o S.h5", "is the input"),
+        ("sort", "not a command"),
+    ],
+)
 def test_bad_usage(arguments, words):
     save("S.h5", S=S)
     Path("cut.h5").write_bytes(Path("S.h5").read_bytes()[:9000])
@@ -74,12 +81,16 @@ def test_a_later_format_is_refused():
 
 def test_an_error_on_one_rank_ends_them_all():
     good, bad = [program(), "info"], [program(), "cluster", "planted:100", "--k", "0"]
-    done = subprocess.run([*launcher(1), *good, ":", "-n", "1", *bad], capture_output=True, text=True, timeout=60)
+    done = subprocess.run(
+        [*launcher(1), *good, ":", "-n", "1", *bad], capture_output=True, text=True, timeout=60
+    )
     assert done.returncode == 2 and done.stderr.count("error:") == 1
 
 
 def test_a_launcher_mismatch_is_an_error():
-    assert "each is rank 0" in refusal("info", env={"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"})
+    assert "each is rank 0" in refusal(
+        "info", env={"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"}
+    )
 
 
 @pytest.mark.parametrize("megabytes", [5, 11])  # result.h5 takes 9 MB, and loadings.csv more
@@ -96,14 +107,20 @@ def test_a_full_disk_leaves_the_earlier_result(megabytes):
 
 
 def test_decks_flags_and_environment_take_their_order():
-    Path("deck.toml").write_text('k = 3\nmeasure = "pearson"\ntail_index = 1\nresource = "gpu"\nwindow = 50\n')
+    Path("deck.toml").write_text(
+        'k = 3\nmeasure = "pearson"\ntail_index = 1\nresource = "gpu"\nwindow = 50\n'
+    )
     common = ["cluster", FORMS / "clean.csv", "--config", "deck.toml"]
     hidden = {"CUDA_VISIBLE_DEVICES": ""}
     assert "GPU" in refusal(*common, env=hidden)
     run(*common, env={"SYMNMF_RESOURCE": "cpu"})
     run(*common, "--resource", "cpu", env={"SYMNMF_RESOURCE": "gpu", **hidden})
     result = Result(*common, "--resource", "cpu", "--k", 4)
-    assert (result["k"], result["options"]["measure"], result["options"]["tail_index"]) == (4, "pearson", 1)
+    assert (result["k"], result["options"]["measure"], result["options"]["tail_index"]) == (
+        4,
+        "pearson",
+        1,
+    )
     assert "tail_index" in result["provenance"]["deck"]["text"]
     Path("deck.toml").write_text("mesure = 'pearson'\n")
     assert "unknown key 'mesure'" in refusal(*common)
@@ -115,11 +132,22 @@ def test_the_cuda_build_is_started_only_where_a_driver_finds_a_gpu():
     Path("symnmf-cuda").write_text('#!/bin/sh\necho "CUDA build: $*"\n')
     os.chmod("symnmf-cuda", 0o755)
     driver = 'int atoi(const char*); char* getenv(const char*); int cuInit(unsigned f) { return 0; }\nint cuDeviceGetCount(int* n) { *n = atoi(getenv("GPUS")); return 0; }'
-    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", "libcuda.so.1"], input=driver, text=True, check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", "libcuda.so.1"],
+        input=driver,
+        text=True,
+        check=True,
+    )
 
     def output(gpus, *flags):
-        env = {**os.environ, "LD_LIBRARY_PATH": f".:{os.environ.get('LD_LIBRARY_PATH', '')}", "GPUS": gpus}
-        return subprocess.check_output(["./symnmf", "info", *flags], env=env, text=True, stderr=subprocess.STDOUT)
+        env = {
+            **os.environ,
+            "LD_LIBRARY_PATH": f".:{os.environ.get('LD_LIBRARY_PATH', '')}",
+            "GPUS": gpus,
+        }
+        return subprocess.check_output(
+            ["./symnmf", "info", *flags], env=env, text=True, stderr=subprocess.STDOUT
+        )
 
     assert output("1") == "CUDA build: info\n"
     assert "resource: cpu (as asked)" in output("1", "--resource", "cpu")

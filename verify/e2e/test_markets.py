@@ -12,7 +12,9 @@ MARKETS = DATA / "markets"
 LOGGLE = MARKETS / "loggle_2007_2016_prices.csv"
 
 
-@pytest.mark.parametrize("name, k, least", [("loggle_2007_2016", 11, 0.60), ("huge_2003_2007", 10, 0.52)])
+@pytest.mark.parametrize(
+    "name, k, least", [("loggle_2007_2016", 11, 0.60), ("huge_2003_2007", 10, 0.52)]
+)
 def test_sectors_are_recovered(name, k, least):
     common = ["cluster", MARKETS / f"{name}_prices.csv", "--truth", MARKETS / f"{name}_sectors.csv"]
     runs = [Result(*common, "--k", k, "--seed", seed, ranks=2) for seed in range(5)]
@@ -23,7 +25,10 @@ def test_sectors_are_recovered(name, k, least):
     assert "unadjusted split" in automatic.stderr
 
 
-@pytest.mark.parametrize("name, n", [("long_plotly", 5), ("pypfopt_late_listings", 20), ("qrm_ftse100_2000_2015_prices", 98)])
+@pytest.mark.parametrize(
+    "name, n",
+    [("long_plotly", 5), ("pypfopt_late_listings", 20), ("qrm_ftse100_2000_2015_prices", 98)],
+)
 def test_price_files_need_no_option(name, n):
     result = Result("cluster", MARKETS / f"{name}.csv", ranks=3)
     assert result["n"] == n and result["converged"]
@@ -38,7 +43,9 @@ def test_parity_with_the_published_code(ranks):
     for steps in (1, 10, 100):
         start = ["--solver", "adagrad", "--init", f"{parity}:/H0", "--lr", 0.1, "--max-iter", steps]
         result = Result("factor", parity, *start, ranks=ranks)
-        np.testing.assert_allclose(result["H"], load(parity, f"adagrad/H{steps}"), atol=1e-4, rtol=0)
+        np.testing.assert_allclose(
+            result["H"], load(parity, f"adagrad/H{steps}"), atol=1e-4, rtol=0
+        )
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
@@ -53,7 +60,9 @@ def test_pca_of_real_returns(ranks):
 
 
 def test_level_flags_2008_and_2011():
-    signals = Result("monitor", LOGGLE, "--window", 120, "--stride", 5, ranks=2).table("signals.csv")
+    signals = Result("monitor", LOGGLE, "--window", 120, "--stride", 5, ranks=2).table(
+        "signals.csv"
+    )
     level = signals[signals.alarm.str.contains("level")].window_end
     assert level.between("2008-09-01", "2008-11-30").any() and level.str.startswith("2011-08").any()
     assert signals[signals.alarm != ""].window_end.nunique() <= signals.window_end.nunique() / 10

@@ -29,12 +29,16 @@ def correlation_of(path, *options, ranks=2):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-@pytest.mark.parametrize("path", sorted(set(FORMS.iterdir()) - {FORMS / "expected_groups.csv"}), ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "path", sorted(set(FORMS.iterdir()) - {FORMS / "expected_groups.csv"}), ids=lambda p: p.name
+)
 def test_every_form_gives_the_expected_groups(path, ranks):
     skip_without_arrow(path)
     result = Result("cluster", path, "--k", 4, ranks=ranks)
     assert result.finds_expected_groups()
-    left_out = {"CASH": "constant series", "EMPTY": "too few returns"} if "constant" in path.name else {}
+    left_out = (
+        {"CASH": "constant series", "EMPTY": "too few returns"} if "constant" in path.name else {}
+    )
     assert {entry["name"]: entry["reason"] for entry in result["excluded"]} == left_out
     assert ("second table" in result.stderr) == ("two_tables" in path.name)
 
@@ -44,7 +48,14 @@ def dated(spelling):
 
 
 def with_fields(order):
-    fields = pd.concat({"Adj Close": PRICES, "Close": PRICES[::-1].set_axis(PRICES.index), "Volume": PRICES * 0 + 5}, axis=1)
+    fields = pd.concat(
+        {
+            "Adj Close": PRICES,
+            "Close": PRICES[::-1].set_axis(PRICES.index),
+            "Volume": PRICES * 0 + 5,
+        },
+        axis=1,
+    )
     return fields.swaplevel(axis=1) if order == "ticker" else fields
 
 
@@ -52,7 +63,16 @@ TEXTS = {
     "cr_line_ends": CLEAN.replace("\n", "\r"),
     "no_final_newline": CLEAN.rstrip(),
     "blank_and_comment_rows": "\n".join([*LINES[:50], "", ",,,", "# a note", *LINES[50:]]),
-    "padded_title_and_footer": "\n".join(["Prices" + "," * 24, "As of,2021-12-31" + "," * 23, "," * 24, *LINES, "", "Source: a vendor"]),
+    "padded_title_and_footer": "\n".join(
+        [
+            "Prices" + "," * 24,
+            "As of,2021-12-31" + "," * 23,
+            "," * 24,
+            *LINES,
+            "",
+            "Source: a vendor",
+        ]
+    ),
     "joined_files": "\n".join([*LINES[:90], LINES[0], *LINES[89:]]),
     "total_row": CLEAN + "Average" + ",1" * 24,
     "trailing_commas": CLEAN.replace("\n", ",\n"),
@@ -62,18 +82,43 @@ TEXTS = {
     "r_row_names": CLEAN.replace("Date,", "", 1),
     "shuffled_days": PRICES.sample(frac=1, random_state=0).to_csv(),
     "dollars": PRICES.to_csv(float_format=lambda x: f"${x:,.3f}"),
-    "german_thousands": PRICES.to_csv(sep=";", float_format=lambda x: f"{x:,.3f}".translate(str.maketrans(",.", ".,"))),
-    "french_thousands": PRICES.to_csv(sep=";", float_format=lambda x: f"{x:,.3f}".translate(str.maketrans(",.", "\u202f,"))),
+    "german_thousands": PRICES.to_csv(
+        sep=";", float_format=lambda x: f"{x:,.3f}".translate(str.maketrans(",.", ".,"))
+    ),
+    "french_thousands": PRICES.to_csv(
+        sep=";", float_format=lambda x: f"{x:,.3f}".translate(str.maketrans(",.", "\u202f,"))
+    ),
     "percent_signs": (100 * PRICES.pct_change()).to_csv(float_format="%.7f%%"),
-    "spreadsheet_serials": PRICES.set_axis((PRICES.index - pd.Timestamp("1899-12-30")).days.rename("Date")).to_csv(),
-    "unix_seconds": PRICES.set_axis((PRICES.index - pd.Timestamp(0)) // pd.Timedelta("1s")).to_csv(),
+    "spreadsheet_serials": PRICES.set_axis(
+        (PRICES.index - pd.Timestamp("1899-12-30")).days.rename("Date")
+    ).to_csv(),
+    "unix_seconds": PRICES.set_axis(
+        (PRICES.index - pd.Timestamp(0)) // pd.Timedelta("1s")
+    ).to_csv(),
     "fields_then_tickers": with_fields("field").to_csv(),
     "tickers_then_fields": with_fields("ticker").to_csv(),
-    "flattened_fields": with_fields("ticker").set_axis(["_".join(pair) for pair in with_fields("ticker")], axis=1).to_csv(),
+    "flattened_fields": with_fields("ticker")
+    .set_axis(["_".join(pair) for pair in with_fields("ticker")], axis=1)
+    .to_csv(),
     "transposed_packed_dates": PRICES.set_axis(PRICES.index.strftime("%Y%m%d")).T.to_csv(),
     "long_adjusted": LONG.assign(adj_close=LONG.close, close=7.5, name="x").to_csv(index=False),
-    **{f"dates_{i}": dated(s) for i, s in enumerate(["%d/%m/%Y", "%m/%d/%y", "%d-%b-%Y", "%B %d, %Y", "%Y/%m/%d", "%Y%m%d",
-                                                      "%Y-%m-%dT16:00:00Z", "%m/%d/%Y 4:00 PM", "%Y-%m-%d 00:00:00.000+0900", "%d%b%Y"])},
+    **{
+        f"dates_{i}": dated(s)
+        for i, s in enumerate(
+            [
+                "%d/%m/%Y",
+                "%m/%d/%y",
+                "%d-%b-%Y",
+                "%B %d, %Y",
+                "%Y/%m/%d",
+                "%Y%m%d",
+                "%Y-%m-%dT16:00:00Z",
+                "%m/%d/%Y 4:00 PM",
+                "%Y-%m-%d 00:00:00.000+0900",
+                "%d%b%Y",
+            ]
+        )
+    },
 }
 
 
@@ -88,7 +133,9 @@ def test_numeric_tickers_and_no_header():
     for table, header in [(PRICES.set_axis(range(7001, 7025), axis=1), True), (PRICES, False)]:
         for index in (True, False):
             table.to_csv("table.csv", header=header, index=index)
-            np.testing.assert_allclose(correlation_of("table.csv"), PRICES.pct_change().corr(), atol=2e-6)
+            np.testing.assert_allclose(
+                correlation_of("table.csv"), PRICES.pct_change().corr(), atol=2e-6
+            )
 
 
 @pytest.mark.parametrize("form", ["zoned", "fields", "published", "categories"])
@@ -97,10 +144,14 @@ def test_parquet_as_pandas_writes_it(form):
     {
         "zoned": PRICES.tz_localize("Asia/Tokyo"),
         "fields": with_fields("field"),
-        "published": pd.DataFrame(PRICES.pct_change().to_numpy()[1:].T.astype(np.float32)).rename(columns=str),
+        "published": pd.DataFrame(PRICES.pct_change().to_numpy()[1:].T.astype(np.float32)).rename(
+            columns=str
+        ),
         "categories": LONG.astype({"ticker": "category"}).set_index(["Date", "ticker"]),
     }[form].to_parquet("t.parquet", row_group_size=10 if form == "published" else 150)
-    np.testing.assert_allclose(correlation_of("t.parquet", ranks=3), PRICES.pct_change().corr(), atol=2e-6)
+    np.testing.assert_allclose(
+        correlation_of("t.parquet", ranks=3), PRICES.pct_change().corr(), atol=2e-6
+    )
     assert form == "published" or "2021-01-04 to" in run("plan", "t.parquet").stderr
 
 
@@ -118,11 +169,31 @@ def test_gaps_are_never_returns():
 
 
 AMBIGUOUS = {
-    "day_or_month": (PRICES[PRICES.index.day <= 12].to_csv(date_format="%d/%m/%Y"), "day-first or month-first", "--date-order=day-first"),
-    "gross_returns": ((PRICES.pct_change() + 1).to_csv(), "cannot tell prices from returns", "--values=returns"),
-    "decimal_or_thousands": (PRICES.to_csv(sep=";", float_format=lambda x: f"{x:,.0f}"), "decimal or a thousands", "--decimal=point"),
-    "unnamed_rows": (PRICES.set_axis([f"day {i}" for i in range(len(PRICES))]).to_csv(), "days or instruments", "--layout=time-by-instruments"),
-    "unknown_value": (LONG.rename(columns={"close": "bid"}).assign(ask=1.5).to_csv(index=False), "bid, ask", "--value-column=bid"),
+    "day_or_month": (
+        PRICES[PRICES.index.day <= 12].to_csv(date_format="%d/%m/%Y"),
+        "day-first or month-first",
+        "--date-order=day-first",
+    ),
+    "gross_returns": (
+        (PRICES.pct_change() + 1).to_csv(),
+        "cannot tell prices from returns",
+        "--values=returns",
+    ),
+    "decimal_or_thousands": (
+        PRICES.to_csv(sep=";", float_format=lambda x: f"{x:,.0f}"),
+        "decimal or a thousands",
+        "--decimal=point",
+    ),
+    "unnamed_rows": (
+        PRICES.set_axis([f"day {i}" for i in range(len(PRICES))]).to_csv(),
+        "days or instruments",
+        "--layout=time-by-instruments",
+    ),
+    "unknown_value": (
+        LONG.rename(columns={"close": "bid"}).assign(ask=1.5).to_csv(index=False),
+        "bid, ask",
+        "--value-column=bid",
+    ),
 }
 
 
@@ -137,8 +208,12 @@ def test_ambiguity_names_the_option_that_settles_it(name):
 
 BROKEN = {
     "is empty": "",
-    "line 201: 11 cells where the table has 25 columns; the file looks truncated": "\n".join([*LINES[:200], ",".join(LINES[200].split(",")[:11])]),
-    "line 3, column FNX: 'oops'": "\n".join([*LINES[:2], LINES[2].rsplit(",", 1)[0] + ",oops", *LINES[3:]]),
+    "line 201: 11 cells where the table has 25 columns; the file looks truncated": "\n".join(
+        [*LINES[:200], ",".join(LINES[200].split(",")[:11])]
+    ),
+    "line 3, column FNX: 'oops'": "\n".join(
+        [*LINES[:2], LINES[2].rsplit(",", 1)[0] + ",oops", *LINES[3:]]
+    ),
     "duplicate ticker 'AKX'": CLEAN.replace("ALX", "AKX"),
     "duplicate date 2021-01-04": CLEAN + "2021-01-04" + ",5" * 24,
     "cannot read '2021-02-30'": CLEAN.replace("2021-02-26", "2021-02-30"),
@@ -146,7 +221,9 @@ BROKEN = {
     "over the limit": "a,b\n1," + "9" * 200000,
     "not UTF-8": CLEAN.encode("utf-16").decode("latin-1"),
     "at least 3": "\n".join(LINES[:3]),
-    "fields of one instrument": PRICES.iloc[:, :4].set_axis(["Open", "High", "Low", "Close"], axis=1).to_csv(),
+    "fields of one instrument": PRICES.iloc[:, :4]
+    .set_axis(["Open", "High", "Low", "Close"], axis=1)
+    .to_csv(),
     "symnmf factor": PRICES.corr().to_csv(),
 }
 
@@ -158,7 +235,16 @@ def test_broken_tables(words):
 
 
 def test_awkward_tickers_survive_as_text():
-    names = ["A,B", 'say "x"', "Société", "=1+1", "@x", "<img src=x onerror=alert(1)>", "$a$", *PRICES.columns[7:]]
+    names = [
+        "A,B",
+        'say "x"',
+        "Société",
+        "=1+1",
+        "@x",
+        "<img src=x onerror=alert(1)>",
+        "$a$",
+        *PRICES.columns[7:],
+    ]
     PRICES.set_axis(names, axis=1).to_csv("table.csv")
     result = Result("cluster", "table.csv", "--k", 4, ranks=2)
     assert [name.decode() for name in result["instruments"]] == names
@@ -188,9 +274,20 @@ def test_matrix_formats():
     np.savetxt("bare.txt", s)
     for dtype in ("f2", "f8"):
         with h5py.File(f"{dtype}.h5", "w") as file:
-            file.create_dataset("any/name", data=s, dtype=dtype, compression="gzip", shuffle=True, chunks=(7, 11))
+            file.create_dataset(
+                "any/name", data=s, dtype=dtype, compression="gzip", shuffle=True, chunks=(7, 11)
+            )
     reference = Result("factor", save("S.h5", S=s))
-    for path in ["m.dat", "c.npy", "f.npy", "labelled.csv", "numbered.csv", "bare.txt", "f2.h5", "f8.h5:/any/name"]:
+    for path in [
+        "m.dat",
+        "c.npy",
+        "f.npy",
+        "labelled.csv",
+        "numbered.csv",
+        "bare.txt",
+        "f2.h5",
+        "f8.h5:/any/name",
+    ]:
         result = Result("factor", path, "--storage", "packed" if "f" in path else "stream", ranks=3)
         np.testing.assert_allclose(result["H"], reference["H"], atol=2e-3, err_msg=path)
         assert (result["instruments"][1] == b"T1") == (path == "labelled.csv")
@@ -208,6 +305,8 @@ def test_broken_binary_files():
     np.save("complex.npy", s.astype(complex))
     assert "not real numbers" in refusal("factor", "complex.npy")
     assert "--layout" in refusal("cluster", save("x.h5", data=s[:9]))
-    assert "infinite" in refusal("cluster", save("x.h5", returns=np.where(s > 0.99, np.inf, s)), ranks=2)
+    assert "infinite" in refusal(
+        "cluster", save("x.h5", returns=np.where(s > 0.99, np.inf, s)), ranks=2
+    )
     Path("cut.parquet").write_bytes((FORMS / "wide.parquet").read_bytes()[:9000])
     assert "Parquet" in refusal("cluster", "cut.parquet")

@@ -4,13 +4,24 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 import scipy.io
 import scipy.sparse
 from sklearn.linear_model import ElasticNet, LinearRegression, Ridge
 
-from support import FORMS, ROOT, Result, ari, clean_prices, grouped_matrix, launcher, program, refusal, run, save
+from support import (
+    FORMS,
+    ROOT,
+    Result,
+    ari,
+    clean_prices,
+    grouped_matrix,
+    launcher,
+    program,
+    refusal,
+    run,
+    save,
+)
 
 RETURNS = clean_prices().pct_change().iloc[1:]
 
@@ -25,16 +36,24 @@ def test_pca(flags):
     result = Result("pca", FORMS / "clean.csv", "--k", 4, *flags, ranks=3)
     np.testing.assert_allclose(result["components"], leading, atol=1e-4)
     np.testing.assert_allclose(result["eigenvalues"], values[::-1][:4], rtol=1e-5)
-    np.testing.assert_allclose(result["explained_variance_ratio"], values[::-1][:4] / values.sum(), rtol=1e-5)
+    np.testing.assert_allclose(
+        result["explained_variance_ratio"], values[::-1][:4] / values.sum(), rtol=1e-5
+    )
     np.testing.assert_allclose(result["scores"], x @ leading, atol=1e-4 * np.abs(x).max())
 
 
-@pytest.mark.parametrize("flags, model", [
-    ([], LinearRegression()),
-    (["--alpha", 2e-5, "--l1-ratio", 0], Ridge(2e-5 * len(RETURNS))),
-    (["--alpha", 2e-5, "--l1-ratio", 0.5], ElasticNet(2e-5, tol=1e-12, max_iter=10**5)),
-    (["--alpha", 1e-5, "--l1-ratio", 1], ElasticNet(1e-5, l1_ratio=1, tol=1e-12, max_iter=10**5)),
-])
+@pytest.mark.parametrize(
+    "flags, model",
+    [
+        ([], LinearRegression()),
+        (["--alpha", 2e-5, "--l1-ratio", 0], Ridge(2e-5 * len(RETURNS))),
+        (["--alpha", 2e-5, "--l1-ratio", 0.5], ElasticNet(2e-5, tol=1e-12, max_iter=10**5)),
+        (
+            ["--alpha", 1e-5, "--l1-ratio", 1],
+            ElasticNet(1e-5, l1_ratio=1, tol=1e-12, max_iter=10**5),
+        ),
+    ],
+)
 def test_exposures_to_cluster_factors(flags, model):
     labels = Result("cluster", FORMS / "clean.csv", "--k", 4, out="run")["labels"]
     factors = RETURNS.T.groupby(labels).mean().T.to_numpy()
@@ -49,9 +68,17 @@ def test_exposures_to_cluster_factors(flags, model):
 def test_a_portfolio_on_factors_from_a_file_matched_by_date():
     RETURNS[["AKX", "NA"]].iloc[20:].to_csv("factors.csv")
     (0.001 + 0.25 * RETURNS.AKX + 0.75 * RETURNS.NA).iloc[:-30].rename("fund").to_csv("fund.csv")
-    row = Result("regress", "fund.csv", "--factors", "factors.csv", ranks=2).table("exposures.csv").iloc[0]
+    row = (
+        Result("regress", "fund.csv", "--factors", "factors.csv", ranks=2)
+        .table("exposures.csv")
+        .iloc[0]
+    )
     assert row.instrument == "fund" and row.observations == len(RETURNS) - 50
-    np.testing.assert_allclose(row[["AKX", "NA", "intercept", "r_squared"]].astype(float), [0.25, 0.75, 0.001, 1], rtol=1e-5)
+    np.testing.assert_allclose(
+        row[["AKX", "NA", "intercept", "r_squared"]].astype(float),
+        [0.25, 0.75, 0.001, 1],
+        rtol=1e-5,
+    )
 
 
 def test_new_listings_join_existing_clusters():
@@ -72,7 +99,10 @@ def test_sparse_and_dense_forms_of_a_graph_agree():
     graph = scipy.sparse.csr_matrix((upper | upper.T).astype(np.float32))
     scipy.io.mmwrite("symmetric.mtx", graph, field="pattern", symmetry="symmetric")
     scipy.io.mmwrite("general.mtx", graph, symmetry="general")
-    save("csr.h5", **{f"graph/{name}": getattr(graph, name) for name in ("data", "indices", "indptr")})
+    save(
+        "csr.h5",
+        **{f"graph/{name}": getattr(graph, name) for name in ("data", "indices", "indptr")},
+    )
     dense = Result("factor", save("dense.h5", S=graph.toarray()), "--k", 5)
     assert ari(groups, dense["labels"]) == 1
     for path in ("symmetric.mtx", "general.mtx", "csr.h5"):
@@ -103,63 +133,119 @@ def test_entries_left_out_do_not_reach_the_fit():
     s = h @ h.T + 2 * np.eye(30)
     s[0, 1] = s[1, 0] = 9
     Path("pairs.csv").write_text("a,b\n1,0\n")
-    result = Result("factor", save("S.h5", S=s), "--k", 3, "--skip-diagonal", "--unknown-pairs", "pairs.csv", ranks=3)
+    result = Result(
+        "factor",
+        save("S.h5", S=s),
+        "--k",
+        3,
+        "--skip-diagonal",
+        "--unknown-pairs",
+        "pairs.csv",
+        ranks=3,
+    )
     np.testing.assert_allclose(result["H"] @ result["H"].T, h @ h.T, atol=1e-3)
     assert result["relative_error"] < 1e-5
 
 
-@pytest.mark.parametrize("l1, l2, bound", [(0.5, 0, np.inf), (0, 2, np.inf), (0, 0, 0.6), (0.3, 1, 0.55)])
+@pytest.mark.parametrize(
+    "l1, l2, bound", [(0.5, 0, np.inf), (0, 2, np.inf), (0, 0, 0.6), (0.3, 1, 0.55)]
+)
 @pytest.mark.parametrize("solver, scale", [("subspace", 1), ("subspace", 1e4), ("adagrad", 1)])
 def test_penalised_results_are_stationary(l1, l2, bound, solver, scale):
     s = grouped_matrix()[0].astype(np.float64) * scale
     l1, l2, bound = l1 * scale**1.5, l2 * scale, bound * scale**0.5
     flags = ["--l1", l1, "--l2", l2, *(["--upper-bound", bound] if bound < np.inf else [])]
-    h = Result("factor", save("S.h5", S=s), "--k", 4, "--solver", solver, "--tol", 1e-5, *flags, ranks=2)["H"].astype(np.float64)
+    h = Result(
+        "factor", save("S.h5", S=s), "--k", 4, "--solver", solver, "--tol", 1e-5, *flags, ranks=2
+    )["H"].astype(np.float64)
     gradient = h @ (h.T @ h) - s @ h + l1 + l2 * h
     blocked = np.where(gradient > 0, h <= 1e-15, h >= bound * (1 - 1e-6))
     assert h.min() >= 0 and h.max(0).min() > 0 and h.max() <= bound * (1 + 1e-6)
-    assert np.linalg.norm(gradient[~blocked]) < (2e-5 if solver == "subspace" else 2e-3) * np.linalg.norm(s @ h)
+    assert np.linalg.norm(gradient[~blocked]) < (
+        2e-5 if solver == "subspace" else 2e-3
+    ) * np.linalg.norm(s @ h)
 
 
-@pytest.mark.parametrize("seed, flags", [(0, []), (1, ["--market", "keep"]), (2, ["--measure", "pearson"])])
+@pytest.mark.parametrize(
+    "seed, flags", [(0, []), (1, ["--market", "keep"]), (2, ["--measure", "pearson"])]
+)
 def test_the_hierarchy_recovers_sectors_and_industries(seed, flags):
     rng = np.random.default_rng(seed)
     industry = rng.permutation(np.arange(240) % 12)
     draw = rng.standard_normal
-    returns = 0.5 * draw(800) + 0.8 * draw((4, 800))[industry // 3] + 0.6 * draw((12, 800))[industry] + draw((240, 800))
+    returns = (
+        0.5 * draw(800)
+        + 0.8 * draw((4, 800))[industry // 3]
+        + 0.6 * draw((12, 800))[industry]
+        + draw((240, 800))
+    )
     result = Result("cluster", save("returns.h5", returns=returns), "--hierarchy", *flags, ranks=2)
     assert result["k"] == 12 and ari(industry, result["labels"]) == 1
     tree = result.table("tree.csv")
-    under = {node.node: set(industry[result["labels"] == node.cluster]) for node in tree.itertuples()}
+    under = {
+        node.node: set(industry[result["labels"] == node.cluster]) for node in tree.itertuples()
+    }
     for node in list(tree.itertuples())[:0:-1]:
         under[node.parent] |= under[node.node]
-    assert all({3 * sector, 3 * sector + 1, 3 * sector + 2} in under.values() for sector in range(4))
+    assert all(
+        {3 * sector, 3 * sector + 1, 3 * sector + 2} in under.values() for sector in range(4)
+    )
     run("report", "out")
     assert Path("out/figures/tree.pdf").exists()
 
 
 def test_plan_for_the_published_shape():
-    plan = json.loads(run("plan", "-n", 1000000, "--ranks", 64, "--device", "gb200", "--json").stdout)
-    assert plan["choice"] == "rows" and plan["modes"]["rows"]["bytes"] == pytest.approx(4e12, rel=0.05)
+    plan = json.loads(
+        run("plan", "-n", 1000000, "--ranks", 64, "--device", "gb200", "--json").stdout
+    )
+    assert plan["choice"] == "rows" and plan["modes"]["rows"]["bytes"] == pytest.approx(
+        4e12, rel=0.05
+    )
     assert "does not fit" in run("plan", "-n", 1000000, "--memory", 24).stdout
 
 
 def test_a_sweep_becomes_a_table():
-    sweep = ["weak", "--sizes", "300", "--ranks", "1", "2", "--repeats", "2", "--out", "sweep", "--", "--k", "24"]
+    sweep = [
+        "weak",
+        "--sizes",
+        "300",
+        "--ranks",
+        "1",
+        "2",
+        "--repeats",
+        "2",
+        "--out",
+        "sweep",
+        "--",
+        "--k",
+        "24",
+    ]
     subprocess.run([sys.executable, "-B", ROOT / "run/scaling.py", *sweep], check=True)
     record = json.loads(Path("sweep/weak-n424-p2.json").read_text())
-    assert set(record["seconds_by_rank"]) == {"compute", "communication", "io"} and record["provenance"]["commit"]
+    assert (
+        set(record["seconds_by_rank"]) == {"compute", "communication", "io"}
+        and record["provenance"]["commit"]
+    )
     subprocess.run([sys.executable, "-B", ROOT / "run/scaling_report.py", "sweep"], check=True)
     assert "| 424 " in Path("sweep/README.md").read_text()
 
 
 def test_an_installed_copy_runs_and_serves_as_a_library():
     prefix = Path("installed").resolve()
-    subprocess.run(["cmake", "--install", Path(program()).parent, "--prefix", "elsewhere"], check=True)
+    subprocess.run(
+        ["cmake", "--install", Path(program()).parent, "--prefix", "elsewhere"], check=True
+    )
     Path("elsewhere").rename(prefix)
     for arguments in (["cluster", "planted:300", "-o", "out"], ["report", "out"]):
         subprocess.run([prefix / "bin/symnmf", *arguments], check=True)
-    subprocess.run(["cmake", "-S", ROOT / "examples", "-B", "example", f"-DCMAKE_PREFIX_PATH={prefix}"], check=True)
+    subprocess.run(
+        ["cmake", "-S", ROOT / "examples", "-B", "example", f"-DCMAKE_PREFIX_PATH={prefix}"],
+        check=True,
+    )
     subprocess.run(["cmake", "--build", "example"], check=True)
-    lines = sorted(subprocess.check_output([*launcher(3), "example/example"], text=True).splitlines())
-    assert [line[0] for line in lines] == ["1", "2"] and all(float(line.split()[-1]) > 0.95 for line in lines)
+    lines = sorted(
+        subprocess.check_output([*launcher(3), "example/example"], text=True).splitlines()
+    )
+    assert [line[0] for line in lines] == ["1", "2"] and all(
+        float(line.split()[-1]) > 0.95 for line in lines
+    )

@@ -11,7 +11,7 @@ namespace symnmf {
 
 enum class Alarm { membership, level, co_crash };
 constexpr auto names_of(Alarm) { return std::array{"membership", "level", "co-crash"}; }
-constexpr std::array all_alarms{Alarm::membership, Alarm::level, Alarm::co_crash};
+inline constexpr std::array all_alarms{Alarm::membership, Alarm::level, Alarm::co_crash};
 
 /// NaN where there are too few earlier windows.
 struct Signal {
