@@ -76,7 +76,7 @@ add_dependencies(symnmf_app symnmf_build_info)
 symnmf_target(symnmf_app src/app)
 set_source_files_properties(src/app/options.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(symnmf_app PRIVATE -O1)  # no hot loop, and much to compile
-target_link_libraries(symnmf_app PRIVATE symnmf CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(symnmf_app PRIVATE symnmf CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 set_target_properties(symnmf_app PROPERTIES OUTPUT_NAME symnmf$<$<BOOL:${SYMNMF_CUDA}>:-cuda>
                       INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}/symnmf")
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/symnmf)

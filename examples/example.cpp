@@ -14,7 +14,8 @@ int main(int argc, char** argv) {
   MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &half);
   {
     using namespace symnmf;
-    const Runtime runtime;
+    const Comm world(MPI_COMM_WORLD);
+    const Runtime runtime(world.node_rank(), world.node_size());
     const Comm comm(half);
     const auto series = planted_series(comm, {.instruments = 600, .groups = 6});
     const Standardised z = standardise(comm, *series, {0, series->observations}, {});

@@ -64,7 +64,8 @@ void write_from_host(Out device, const std::function<void(Out host)>& write) {
   if (engine() == Engine::simd) return write(device);
   std::vector<float> host(device.size());
   write({host.data(), device.rows, device.cols, device.cols});
-  copy(upload("staged for the device", host, device.cols), device);
+  if (!device.contiguous()) return copy(upload("staged for the device", host, device.cols), device);
+  detail::to_device(device.data, host.data(), device.size() * Index{sizeof(float)});
 }
 
 void read_on_host(In device, const std::function<void(In host)>& read) {

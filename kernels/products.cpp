@@ -124,7 +124,7 @@ void mix(In a, const Small& small, Out out, bool add) {
   const std::vector<float> rounded(small.values.begin(), small.values.end());
   const Out operand = workspace().small.workspace("small operand", small.rows, small.cols);
   detail::to_device(operand.data, rounded.data(), operand.size() * Index{sizeof(float)});
-  multiply(a, operand, out, {.add = add});
+  multiply(a, operand, out, {.add = add, .exact = true});
 }
 
 }  // namespace symnmf

@@ -94,22 +94,28 @@ float largest_size(In x) {
   return same_bits<float>(larger(largest, 0));
 }
 
+// Two reductions, since on a GPU MaxLoc settles a tie by the shape of its tree.
 Largest longest_row(In x) {
   if (x.rows == 0) return {};
-  using Reducer = Kokkos::MaxLoc<double, Index>;
-  Reducer::value_type best;
+  const View<double> lengths = workspace().wide_left.workspace("row lengths", x.rows, 1);
+  double longest = 0;
   Kokkos::parallel_reduce(
       "longest row", Loop(0, x.rows),
-      KOKKOS_LAMBDA(Index i, Reducer::value_type & top) {
+      KOKKOS_LAMBDA(Index i, double& top) {
         double length = 0;
         for (Index j = 0; j < x.cols; ++j) length += square(x(i, j));
-        if (length > top.val) {
-          top.val = length;
-          top.loc = i;
-        }
+        lengths(i, 0) = length;
+        if (length > top) top = length;
       },
-      Reducer(best));
-  return best.val >= 0 ? Largest{best.val, best.loc} : Largest{};
+      Kokkos::Max<double>(longest));
+  Index first = 0;
+  Kokkos::parallel_reduce(
+      "first longest row", Loop(0, x.rows),
+      KOKKOS_LAMBDA(Index i, Index & lowest) {
+        if (lengths(i, 0) == longest && i < lowest) lowest = i;
+      },
+      Kokkos::Min<Index>(first));
+  return longest >= 0 ? Largest{longest, first} : Largest{};
 }
 
 }  // namespace symnmf

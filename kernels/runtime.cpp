@@ -80,6 +80,10 @@ double host_peak_flops() {
   return rate;
 }
 
+void require_device() {
+  if constexpr (device_is_gpu) cuda::device_count();
+}
+
 DeviceInfo device_info() {
   if constexpr (device_is_gpu) return cuda::device_info();
   return {};

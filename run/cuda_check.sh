@@ -32,10 +32,13 @@ for arch in "${!compilers[@]}"; do
   echo "cuda-check: the kernels compile for $arch"
 done
 
+# The cuBLAS and NCCL calls are host code, the same for every GPU.
 read -ra mpi_flags < <(pkg-config --cflags mpich)
+toolkit=$(dirname "$(realpath "$(command -v nvcc)")")/..
 for source in kernels/cuda/*.cpp src/comm/nccl_*.cpp src/comm/comm.cpp; do
-  nvcc -std=c++20 -Xcompiler -Wall,-Wextra,-Werror -DSYMNMF_CUDA -DMPICH_SKIP_MPICXX -I. -Iinclude "${mpi_flags[@]}" \
-    ${NCCL_ROOT:+-I"$NCCL_ROOT/include"} -c "$source" -o "$work/host.o"
+  "${CXX:-g++}" -std=c++20 -Wall -Wextra -Wno-missing-field-initializers -Werror -DSYMNMF_CUDA -DMPICH_SKIP_MPICXX \
+    -I. -Iinclude -isystem "$toolkit/include" "${mpi_flags[@]}" ${NCCL_ROOT:+-isystem "$NCCL_ROOT/include"} \
+    -c "$source" -o "$work/host.o"
 done &
 host_code=$!
 

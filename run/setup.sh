@@ -11,7 +11,7 @@ case "${1:-build}" in
     packages=(g++ cmake ninja-build pkg-config tzdata mpich libmpich-dev libhdf5-mpich-dev
       libtrilinos-kokkos-dev libhwy-dev libeigen3-dev libcli11-dev nlohmann-json3-dev libfmt-dev
       librandom123-dev libcsv-dev libhowardhinnant-date-dev python3-h5py python3-matplotlib python3-pip)
-    wheels=(pyarrow==27.0.0) # Debian 12 has no Arrow; this wheel has its C++ libraries
+    wheels=(pyarrow==21.0.0) # Debian 12 has no Arrow; this wheel has its C++ libraries
     ;;
   test) packages=(libgtest-dev libbenchmark-dev python3-pytest python3-pandas python3-scipy python3-sklearn) ;;
   bench) packages=(libopenblas0-serial) ;;

@@ -77,7 +77,7 @@ Factors cluster_factors(const Comm& comm, const Series& series, const std::vecto
     indicate(device_labels.slice(rows), {}, members);
     mark_present(block, present);
     finish_rows(block, false);
-    multiply(block, members, sums, {.transpose_a = true, .add = true});
+    multiply(block, members, sums, {.transpose_a = true, .add = true, .exact = true});
     multiply(present, members, counts, {.transpose_a = true, .add = true});
   });
   const auto total = [&](In local) {

@@ -1,10 +1,10 @@
 #include "src/app/launch.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -27,18 +27,15 @@ std::filesystem::path program_folder() {
   throw std::runtime_error(fmt::format("cannot start {}: {}", program, std::strerror(errno)));
 }
 
-/// Empty if the driver reports a GPU.
-std::string why_no_gpu() {
-  void* driver = dlopen("libcuda.so.1", RTLD_NOW);
-  if (driver == nullptr) return "no NVIDIA driver is installed";
-  const auto initialise = reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"));
-  const auto count_devices = reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDeviceGetCount"));
-  int devices = 0;
-  int status = initialise != nullptr && count_devices != nullptr ? initialise(0) : -1;
-  if (status == 0) status = count_devices(&devices);
-  return status == 0 && devices > 0
-             ? ""
-             : fmt::format("the NVIDIA driver finds no GPU (status {})", status);
+/// Empty if the CUDA build loads and finds a GPU; else what it, or the loader, has to say.
+std::string why_no_gpu(const std::filesystem::path& cuda_build) {
+  setenv("SYMNMF_CUDA_BUILD", cuda_build.c_str(), 1);  // spares quoting the path for the shell
+  FILE* answer = popen(fmt::format(R"("$SYMNMF_CUDA_BUILD" {} 2>&1)", gpu_probe_flag).c_str(), "r");
+  if (answer == nullptr) return std::strerror(errno);
+  std::string text(1000, '\0');
+  text.resize(std::fread(text.data(), 1, text.size(), answer));
+  if (pclose(answer) == 0) return "";
+  return "the CUDA build cannot run: " + text.substr(0, text.find('\n'));
 }
 
 }  // namespace
@@ -50,14 +47,25 @@ std::string select_build(const Options& options) {
   }
   if (on_gpu()) return options.resource == Resource::gpu ? "as asked" : "auto";
   const std::filesystem::path cuda_build = program_folder() / "symnmf-cuda";
-  const std::string obstacle =
-      std::filesystem::exists(cuda_build) ? why_no_gpu() : "this installation has no CUDA build";
+  const std::string obstacle = std::filesystem::exists(cuda_build)
+                                   ? why_no_gpu(cuda_build)
+                                   : "this installation has no CUDA build";
   if (obstacle.empty()) replace_process(cuda_build, options.arguments);
   if (options.resource == Resource::gpu && options.command != Command::plan) {
     throw InputError(fmt::format(
         "a GPU was asked for, but {}; see docs/gpu.md, or use --resource cpu", obstacle));
   }
   return "auto: " + obstacle;
+}
+
+int answer_gpu_probe() {
+  try {
+    require_device();
+    return 0;
+  } catch (const InputError& error) {
+    fmt::print("{}\n", error.what());
+    return 2;
+  }
 }
 
 void launch_report(const Options& options) {

@@ -4,6 +4,7 @@
 // replaces itself with `symnmf-cuda`, beside it, before MPI starts.
 
 #include <string>
+#include <string_view>
 
 #include "src/app/options.hpp"
 
@@ -13,10 +14,14 @@ namespace symnmf::app {
 /// this one was chosen. Throws if a GPU is demanded and there is none to use.
 std::string select_build(const Options& options);
 
+/// The CPU build's question to the CUDA build, which answers by its exit status.
+inline constexpr std::string_view gpu_probe_flag = "--find-gpu";
+int answer_gpu_probe();
+
 /// Replaces this process with the Python program that draws the report.
 [[noreturn]] void launch_report(const Options& options);
 
-/// Compares one small product and each collective with the host's arithmetic. Collective.
+/// Compares small products and collectives with the host's arithmetic. Collective.
 void self_check(const Comm& comm);
 
 }  // namespace symnmf::app

@@ -44,7 +44,7 @@ void run(Comm& comm, const Options& options, const std::string& why_this_build) 
   set_engine(options.engine, options.precision);
   // NCCL must stop before Kokkos does.
   const std::shared_ptr<void> collectives(nullptr, [&](void*) { comm.use_mpi_collectives(); });
-  comm.use_best_device_collectives();
+  if (comm.size() > 1 || options.command == Command::info) comm.use_best_device_collectives();
   self_check(comm);
   if (options.command != Command::plan) {
     note(fmt::format("resource: {} ({}), {} rank(s), {}", on_gpu() ? "gpu" : "cpu", why_this_build,
@@ -79,6 +79,7 @@ void run(Comm& comm, const Options& options, const std::string& why_this_build) 
 
 int main(int argc, char** argv) {
   using namespace symnmf;
+  if (argc == 2 && argv[1] == app::gpu_probe_flag) return app::answer_gpu_probe();
   const app::Request request = app::read_request(argc, argv);
   const MpiSession session(argc, argv);
   std::optional<Comm> comm;  // outlives a failure, since freeing it is collective

@@ -27,12 +27,17 @@ void self_check(const Comm& comm) {
   multiply(upload("self-check", a, depth).slice(rows.mine()), upload("self-check", b, width),
            product);
   const std::vector<float> own = download(product);
+  Small own_rows(rows.local(), width);
+  own_rows.values.assign(own.begin(), own.end());
+  const bool gram_right =
+      local_gram(product, product, Sums::exact).values == (transpose(own_rows) * own_rows).values;
   Array<float> space;
   const std::vector<float> gathered = download(comm.gather_rows(rows, product, space));
   const Array<float> ones = upload("self-check", std::vector<float>{1});
   comm.device().all_reduce(ones.data, 1);
   comm.agree([&] {
     const bool product_right =
+        gram_right &&
         std::equal(own.begin(), own.end(), expected.begin() + rows.mine().begin * width);
     if (product_right && gathered == expected &&
         download(ones)[0] == static_cast<float>(comm.size()))

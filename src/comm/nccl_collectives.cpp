@@ -2,9 +2,12 @@
 #include <fmt/core.h>
 #include <nccl.h>
 
+#include <chrono>
 #include <cstdlib>
+#include <future>
 #include <stdexcept>
 #include <thread>
+#include <utility>
 
 #include "src/comm/backends.hpp"
 #include "symnmf/core/timer.hpp"
@@ -34,11 +37,8 @@ class NcclCollectives : public Collectives {
              [&] { return ncclCommInitRankConfig(&nccl_, comm.size(), id, rank_, &config); });
   }
 
-  // Every call was complete when it returned, so aborting loses nothing, and unlike
-  // ncclCommDestroy it cannot wait for a rank that has failed.
-  ~NcclCollectives() override {
-    if (nccl_ != nullptr) ncclCommAbort(nccl_);
-  }
+  // Every call was complete when it returned, so aborting loses nothing.
+  ~NcclCollectives() override { abort_briefly(); }
 
   NcclCollectives(const NcclCollectives&) = delete;
   NcclCollectives& operator=(const NcclCollectives&) = delete;
@@ -81,8 +81,19 @@ class NcclCollectives : public Collectives {
              [&] { return ncclAllReduce(values, values, count, type, ncclSum, nccl_, stream_); });
   }
 
+  /// ncclCommAbort can wait for the node's other ranks, which do not know of an error on this one.
+  /// It releases stuck kernels first, so the rest may be left behind.
+  void abort_briefly() {
+    if (nccl_ == nullptr) return;
+    std::packaged_task<void()> task(
+        [nccl = std::exchange(nccl_, nullptr)] { ncclCommAbort(nccl); });
+    const std::future<void> done = task.get_future();
+    std::thread(std::move(task)).detach();
+    done.wait_for(std::chrono::seconds(10));
+  }
+
   [[noreturn]] void give_up(const char* call, const std::string& reason) {
-    if (nccl_ != nullptr) ncclCommAbort(std::exchange(nccl_, nullptr));
+    abort_briefly();
     throw std::runtime_error(fmt::format("NCCL {} on rank {}: {}", call, rank_, reason));
   }
 

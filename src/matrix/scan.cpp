@@ -93,8 +93,8 @@ MatrixFacts scan_matrix(const Comm& comm, const ArrayFile& file, Out keep) {
       if (!std::isfinite(local_sum(facts.row_squares.slice(local))))
         report_unusable_entry(file, global);
       facts.largest_entry = std::max<double>(facts.largest_entry, largest_size(slab));
-      multiply(slab, v, forward.slice(local));
-      multiply(slab, v.slice(global), backward, {.transpose_a = true, .add = true});
+      multiply(slab, v, forward.slice(local), {.exact = true});
+      multiply(slab, v.slice(global), backward, {.transpose_a = true, .add = true, .exact = true});
       if (keep.data != nullptr) copy(slab, keep.slice(local));
     });
   });

@@ -49,6 +49,7 @@ void TileSquares::add(const Tile& tile, In entries) {
 }
 
 Array<double> TileSquares::finish(const Comm& comm) {
+  comm.barrier();  // a slow file system must not count toward NCCL's deadline
   comm.device().all_reduce(all_.data, all_.rows);
   Array<double> mine("row squares", rows_.local());
   copy(all_.slice(rows_.mine()), mine);

@@ -73,7 +73,8 @@ class PlantedSeries : public Series {
       } else {
         mixing_loadings(universe_, instruments.begin, loadings);
       }
-      multiply(loadings, factors_.columns(part), out.columns(part.shifted(-time.begin)));
+      multiply(loadings, factors_.columns(part), out.columns(part.shifted(-time.begin)),
+               {.exact = true});
     }
     const Noise noise = model_ == Model::sectors  ? Noise::signed_pareto
                         : model_ == Model::mixing ? Noise::gaussian

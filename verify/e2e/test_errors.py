@@ -126,32 +126,23 @@ def test_decks_flags_and_environment_take_their_order():
     assert "unknown key 'mesure'" in refusal(*common)
 
 
-def test_the_cuda_build_is_started_only_where_a_driver_finds_a_gpu():
-    """With a mock driver, and a script in place of the CUDA build."""
+def test_the_cuda_build_is_started_only_where_it_finds_a_gpu():
+    """With a script in place of the CUDA build."""
     shutil.copy(program(), "symnmf")
-    Path("symnmf-cuda").write_text('#!/bin/sh\necho "CUDA build: $*"\n')
-    os.chmod("symnmf-cuda", 0o755)
-    driver = 'int atoi(const char*); char* getenv(const char*); int cuInit(unsigned f) { return 0; }\nint cuDeviceGetCount(int* n) { *n = atoi(getenv("GPUS")); return 0; }'
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", "libcuda.so.1"],
-        input=driver,
-        text=True,
-        check=True,
+    Path("symnmf-cuda").write_text(
+        '#!/bin/sh\n[ "$GPUS" = 1 ] || { echo "driver too old" >&2; exit 2; }\necho "CUDA build: $*"\n'
     )
+    os.chmod("symnmf-cuda", 0o755)
 
     def output(gpus, *flags):
-        env = {
-            **os.environ,
-            "LD_LIBRARY_PATH": f".:{os.environ.get('LD_LIBRARY_PATH', '')}",
-            "GPUS": gpus,
-        }
-        return subprocess.check_output(
-            ["./symnmf", "info", *flags], env=env, text=True, stderr=subprocess.STDOUT
-        )
+        env = {**os.environ, "GPUS": gpus}
+        done = subprocess.run(["./symnmf", "info", *flags], env=env, text=True, capture_output=True)
+        return done.stdout + done.stderr
 
     assert output("1") == "CUDA build: info\n"
     assert "resource: cpu (as asked)" in output("1", "--resource", "cpu")
-    assert "auto: the NVIDIA driver finds no GPU" in output("0")
+    assert "resource: cpu (auto: the CUDA build cannot run: driver too old)" in output("0")
+    assert "a GPU was asked for, but" in output("0", "--resource", "gpu")
 
 
 def test_help_and_version_are_printed_once():

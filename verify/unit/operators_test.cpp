@@ -47,6 +47,19 @@ TEST_P(Operators, EveryStorageModeAppliesTheSameMatrix) {
   }
 }
 
+// On a GPU, the default precision lets tensor cores round the inputs of a tile.
+TEST(Tiles, AreCloseAtTheDefaultPrecision) {
+  const Standardised series = standardise(world(), GivenSeries(random_matrix(830, 64, 1)), {0, 64},
+                                          {Measure::pearson, Market::keep, Transform::identity});
+  const Small z = all_rows(series.z);
+  const Small x = random_matrix(830, 8, 2);
+  for (const Storage storage : {Storage::packed, Storage::recompute}) {
+    const auto dependence = dependence_of(world(), series);
+    EXPECT_TRUE(
+        near(image_of(*dependence->make_operator(storage, {}), x), z * (transpose(z) * x), 2e-3));
+  }
+}
+
 TEST_P(Operators, CollectivesPadUnevenShards) {
   for (const Index n : {1, 2, 7}) {
     const Small x = random_matrix(n, 3, 1);

@@ -59,7 +59,7 @@ class Comm {
   Collectives& device() const { return *device_; }
   /// Takes NCCL when every rank has a GPU of its own. The Runtime must be running.
   void use_best_device_collectives();
-  /// Lets go of NCCL, which must happen before the Runtime ends. Does not communicate.
+  /// Lets go of NCCL, which must happen before the Runtime ends. Safe on one rank alone.
   void use_mpi_collectives();
   /// How many ranks use this rank's GPU.
   int device_sharers() const { return device_sharers_; }

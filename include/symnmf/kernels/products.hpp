@@ -12,6 +12,8 @@ struct Product {
   /// The inputs lie in [-1, 1] and the result is a tile of S, so tensor cores may round them to
   /// FP16.
   bool tile = false;
+  /// Not a product with S, so FP32 even when TF32 is asked for.
+  bool exact = false;
 };
 
 /// c = op(a)·op(b), or c += op(a)·op(b), with FP32 sums.

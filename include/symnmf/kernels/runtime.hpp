@@ -43,6 +43,8 @@ struct DeviceInfo {
 
 /// Whether this build keeps arrays on a GPU.
 bool on_gpu();
+/// Throws, with the reason, if this build needs a GPU and has none. Needs no Runtime.
+void require_device();
 DeviceInfo device_info();
 /// The cudaStream_t on which all kernels run; null on a CPU.
 void* device_stream();
