@@ -33,6 +33,10 @@ class Search {
         options_(options),
         context_(context),
         run_labels_("labels of each run", s.rows().local(), options.restarts) {
+    std::vector<bool> in_use(s.rows().local(), true);
+    for (std::size_t i = 0; i < context.reasons.size(); ++i)
+      in_use[i] = context.reasons[i] == Exclusion::none;
+    s.key_rows(in_use);
     result_.rank.k = options.k > 0 ? options.k : context.initial.cols;
     if (result_.rank.k > s.rows().n) {
       throw InputError(fmt::format("--k {} is more than the number of instruments, {}",

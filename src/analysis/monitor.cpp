@@ -47,13 +47,6 @@ class Monitor {
     }
     for (; options_.resume && is_stored(timeline_.reused); ++timeline_.reused)
       load(timeline_.reused);
-    // Windows of an earlier run must not be taken for the continuation of this one.
-    Index stale = timeline_.reused;
-    while (is_stored(stale)) ++stale;
-    comm_.agree([&] {
-      while (comm_.root() && stale > timeline_.reused)
-        std::filesystem::remove(options_.store / window_file(--stale));
-    });
     Progress progress("windows");
     for (Index window = timeline_.reused; window < windows; ++window) {
       if (options_.stop_requested && comm_.any(options_.stop_requested())) {
@@ -140,7 +133,21 @@ class Monitor {
       if (options_.keep_loadings) file.shards(group + "/H", source_.rows, loadings[m]);
     }
     file.close();
+    if (window == 0) remove_earlier_run();
     outputs.commit();
+  }
+
+  /// Its windows must not be taken for the continuation of this one. The last go first, so that a
+  /// kill leaves a run that can be resumed.
+  void remove_earlier_run() const {
+    Index stale = 0;
+    while (is_stored(stale)) ++stale;
+    if (stale > 0)
+      note(fmt::format("replacing {} stored windows, which --resume would reuse", stale));
+    comm_.agree([&] {
+      while (comm_.root() && stale > 0)
+        std::filesystem::remove(options_.store / window_file(--stale));
+    });
   }
 
   void load(Index window) {

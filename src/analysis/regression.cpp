@@ -30,18 +30,29 @@ Shared shared_observations(const Series& series, const Factors& factors) {
                     series.observations, factors.returns.rows));
   }
   Shared shared{{}, Small(0, k)};
+  Index other_periods = 0;
   for (int t = 0; t < series.observations; ++t) {
     Index at = t;
     if (dated) {
       at = std::lower_bound(factors.dates.begin(), factors.dates.end(), series.dates[t]) -
            factors.dates.begin();
       if (at == factors.returns.rows || factors.dates[at] != series.dates[t]) continue;
+      if (t > 0 && at > 0 && factors.dates[at - 1] != series.dates[t - 1]) {
+        ++other_periods;
+        continue;
+      }
     }
     const auto row = factors.returns.values.begin() + at * k;
     if (std::any_of(row, row + k, [](double value) { return std::isnan(value); })) continue;
     shared.times.push_back(t);
     shared.factors.values.insert(shared.factors.values.end(), row, row + k);
     ++shared.factors.rows;
+  }
+  if (other_periods > std::ssize(shared.times)) {
+    throw InputError(
+        fmt::format("{} returns of the series end on a date of the factors but cover another "
+                    "period, as monthly and daily returns do; give both at one frequency",
+                    other_periods));
   }
   if (shared.times.size() < 3) {
     throw InputError(fmt::format(

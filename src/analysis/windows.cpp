@@ -74,7 +74,7 @@ std::vector<int> core_members(In z, const Small& centres, std::vector<int> label
 class RollingWindows : public WindowSource {
  public:
   RollingWindows(const Comm& comm, const Series& series, WindowOptions options)
-      : comm_(comm), series_(&series), options_(std::move(options)) {
+      : comm_(comm), original_(series), series_(&series), options_(std::move(options)) {
     if (options_.width < 10 || options_.width > series.observations) {
       throw InputError(fmt::format("--window {} must be from 10 to the {} returns of the series",
                                    options_.width, series.observations));
@@ -113,6 +113,11 @@ class RollingWindows : public WindowSource {
     return fold_hashes(std::span(day_hashes_).subspan(time(window).begin, options_.width));
   }
 
+  std::optional<std::vector<int>> truth(Index window) const override {
+    if (!original_.has_truth) return {};
+    return original_.truth(time(window).end - 1);
+  }
+
   void examine(Index window, Index measure, const Labeller& label, const Index& k,
                WindowResult& result) override {
     const MeasureOptions& options = options_.measures[measure];
@@ -148,7 +153,8 @@ class RollingWindows : public WindowSource {
   }
 
   const Comm& comm_;
-  const Series* series_;
+  const Series& original_;
+  const Series* series_;  ///< the original, or its copy in memory
   std::unique_ptr<Series> held_;
   WindowOptions options_;
   std::vector<double> day_hashes_;
@@ -201,6 +207,12 @@ class MatrixWindows : public WindowSource {
     for_slabs(*file, rows,
               [&](Range local, In slab) { add_hashes(slab, keys.slice(local), sums); });
     return fold_hashes(comm_.sum(sums));
+  }
+
+  std::optional<std::vector<int>> truth(Index window) const override {
+    const std::vector<int> all = open_matrix(comm_, Source(files_[window]), {})->groups;
+    if (all.empty()) return {};
+    return std::vector(all.begin() + rows.mine().begin, all.begin() + rows.mine().end);
   }
 
   void examine(Index window, Index, const Labeller& label, const Index& k,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "symnmf/analysis/agreement.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/io/hdf5.hpp"
 
@@ -192,6 +193,21 @@ Json summary_fields(const MonitorRun& run) {
           {"windows_computed", windows - run.timeline.reused}};
 }
 
+/// The mean over windows and measures, where groups are known.
+void add_score(const MonitorRun& run, Json& fields) {
+  double sum = 0;
+  double count = 0;
+  for (Index w = 0; w < std::ssize(run.source.ends); ++w) {
+    const auto truth = run.source.truth(w);
+    for (const auto& results : run.timeline.results) {
+      if (!truth || std::isnan(results[w].error)) continue;
+      sum += adjusted_rand_index(contingency(run.job.comm, results[w].labels, *truth));
+      ++count;
+    }
+  }
+  if (count > 0) fields["ari_vs_truth"] = sum / count;
+}
+
 }  // namespace
 
 void write_monitor_outputs(const MonitorRun& run, const PhaseSeconds& seconds, OutputSet& outputs) {
@@ -208,6 +224,7 @@ void write_monitor_outputs(const MonitorRun& run, const PhaseSeconds& seconds, O
   file.close();
   write_signals(run, outputs);
   Json fields = summary_fields(run);
+  add_score(run, fields);
   fields["episodes"] = write_episodes(run, outputs);
   const Json summary = finish_outputs(job, outputs, fields, seconds);
 

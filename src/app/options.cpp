@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <cstdlib>
+#include <filesystem>
 
 #include "src/app/build_info.hpp"
 #include "src/app/parser.hpp"
@@ -198,6 +199,8 @@ class CommandLine {
                 "The folder of a `cluster` run, or a file of factor prices or returns")
           ->required()
           ->type_name("PATH");
+      parser_.choice("--factor-values", o_.factor_values,
+                     "What the numbers in a file of factors are");
       parser_.number("--alpha", o_.net.alpha, 0, 1e30,
                      "The elastic net's penalty; 0 is least squares");
       parser_.number("--l1-ratio", o_.net.l1_ratio, 0, 1, "0 is ridge, 1 is the lasso");
@@ -279,6 +282,14 @@ class CommandLine {
         (o_.cross_validate || masked || penalised || !o_.init.empty() || o_.factor.restarts > 1)) {
       throw InputError(
           "--hierarchy does not go with --k cv, --init, --restarts, penalties or entries left out");
+    }
+    for (const std::filesystem::path source : {o_.input, o_.truth, o_.unknown_pairs, o_.factors}) {
+      std::error_code absent;
+      const bool our_name = std::find(output_tables.begin(), output_tables.end(),
+                                      source.filename()) != output_tables.end();
+      if (our_name && std::filesystem::equivalent(source, o_.output / source.filename(), absent))
+        throw InputError(source.string() +
+                         " would be replaced by the results; name another folder with -o");
     }
     if (o_.cross_validate && !o_.init.empty())
       throw InputError("--init fixes the rank, so it does not go with --k cv");

@@ -37,6 +37,13 @@ EarlierRun read_earlier_run(const std::filesystem::path& path) {
   return run;
 }
 
+void warn_of_percent(const char* side, const char* option) {
+  warn(
+      fmt::format("only the returns of the {} look like percent, which would put exposures out by "
+                  "a factor of 100; if they are, give {} percent",
+                  side, option));
+}
+
 /// Instruments of the earlier run keep their clusters. Returns how many others were given one.
 Index write_placement(const Job& job, const Series& series, const EarlierRun& run,
                       OutputSet& outputs) {
@@ -75,12 +82,19 @@ void run_regress(const Job& job) {
   seconds.load = job.timed([&] {
     series = job.open_input();
     if (from_run) return comm.agree([&] { run = read_earlier_run(stored); });
-    const auto given = open_series(
-        comm, options.factors,
-        {.date_order = options.read.date_order, .return_type = options.read.return_type});
+    const auto given = open_series(comm, options.factors,
+                                   {.values = options.factor_values,
+                                    .date_order = options.read.date_order,
+                                    .return_type = options.read.return_type});
     note("read " + given->description);
     run.factors = factors_of(comm, *given);
+    if (given->looks_like_percent && series->in_fractions)
+      warn_of_percent("factors", "--factor-values");
   });
+  const auto& returns = run.factors.returns.values;
+  if (series->looks_like_percent &&
+      std::none_of(returns.begin(), returns.end(), [](double r) { return r < -1; }))
+    warn_of_percent("series", "--values");
   const Partition& rows = series->rows;
   const Index k = run.factors.returns.cols;
   Regression fit;

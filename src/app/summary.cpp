@@ -114,9 +114,7 @@ Json finish_outputs(const Job& job, OutputSet& outputs, const Json& fields,
   std::vector<std::string> outdated{checkpoint_name};
   std::ifstream earlier(outputs.folder() / "summary.json");
   if (comm.root() && Json::parse(earlier, nullptr, false).contains("format_version")) {
-    outdated.insert(outdated.end(), {"labels.csv", "loadings.csv", "clusters.csv", "tree.csv",
-                                     "signals.csv", "episodes.csv", "moves.csv", "co_crashes.csv",
-                                     "components.csv", "exposures.csv", "report.html"});
+    outdated.insert(outdated.end(), output_tables.begin(), output_tables.end());
   }
   outputs.commit(outdated);
   return summary;

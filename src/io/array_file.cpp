@@ -32,7 +32,9 @@ class H5Array : public ArrayFile {
       return file_.has(group + sibling) ? file_.open(group + sibling).strings()
                                         : std::vector<std::string>();
     };
-    names = beside("instruments");
+    for (const char* sibling : {"instruments", "tickers", "symbols", "columns"}) {
+      if (names.empty()) names = beside(sibling);
+    }
     dates = beside("dates");
     groups = number_groups(beside("labels"));
   }

@@ -59,6 +59,12 @@ Stamp read_date(std::string_view text, bool day_first) {
       text.find_first_of("0123456789") == std::string::npos) {
     return {};
   }
+  if (std::isalpha(static_cast<unsigned char>(text[0])) != 0) {
+    std::string rest(text);
+    date::weekday weekday{};
+    if (take(rest, "%a", weekday) && rest.find_first_of(", ") == 0)
+      return read_date(rest.erase(0, rest.find_first_not_of(", ")), day_first);
+  }
   // Separators vary freely, so they all become slashes, up to the time of day.
   std::string plain;
   int fields = 1;
@@ -80,7 +86,8 @@ Stamp read_date(std::string_view text, bool day_first) {
     formats = {"%4Y%2m%2d"};
     plain = text;
   } else if (fields == 2 && (named_month || text[4] == '-')) {  // a month
-    formats = {named_month ? "%b/%Y/%d" : "%Y/%m/%d"};
+    formats = {"%Y/%m/%d"};
+    if (named_month) formats = {"%b/%y/%d", "%b/%Y/%d"};
     plain += "/1";
   }
   for (const char* format : formats) {
@@ -88,6 +95,9 @@ Stamp read_date(std::string_view text, bool day_first) {
     date::year_month_day day{};
     if (!take(rest, format, day) || day.year() < date::year{1700} || day.year() > date::year{2200})
       continue;
+    static const auto next_year = std::chrono::system_clock::now() + date::years{1};
+    if (std::string_view(format).find("%y") != std::string::npos && date::sys_days(day) > next_year)
+      day -= date::years{100};
     if (const Stamp time = time_of_day(rest)) {
       return date::sys_days(day).time_since_epoch().count() * microseconds_a_day + *time;
     }

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <exception>
 
 #include "src/io/hdf5_calls.hpp"
 #include "symnmf/core/error.hpp"
@@ -32,6 +33,12 @@ void require_room(const std::filesystem::path& path, double bytes) {
                                std::strerror(failure)));
 }
 
+/// Closing is collective, and an error may be this rank's alone. MPI_Finalize closes what is left.
+template <herr_t (*Close)(hid_t)>
+herr_t close_unless_failing(hid_t id) {
+  return std::uncaught_exceptions() > 0 ? 0 : Close(id);
+}
+
 }  // namespace
 
 H5Writer::H5Writer(const Comm& comm, const std::filesystem::path& path, double expected_bytes)
@@ -44,7 +51,8 @@ H5Writer::H5Writer(const Comm& comm, const std::filesystem::path& path, double e
   H5Pset_fapl_mpio(access, comm.handle(), MPI_INFO_NULL);
   // MPI-IO takes whatever precedes a colon for the name of a file system.
   const std::string name = path_.find(':') == std::string::npos ? path_ : "ufs:" + path_;
-  file_ = {H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access), H5Fclose};
+  file_ = {H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access),
+           close_unless_failing<H5Fclose>};
   comm.agree([&] { check(file_ >= 0); });
   const H5Handle scalar(H5Screate(H5S_SCALAR), H5Sclose);
   const H5Handle version(
@@ -66,7 +74,7 @@ H5Handle H5Writer::create(const std::string& name, std::int64_t type, Index rows
   const H5Handle creation(H5Pcreate(H5P_DATASET_CREATE), H5Pclose);
   H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
   H5Handle dataset(H5Dcreate2(file_, name.c_str(), type, space, link, creation, H5P_DEFAULT),
-                   H5Dclose);
+                   close_unless_failing<H5Dclose>);
   check(dataset >= 0);
   return dataset;
 }

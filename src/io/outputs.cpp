@@ -68,10 +68,23 @@ std::filesystem::path OutputSet::stage(const std::string& name) {
       throw InputError(fmt::format("cannot write {}: it is a folder", (folder_ / name).string()));
     }
   });
+  remove_leftovers(name);
   return temporary(staged_.emplace_back(name));
 }
 
+void OutputSet::remove_leftovers(const std::string& name) const {
+  if (!comm_.root()) return;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_, ignored)) {
+    const std::filesystem::path& path = entry.path();
+    if (path.extension() == ".partial" && path.stem().stem() == "." + name &&
+        path != temporary(name))
+      std::filesystem::remove(path, ignored);
+  }
+}
+
 std::filesystem::path OutputSet::scratch(const std::string& name) {
+  remove_leftovers(name);
   return temporary(scratch_.emplace_back(name));
 }
 

@@ -1,6 +1,8 @@
 #include "symnmf/matrix/operator.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "symnmf/kernels/elementwise.hpp"
 #include "symnmf/kernels/reductions.hpp"
@@ -25,13 +27,30 @@ void Operator::apply(In x, Out y, const ColumnSample& sample) {
 // Two signs a row mix thousands of rows as well as Gaussians do; a few rows, they might not.
 void Operator::apply_random(std::uint64_t seed, Out y) {
   const Array<float> random("random probe", y.rows, y.cols, Contents::unset);
-  if (rows_.n < 8192 || y.cols < 8) {
-    fill_gaussian(random, seed, rows_.mine().begin);
-    return apply(random, y);
-  }
-  fill_sparse_signs(random, seed, rows_.mine().begin);
+  const bool sparse = rows_in_use_ >= 8192 && y.cols >= 8;
+  for_keyed_rows([&](Range local, Index key) {
+    (sparse ? fill_sparse_signs : fill_gaussian)(random.slice(local), seed, key);
+  });
+  if (!sparse) return apply(random, y);
   sparse_product(random, y);
   finish_pass(y, 1);
+}
+
+void Operator::key_rows(const std::vector<bool>& in_use) {
+  const std::vector<Index> counts =
+      comm_.join(std::vector<Index>{std::count(in_use.begin(), in_use.end(), true)});
+  rows_in_use_ = std::accumulate(counts.begin(), counts.end(), Index{0});
+  Index key = std::accumulate(counts.begin(), counts.begin() + comm_.rank(), Index{0});
+  keyed_.clear();
+  for (Index i = 0; i < std::ssize(in_use); ++i) {
+    if (i == 0 || (in_use[i] && !in_use[i - 1])) keyed_.push_back({{i, i}, key});
+    ++keyed_.back().first.end;
+    key += in_use[i] ? 1 : 0;
+  }
+}
+
+void Operator::for_keyed_rows(const std::function<void(Range, Index)>& visit) const {
+  for (const auto& [local, key] : keyed_) visit(local, key);
 }
 
 void Operator::finish_pass(Out y, double share) {

@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <chrono>
 #include <cmath>
 #include <limits>
 #include <numeric>
 
+#include "src/series/survey.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/io/panel.hpp"
@@ -17,84 +20,53 @@ namespace {
 
 /// The numbers that data vendors write for a gap.
 bool marks_a_gap(double value) {
-  if (value > -99) return false;
-  const auto single = static_cast<float>(value);
-  return single == -99.99F || single == -999.0F || single == -999.99F || single == -9999.0F ||
-         single == -99999.0F;
+  constexpr std::array marks{-66.0F,  -77.0F,   -88.0F,   -99.0F,   -99.99F,
+                             -999.0F, -999.99F, -9999.0F, -99999.0F};
+  return value <= -66 &&
+         std::find(marks.begin(), marks.end(), static_cast<float>(value)) != marks.end();
 }
 
-/// Whether a price moved overnight by close to a whole factor, as at an unadjusted split.
-bool looks_like_split(double before, double after) {
-  if (after > 0.55 * before && before > 0.55 * after) return false;
-  const double ratio = std::max(before / after, after / before);
-  return std::abs(ratio / std::round(ratio) - 1) < 0.05;
+/// Midnight of the same day.
+std::int64_t day_of(std::int64_t stamp) {
+  using std::chrono::microseconds;
+  return microseconds(std::chrono::floor<std::chrono::days>(microseconds(stamp))).count();
 }
-
-/// What one sweep over the values finds. Counts are doubles, to be summed over ranks.
-struct Survey {
-  std::vector<double> present;  ///< values at each time
-  double positive = 0;
-  double negative = 0;
-  double wandering = 0;  ///< instruments whose values stay near the previous one, as prices do
-  double jittering = 0;  ///< instruments whose values do not, as with returns
-  std::vector<Index> not_positive;
-  std::vector<Index> split;
-
-  void add(Index instrument, std::span<const double> values) {
-    double count = 0;
-    double sum = 0;
-    double squares = 0;
-    double steps = 0;
-    double first = NAN;
-    double last = NAN;
-    bool nonpositive = false;
-    bool jumps = false;
-    for (std::size_t t = 0; t < values.size(); ++t) {
-      const double value = values[t];
-      if (std::isnan(value)) continue;
-      ++present[t];
-      negative += value < 0 ? 1 : 0;
-      positive += value > 0 ? 1 : 0;
-      nonpositive = nonpositive || value <= 0;
-      if (value == 0) continue;  // often a gap in prices, and says nothing about returns
-      if (count++ == 0) first = last = value;
-      jumps = jumps || (value > 0 && last > 0 && looks_like_split(last, value));
-      sum += value - first;
-      squares += (value - first) * (value - first);
-      steps += (value - last) * (value - last);
-      last = value;
-    }
-    // Σ(Δx)² / Σ(x − mean)² is about 2 for independent values and 6/T for a random walk.
-    const double spread = squares - sum * sum / std::max(count, 1.0);
-    if (count >= 12 && spread > 0) ++(steps < spread ? wandering : jittering);
-    if (nonpositive) not_positive.push_back(instrument);
-    if (jumps) split.push_back(instrument);
-  }
-};
 
 class FileSeries : public Series {
  public:
   FileSeries(const Comm& comm, std::string source, const ReadOptions& options)
       : source_(std::move(source)),
         panel_(open_panel(comm, source_, options)),
-        log_returns_(options.return_type == ReturnType::log) {
+        log_returns_(options.return_type == ReturnType::log),
+        unit_(options.values == Values::percent ? 0.01 : 1) {
     rows = comm.partition(panel_->instruments);
     names = std::move(panel_->names);
     has_truth = !panel_->groups.empty();
     if (has_truth)
       groups.assign(panel_->groups.begin() + rows.mine().begin,
                     panel_->groups.begin() + rows.mine().end);
-    const std::vector<std::int64_t> stamps = put_in_order();
-    const Survey found = survey(comm);
-    prices_ = holds_prices(comm, found, options.values);
-    if (prices_) warn_of_prices(comm, found);
-
-    std::vector<std::int64_t> kept_stamps;
-    for (Index t = 0; t < times_; ++t) {
-      if (found.present[t] == 0) continue;  // a holiday
-      if (panel_->calendar.dated && !(prices_ && kept_.empty())) kept_stamps.push_back(stamps[t]);
-      kept_.push_back(t);
+    std::vector<std::int64_t> stamps = put_in_order();
+    if (times_ < panel_->observations)
+      note(fmt::format("{}: {} duplicate date(s) counted once", source_,
+                       panel_->observations - times_));
+    Survey found = survey(comm, stamps);
+    if (panel_->calendar.dated && found.intraday == 0 &&
+        std::adjacent_find(stamps.begin(), stamps.end(),
+                           [](auto a, auto b) { return day_of(a) == day_of(b); }) != stamps.end()) {
+      note(source_ + ": each instrument has one value a day, so the times of day are dropped");
+      for (std::int64_t& stamp : panel_->calendar.stamps) stamp = day_of(stamp);
+      stamps = put_in_order();
+      found = survey(comm, stamps);
     }
+    prices_ = holds_prices(found, options.values);
+    if (prices_) warn_of_prices(found);
+    in_fractions = prices_ || unit_ != 1 || found.under_minus_one == 0;
+    looks_like_percent = !in_fractions && found.under_minus_one > 0.02 * found.negative;
+
+    keep_trading_days(found);
+    std::vector<std::int64_t> kept_stamps;
+    for (std::size_t at = prices_ ? 1 : 0; at < kept_.size() && panel_->calendar.dated; ++at)
+      kept_stamps.push_back(stamps[kept_[at]]);
     observations = std::ssize(kept_) - (prices_ ? 1 : 0);
     if (observations < 3) {
       throw InputError(fmt::format("{} gives {} returns for each instrument; at least 3 are needed",
@@ -103,7 +75,9 @@ class FileSeries : public Series {
     dates = iso_dates(kept_stamps);
     description = fmt::format(
         "{}: {}; {} instruments, {} {}, {}", source_, panel_->description, rows.n, kept_.size(),
-        prices_ ? "prices" : "returns",
+        prices_      ? "prices"
+        : unit_ != 1 ? "returns in percent"
+                     : "returns",
         dates.empty() ? "no dates"
                       : fmt::format("{} to {}", iso_dates({stamps[kept_[0]]})[0], dates.back()));
   }
@@ -116,7 +90,7 @@ class FileSeries : public Series {
         float* const row = &host(instrument - instruments.begin, 0);
         for (Index t = time.begin; t < time.end; ++t) {
           row[t - time.begin] = static_cast<float>(
-              prices_ ? change(values[kept_[t]], values[kept_[t + 1]]) : values[kept_[t]]);
+              prices_ ? change(values[kept_[t]], values[kept_[t + 1]]) : unit_ * values[kept_[t]]);
         }
       });
     });
@@ -149,10 +123,24 @@ class FileSeries : public Series {
       slots_[t] = std::lower_bound(distinct.begin(), distinct.end(), stamps[t]) - distinct.begin();
     }
     times_ = stamps.empty() ? panel_->observations : std::ssize(distinct);
-    if (times_ < panel_->observations)
-      note(fmt::format("{}: {} duplicate date(s) counted once", source_,
-                       panel_->observations - times_));
     return distinct;
+  }
+
+  /// Drops holidays. A few series that trade on them would cost all others their next return.
+  void keep_trading_days(const Survey& found) {
+    Index thin = 0;
+    for (Index t = 0; t < times_; ++t) {
+      if (found.present[t] == 0) continue;
+      if (prices_ && found.present[t] < found.listed[t] / 4) {
+        ++thin;
+      } else {
+        kept_.push_back(t);
+      }
+    }
+    if (thin > 0)
+      note(fmt::format(
+          "{}: {} date(s) dropped, on which under a quarter of the listed instruments have a price",
+          source_, thin));
   }
 
   /// Calls visit(instrument, its values by slot).
@@ -183,26 +171,27 @@ class FileSeries : public Series {
     }
     if (!std::isnan(slot) && slot != value) {
       throw InputError(
-          fmt::format("{}: duplicate date {}, with different values for {} ({} and {})", source_,
-                      when(column), name(instrument), slot, value));
+          fmt::format("{}: duplicate date {}, with different values for {} ({} and {}); if a "
+                      "column names instruments, give --ticker-column",
+                      source_, when(column), name(instrument), slot, value));
     }
     slot = value;
   }
 
-  Survey survey(const Comm& comm) const {
-    Survey found;
-    found.present.resize(times_);
+  Survey survey(const Comm& comm, const std::vector<std::int64_t>& stamps) const {
+    std::vector<std::int64_t> days(times_);
+    for (Index t = 0; t < times_; ++t) days[t] = panel_->calendar.dated ? day_of(stamps[t]) : t;
+    Survey found(std::move(days));
     comm.agree([&] {
       for_rows(rows.mine(), [&](Index instrument, auto values) { found.add(instrument, values); });
     });
-    found.present = comm.sum(found.present);
+    found.finish(comm);
     return found;
   }
 
-  bool holds_prices(const Comm& comm, const Survey& found, Values asked) const {
-    const std::vector<double> sums =
-        comm.sum({found.negative, found.positive, found.wandering, found.jittering});
-    const double negative_share = sums[0] / std::max(sums[0] + sums[1], 1.0);
+  bool holds_prices(const Survey& found, Values asked) const {
+    const double negative_share = found.negative / std::max(found.negative + found.positive, 1.0);
+    const bool drift = found.wandering >= found.jittering;
     if (asked == Values::prices && negative_share > 0.25) {
       throw InputError(fmt::format(
           "{}: {:.0f}% of its values are negative, so they are not prices; give --values returns",
@@ -210,20 +199,20 @@ class FileSeries : public Series {
     }
     if (asked != Values::automatic) return asked == Values::prices;
     if (panel_->hint == Values::returns) return false;
-    if (negative_share < 0.05 && (sums[2] >= sums[3] || panel_->hint == Values::prices))
-      return true;
-    if (negative_share > 0.15 && sums[3] >= sums[2]) return false;
+    if (negative_share < 0.05 && (drift || panel_->hint == Values::prices)) return true;
+    if (negative_share > 0.15 && found.jittering >= found.wandering) return false;
     throw InputError(
         fmt::format("{}: cannot tell prices from returns: {:.0f}% of the values are negative, and "
                     "they {} from day to day. "
                     "Give --values prices or --values returns",
-                    source_, 100 * negative_share, sums[2] >= sums[3] ? "drift" : "jump about"));
+                    source_, 100 * negative_share, drift ? "drift" : "jump about"));
   }
 
-  void warn_of_prices(const Comm& comm, const Survey& found) const {
-    const auto tell = [&](const std::vector<Index>& local, const char* what) {
+  void warn_of_prices(const Survey& found) const {
+    const auto tell = [&](const std::vector<Index>& instruments, const char* what) {
       std::vector<std::string> named;
-      for (const Index instrument : comm.join(local)) named.push_back(name(instrument));
+      named.reserve(instruments.size());
+      for (const Index instrument : instruments) named.push_back(name(instrument));
       if (!named.empty()) warn(fmt::format("{}: {}", what, format_list(named, 5)));
     };
     tell(found.not_positive, "zero or negative prices are taken as missing");
@@ -234,10 +223,11 @@ class FileSeries : public Series {
   std::string source_;
   std::unique_ptr<Panel> panel_;
   bool log_returns_;
+  double unit_;  ///< of the file's returns
   bool prices_ = false;
   Index times_ = 0;
   std::vector<Index> slots_;
-  std::vector<Index> kept_;  ///< the slots in which some instrument has a value
+  std::vector<Index> kept_;  ///< the slots of trading days
 };
 
 }  // namespace

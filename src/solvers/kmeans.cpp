@@ -13,8 +13,8 @@ namespace symnmf {
 namespace {
 
 /// Greedy k-means++ on unit rows; returns the centres as columns.
-Small seed_centres(const Comm& comm, const Partition& rows, In unit_rows, In active, Index k,
-                   std::uint64_t seed) {
+Small seed_centres(const Operator& s, In unit_rows, In active, Index k, std::uint64_t seed) {
+  const Comm& comm = s.comm();
   const auto trials = static_cast<Index>(2 + std::log(static_cast<double>(k)));
   const Array<float> nearest = clone(active);
   const Array<float> keys("race keys", unit_rows.rows);
@@ -23,7 +23,9 @@ Small seed_centres(const Comm& comm, const Partition& rows, In unit_rows, In act
   for (Index c = 0; c < k; ++c) {
     Small candidates(unit_rows.cols, 0);
     for (Index trial = 0; trial < trials; ++trial) {
-      race_keys(nearest, seed, c * trials + trial, rows.mine().begin, keys);
+      s.for_keyed_rows([&](Range local, Index key) {
+        race_keys(nearest.slice(local), seed, c * trials + trial, key, keys.slice(local));
+      });
       candidates =
           side_by_side(candidates, transpose(fetch_row(comm, unit_rows, longest_row(comm, keys))));
     }
@@ -60,7 +62,7 @@ class SphericalKMeans : public Method {
     } else {
       const Array<float> sketch = clone(probe.y());
       finish_rows(sketch, true);
-      mix(sketch, seed_centres(comm_, s_.rows(), sketch, active_, k_, options_.seed), members_);
+      mix(sketch, seed_centres(s_, sketch, active_, k_, options_.seed), members_);
     }
     best_columns(members_, active_, labels_, best_);
     fill_clusters();

@@ -87,6 +87,24 @@ def test_an_error_on_one_rank_ends_them_all():
     assert done.returncode == 2 and done.stderr.count("error:") == 1
 
 
+def test_one_rank_out_of_memory_with_a_file_open_ends_them_all():
+    same = [program(), "matrix", "planted:11000", "-T", "30", "-o", "S.h5"]
+    limited = ["sh", "-c", 'ulimit -d 200000; exec "$@"', "sh", *same]
+    done = subprocess.run(
+        [*launcher(1), *same, ":", "-n", "1", *limited], capture_output=True, text=True, timeout=60
+    )
+    assert done.returncode != 0 and done.stderr.count("\nerror:") == 1 and not Path("S.h5").exists()
+
+
+def test_results_replace_no_input_and_clear_what_a_kill_left():
+    Path("out").mkdir()
+    Path("out/.result.h5.123.partial").touch()
+    common = ["cluster", "planted:50", "--groups", 2, "-o", "out"]
+    run(*common)
+    assert not list(Path("out").glob(".*"))
+    assert "would be replaced" in refusal(*common, "--truth", "out/labels.csv")
+
+
 def test_a_launcher_mismatch_is_an_error():
     assert "each is rank 0" in refusal(
         "info", env={"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"}

@@ -15,6 +15,7 @@ def test_the_planted_break_and_crisis_are_found():
     deck = ["--config", ROOT / "inputs" / "stream.toml", "--measure", "tpdm", "--stride", 50]
     result = Result("monitor", "planted:360", *stream, *deck, ranks=2)
     signals = result.table("signals.csv")
+    assert 0.85 < result["ari_vs_truth"] < 1
     assert list(signals) == [
         "window_end",
         "measure",
@@ -95,6 +96,20 @@ def test_resume_computes_only_new_windows_and_refuses_other_data():
     prices.iloc[70, 5] += 0.01
     prices.to_csv("prices.csv")
     assert "differ" in refusal(*common, "--resume", "-o", "out")
+
+
+@pytest.mark.parametrize("solver", ["subspace", "kmeans"])
+def test_a_later_listing_changes_no_earlier_window(solver):
+    """On noise, where the labels depend on every random number."""
+    noise = pd.DataFrame(np.random.default_rng(0).standard_normal((80, 40))).add_prefix("S")
+    common = ["monitor", "noise.csv", "--k", 6, "--window", 40, "--stride", 20, "--solver", solver]
+    noise.to_csv("noise.csv", index=False)
+    before = Result(*common)["spearman/labels"]
+    noise.insert(3, "NEW", np.nan)
+    noise.to_csv("noise.csv", index=False)
+    np.testing.assert_array_equal(np.delete(Result(*common)["spearman/labels"], 3, 1), before)
+    refusal("monitor", "noise.csv", "--k", 99, "--window", 40, "-o", "out")
+    assert len(list(Path("out/windows").iterdir())) == len(before)
 
 
 def test_a_killed_run_resumes_to_the_same_signals():

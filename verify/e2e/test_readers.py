@@ -18,7 +18,6 @@ RAW = ["--measure", "pearson", "--market", "keep", "--transform", "signed"]
 
 def skip_without_arrow(path):
     if str(path).endswith(".parquet"):
-        pytest.importorskip("pyarrow")
         if re.search(r"arrow +none", run("info").stdout):
             pytest.skip("built without Arrow")
 
@@ -59,7 +58,52 @@ def with_fields(order):
     return fields.swaplevel(axis=1) if order == "ticker" else fields
 
 
+def with_own_dates():
+    """Each instrument's dates and prices side by side, every other one newest first."""
+    pairs = [PRICES[name][:: (-1) ** i].reset_index() for i, name in enumerate(PRICES)]
+    return pd.concat(pairs, axis=1).to_csv(index=False)
+
+
+def with_header_rows(*rows):
+    return "\n".join([*rows, *LINES[1:]])
+
+
+NAMES = LINES[0].removeprefix("Date")
+INTRADAY = pd.DataFrame(
+    {"Date": PRICES.index[np.arange(201) // 10], "Time": [f"{9 + t % 10}:30" for t in range(201)]}
+)
 TEXTS = {
+    "own_dates": with_own_dates(),
+    "terminal_headers": with_header_rows(NAMES, ",Last Price" * 24, "Dates" + ",PX_LAST" * 24),
+    "described_columns": with_header_rows(
+        "Name" + NAMES.replace(",", ",The "), "Code" + NAMES, "Currency" + ",USD" * 24
+    ),
+    "index_with_gaps": PRICES.reset_index().set_axis(range(0, 603, 3)).to_csv(),
+    "index_saved_twice": PRICES.reset_index()
+    .sample(frac=1, random_state=0)
+    .rename_axis("Unnamed: 0")
+    .to_csv(),
+    "calendar_columns": PRICES.assign(Year=PRICES.index.year, Month=PRICES.index.month).to_csv(),
+    "months_under_a_blank": PRICES.set_axis(
+        pd.period_range("1990-01", periods=201, freq="M").strftime("%Y%m")
+    )[::-1].to_csv(),
+    "short_months_across_1969": PRICES.set_axis(
+        pd.period_range("1960-01", periods=201, freq="M").strftime("%b-%y")
+    ).to_csv(),
+    "date_and_time_columns": pd.concat([INTRADAY, PRICES.reset_index(drop=True)], axis=1).to_csv(
+        index=False
+    ),
+    "aligned_with_spaces": PRICES.reset_index().to_string(index=False),
+    "fields_and_others": pd.concat(
+        [PRICES.add_suffix("_Close"), PRICES.add_suffix("_Cap")], axis=1
+    ).to_csv(),
+    "transposed_with_weights": PRICES[::-1].T.assign(Weight=0.04).to_csv(),
+    "closing_times": LONG.assign(Date=LONG.Date + pd.to_timedelta(16 + LONG.index % 2, "h")).to_csv(
+        index=False
+    ),
+    "long_with_late_dates": LONG.assign(
+        gvkey=LONG.index % 24, iid=1, datadate=LONG.Date.dt.strftime("%Y%m%d")
+    )[["gvkey", "iid", "datadate", "ticker", "close"]].to_csv(index=False),
     "cr_line_ends": CLEAN.replace("\n", "\r"),
     "no_final_newline": CLEAN.rstrip(),
     "blank_and_comment_rows": "\n".join([*LINES[:50], "", ",,,", "# a note", *LINES[50:]]),
@@ -116,6 +160,7 @@ TEXTS = {
                 "%m/%d/%Y 4:00 PM",
                 "%Y-%m-%d 00:00:00.000+0900",
                 "%d%b%Y",
+                "%A, %B %d, %Y",
             ]
         )
     },
@@ -129,7 +174,42 @@ def test_text_as_people_save_it(name):
     assert [name.decode() for name in load("S.h5", "instruments")] == list(PRICES)
 
 
+def test_crsp_returns_by_permno():
+    returns = PRICES.pct_change().set_axis(range(10001, 10025), axis=1)
+    table = returns.rename_axis(columns="PERMNO").unstack().rename("RET").reset_index()
+    table = table.assign(TICKER="SAME", PRC=7.5, RET=table.RET.astype(object).fillna("C"))
+    table.loc[len(PRICES), "RET"] = -99.0
+    table.to_csv("table.csv", index=False, date_format="%Y%m%d")
+    np.testing.assert_allclose(correlation_of("table.csv"), returns.corr(), atol=2e-6)
+
+
+def test_one_series_that_trades_every_day_costs_the_others_nothing():
+    daily = PRICES.asfreq("D")
+    daily.assign(COIN=daily.AKX.interpolate()).to_csv("table.csv")
+    expected = PRICES.assign(COIN=PRICES.AKX).pct_change().corr()
+    np.testing.assert_allclose(correlation_of("table.csv"), expected, atol=2e-6)
+
+
+def test_a_long_table_that_starts_with_a_late_listing():
+    days = pd.bdate_range(end="2021-01-01", periods=400)
+    early = pd.DataFrame({"Date": days, "ticker": "AKX", "close": np.nan})
+    pd.concat([early, LONG]).to_csv("table.csv", index=False)
+    np.testing.assert_allclose(correlation_of("table.csv"), PRICES.pct_change().corr(), atol=2e-6)
+
+
+@pytest.mark.parametrize(
+    "names", [["RET", "RIC"], ["DAY", "YEAR"], [f"Mar-{y}" for y in range(1, 25)]]
+)
+def test_tickers_that_look_like_headings(names):
+    PRICES.set_axis([*names, *PRICES.columns[len(names) :]], axis=1).to_csv("table.csv")
+    np.testing.assert_allclose(correlation_of("table.csv"), PRICES.pct_change().corr(), atol=2e-6)
+
+
 def test_numeric_tickers_and_no_header():
+    PRICES.set_axis(range(7001, 7025), axis=1).T.to_csv("table.csv")
+    assert (
+        correlation_of("table.csv").shape == (24, 24) and load("S.h5", "instruments")[0] == b"7001"
+    )
     for table, header in [(PRICES.set_axis(range(7001, 7025), axis=1), True), (PRICES, False)]:
         for index in (True, False):
             table.to_csv("table.csv", header=header, index=index)
@@ -141,6 +221,7 @@ def test_numeric_tickers_and_no_header():
 @pytest.mark.parametrize("form", ["zoned", "fields", "published", "categories"])
 def test_parquet_as_pandas_writes_it(form):
     skip_without_arrow(".parquet")
+    pytest.importorskip("pyarrow")
     {
         "zoned": PRICES.tz_localize("Asia/Tokyo"),
         "fields": with_fields("field"),

@@ -81,6 +81,17 @@ def test_a_portfolio_on_factors_from_a_file_matched_by_date():
     )
 
 
+def test_factors_in_percent_or_at_another_frequency_are_pointed_out():
+    clean_prices().to_csv("prices.csv")
+    (100 * RETURNS[["AKX"]]).to_csv("factors.csv")
+    common = ["regress", "prices.csv", "--factors", "factors.csv"]
+    assert "--factor-values percent" in Result(*common).stderr
+    result = Result(*common, "--factor-values", "percent")
+    assert result["exposures"][0, 0] == pytest.approx(1, rel=1e-5) and result["warnings"] == []
+    clean_prices()[::10].to_csv("prices.csv")
+    assert "another period" in refusal(*common)
+
+
 def test_new_listings_join_existing_clusters():
     prices = clean_prices()
     prices.iloc[:, 4:].to_csv("old.csv")

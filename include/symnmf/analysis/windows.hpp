@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 
 #include "symnmf/analysis/factorize.hpp"
 #include "symnmf/matrix/plan.hpp"
@@ -41,6 +42,9 @@ class WindowSource {
   /// Changes with any value in the window, but not with the rank count or the order of named
   /// instruments. Collective.
   virtual double checksum(Index window) const = 0;
+
+  /// The known groups of this rank's instruments at the window's end, if any. Collective.
+  virtual std::optional<std::vector<int>> truth(Index window) const = 0;
 
   Partition rows;
   std::vector<std::string> names;

@@ -37,6 +37,8 @@ class OutputSet {
  private:
   void append(const std::string& name, int writers,
               const std::function<void(std::ostream&)>& write);
+  /// What a killed run left under a temporary name.
+  void remove_leftovers(const std::string& name) const;
   std::filesystem::path temporary(const std::string& name) const;
 
   const Comm& comm_;

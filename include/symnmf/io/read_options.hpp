@@ -7,8 +7,9 @@
 
 namespace symnmf {
 
-enum class Values { automatic, prices, returns };
-constexpr auto names_of(Values) { return std::array{"auto", "prices", "returns"}; }
+/// `percent` is returns in percent.
+enum class Values { automatic, prices, returns, percent };
+constexpr auto names_of(Values) { return std::array{"auto", "prices", "returns", "percent"}; }
 
 enum class Layout { automatic, time_by_instruments, instruments_by_time, long_form };
 constexpr auto names_of(Layout) {

@@ -34,6 +34,11 @@ class Operator {
   void apply(In x, Out y, const ColumnSample& sample = {});
   /// y = S·Ω for the seed's random Ω, which is the same for every operator of this size.
   void apply_random(std::uint64_t seed, Out y);
+  /// Keys random rows on their place among those `in_use` (this rank's), so that an instrument with
+  /// no data changes nothing for the others.
+  void key_rows(const std::vector<bool>& in_use);
+  /// Calls visit(local rows, the key of the first) for each run of consecutive keys.
+  void for_keyed_rows(const std::function<void(Range, Index)>& visit) const;
   /// ‖S‖²
   double squared_norm();
   /// The squared length of each of this rank's rows of the true S.
@@ -61,6 +66,8 @@ class Operator {
   void finish_pass(Out y, double share);
   const Comm& comm_;
   Partition rows_;
+  std::vector<std::pair<Range, Index>> keyed_{{{0, rows_.local()}, rows_.mine().begin}};
+  Index rows_in_use_ = rows_.n;
   double unit_ = 1;
   double squared_norm_ = -1;
   bool has_row_squares_ = false;

@@ -26,6 +26,9 @@ class Series {
   Index observations = 0;
   std::vector<std::string> names;  ///< of all instruments, or empty
   std::vector<std::string> dates;  ///< ISO, one an observation, or empty
+  /// Whether many returns are under -1, as in percent, and whether none can be.
+  bool looks_like_percent = false;
+  bool in_fractions = false;
   bool has_truth = false;
   std::vector<int> groups;
   /// How the input was read, in one line.

@@ -68,7 +68,8 @@ class ParquetFile {
   std::vector<Column> columns() {
     std::vector<Column> all;
     for (int c = 0; c < schema_->num_fields(); ++c)
-      all.push_back({schema_->field(c)->name(), kind(c), ""});
+      all.push_back({schema_->field(c)->name(), kind(c), "",
+                     arrow::is_floating(schema_->field(c)->type()->id())});
     return all;
   }
 
@@ -228,6 +229,9 @@ std::unique_ptr<Panel> read_parquet_panel(const Comm& comm, const std::filesyste
     // With neither names nor dates it is the published layout: one row an instrument.
     const TableLayout layout =
         choose_layout(file.columns(), options, Layout::instruments_by_time, file.name);
+    if (!layout.own_dates.empty())
+      throw InputError(file.name +
+                       " has several date columns; join them on one, or save it as CSV");
     const auto read = layout.form == Layout::long_form ? read_long_parquet : read_wide_parquet;
     std::unique_ptr<Panel> panel = read(comm, file, layout, options.date_order);
     panel->hint = layout.hint;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <map>
 #include <set>
 
 #include "src/io/table/cells.hpp"
+#include "src/io/table/headings.hpp"
 #include "src/io/table/records.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/io/dates.hpp"
@@ -24,16 +26,20 @@ struct HeadRow {
 };
 using HeadRows = std::vector<HeadRow>;
 
-/// A few hundred rows, or fewer when they are long.
+/// A few hundred rows, or fewer when they are long, or more when a late listing comes first.
 HeadRows first_rows(const std::filesystem::path& path, char delimiter) {
   HeadRows rows;
   Index cells = 0;
+  Index numbers = 0;
   read_records(path, delimiter, [&](const Record& record) {
     HeadRow row{record.line, {record.cells.begin(), record.cells.end()}, {}};
     for (const std::string_view cell : record.cells) row.kinds.push_back(kind_of(cell));
     cells += row.width();
+    numbers += row.count(CellKind::number);
+    const bool waiting =
+        numbers < 12 && row.count(CellKind::date) > 0 && row.width() > 1 && cells < 200'000;
     if (row.filled() > 0) rows.push_back(std::move(row));
-    return rows.size() < 300 && (rows.size() < 12 || cells < 50'000);
+    return waiting || (rows.size() < 300 && (rows.size() < 12 || cells < 50'000));
   });
   return rows;
 }
@@ -100,6 +106,37 @@ struct Sections {
   Index width = 0;
 };
 
+/// Whether the row names a date, an instrument and a field, as the header of a long table does.
+bool heads_a_long_table(const HeadRow& row) {
+  const auto some = [&](auto test) {
+    return std::any_of(row.cells.begin(), row.cells.end(), test);
+  };
+  return row.width() < 100 && some(names_a_date) && some(names_a_ticker) && some(names_a_field);
+}
+
+bool names_fields(const HeadRow& row) {
+  return 2 * std::count_if(row.cells.begin() + 1, row.cells.end(), names_a_field) > row.width() - 1;
+}
+
+std::size_t distinct_cells(const HeadRow& row) {
+  return std::set(row.cells.begin(), row.cells.end()).size();
+}
+
+/// Of three or more header rows, the one with the names and the last one with fields.
+void keep_two_headers(HeadRows& headers) {
+  if (headers.size() <= 2) return;
+  const auto merit = [](const HeadRow& row) {
+    return std::pair(distinct_cells(row), names_a_ticker(row.cells[0])
+                                              ? not_a_ticker - ticker_preference(row.cells[0])
+                                              : 0);
+  };
+  const HeadRow names =
+      *std::max_element(headers.begin(), headers.end(),
+                        [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
+  const auto fields = std::find_if(headers.rbegin(), headers.rend(), names_fields);
+  headers = HeadRows{names, fields == headers.rend() ? headers.back() : *fields};
+}
+
 Sections find_sections(const HeadRows& rows, const std::string& file) {
   if (rows.empty()) throw InputError(file + " is empty");
   Sections sections;
@@ -115,6 +152,10 @@ Sections find_sections(const HeadRows& rows, const std::string& file) {
   };
   std::size_t at = std::find_if(rows.begin(), rows.end(), is_data) - rows.begin();
   const std::size_t first_numbers = at;
+  for (std::size_t r = 0; r < first_numbers; ++r) {
+    if (rows[r].width() == sections.width && heads_a_long_table(rows[r]))
+      return {{rows[r]}, "", r + 1, sections.width};
+  }
   // Rows with no values yet, as the first of pct_change() is, come before the first with numbers.
   const auto names_columns = [&](const HeadRow& row) {
     const Index names = row.filled() - row.count(CellKind::missing);
@@ -129,11 +170,13 @@ Sections find_sections(const HeadRows& rows, const std::string& file) {
       sections.headers = {rows[at++]};
   } else {
     sections.headers = {rows[at - 1]};
-    if (at > 1 && rows[at - 2].line + 1 == rows[at - 1].line &&
-        rows[at - 2].width() == rows[at - 1].width() && rows[at - 2].filled() > 1 &&
-        names_columns(rows[at - 2])) {
-      sections.headers.insert(sections.headers.begin(), rows[at - 2]);
+    for (std::size_t r = at - 1;
+         r > 0 && rows[r - 1].line + 1 == rows[r].line && rows[r - 1].width() == rows[r].width() &&
+         rows[r - 1].filled() > 1 && names_columns(rows[r - 1]);
+         --r) {
+      sections.headers.insert(sections.headers.begin(), rows[r - 1]);
     }
+    keep_two_headers(sections.headers);
     for (; at < first_numbers &&
            (names_a_date(rows[at].cells[0]) || rows[at].width() < sections.width);
          ++at) {
@@ -147,43 +190,44 @@ Sections find_sections(const HeadRows& rows, const std::string& file) {
 std::vector<Column> named_columns(Sections sections) {
   std::vector<HeadRow>& headers = sections.headers;
   if (headers.empty()) return std::vector<Column>(sections.width);
-  const auto fields_in = [](const HeadRow& row) {
-    return 2 * std::count_if(row.cells.begin() + 1, row.cells.end(), names_a_field) >
-           row.width() - 1;
-  };
-  const auto distinct = [](const HeadRow& row) {
-    return std::set(row.cells.begin(), row.cells.end()).size();
-  };
   const bool two = headers.size() == 2;
-  const bool with_fields = two && fields_in(headers[0]) != fields_in(headers[1]);
-  const bool names_first = with_fields ? fields_in(headers[1])
-                                       : two && (distinct(headers[0]) > distinct(headers[1]) ||
-                                                 names_a_date(headers[0].cells[0]) ||
-                                                 names_a_ticker(headers[0].cells[0]));
+  const bool with_fields = two && names_fields(headers[0]) != names_fields(headers[1]);
+  const bool names_first =
+      with_fields
+          ? names_fields(headers[1])
+          : two && (distinct_cells(headers[0]) > distinct_cells(headers[1]) ||
+                    names_a_date(headers[0].cells[0]) || names_a_ticker(headers[0].cells[0]));
   const HeadRow& names = names_first ? headers.front() : headers.back();
   const HeadRow& fields = names_first ? headers.back() : headers.front();
   std::vector<Column> columns;
   for (Index c = 0; c < names.width(); ++c) {
     columns.push_back({names.cells[c], Column::Kind::number, with_fields ? fields.cells[c] : ""});
   }
-  if (two && (with_fields || !names_a_date(columns[0].name))) columns[0].name = sections.corner;
+  // A ticker may stand over its own dates, with nothing over its values.
+  const bool over_dates = columns.size() > 1 && columns[1].name.empty();
+  if (two && !over_dates && (with_fields || !names_a_date(columns[0].name)))
+    columns[0].name = sections.corner;
   return columns;
 }
 
-Column::Kind kind_of_column(const HeadRows& rows, std::size_t c) {
+Column::Kind kind_of_column(const HeadRows& rows, std::size_t c, const std::string& heading) {
   std::array<Index, 5> counts{};
-  bool counts_up = rows.size() > 2;
+  bool rises = rows.size() > 2;
+  bool falls = rises;
   Index last = 0;
   for (const HeadRow& row : rows) {
     const std::string& cell = row.cells[c];
-    // yyyymmdd is taken for a date only at the left, where a price or a volume does not stand.
-    const bool packed_date =
-        c < 2 && cell.size() == 8 && is_whole_number(cell) && looks_like_date(cell);
+    // yyyymmdd is taken for a date only where a price or a volume does not stand.
+    const bool packed_date = cell.size() == 8 && is_whole_number(cell) &&
+                             (c < 2 || names_a_date(heading)) && looks_like_date(cell);
     ++counts[static_cast<int>(packed_date ? CellKind::date : row.kinds[c])];
     Index number = -1;
-    if (counts_up && is_whole_number(cell))
+    if ((rises || falls) && is_whole_number(cell))
       std::from_chars(cell.data(), cell.data() + cell.size(), number);
-    counts_up = number >= 0 && (&row == rows.data() || std::abs(number - last) == 1);
+    const bool steady =
+        number >= 0 && (&row == rows.data() || rows.size() >= 12 || std::abs(number - last) == 1);
+    rises = rises && steady && (&row == rows.data() || number > last);
+    falls = falls && steady && (&row == rows.data() || number < last);
     last = number;
   }
   const auto of = [&](CellKind kind) { return counts[static_cast<int>(kind)]; };
@@ -191,7 +235,15 @@ Column::Kind kind_of_column(const HeadRows& rows, std::size_t c) {
   if (of(CellKind::text) > of(CellKind::number) &&
       of(CellKind::text) > std::min<Index>(1, std::ssize(rows) - 1))
     return Column::Kind::text;
-  return counts_up ? Column::Kind::counter : Column::Kind::number;
+  return rises || falls ? Column::Kind::counter : Column::Kind::number;
+}
+
+bool has_fractions(const HeadRows& rows, std::size_t c) {
+  return std::any_of(rows.begin(), rows.end(), [&](const HeadRow& row) {
+    const std::string& cell = row.cells[c];
+    return row.kinds[c] == CellKind::number && cell.find_first_of(".,") != std::string::npos &&
+           !cell.ends_with(".0");
+  });
 }
 
 }  // namespace
@@ -228,7 +280,9 @@ TableHead read_head(const std::filesystem::path& path) {
   for (std::size_t c = 0; c < head.columns.size(); ++c) {
     const bool margin = head.columns[c].name.empty() && !sections.headers.empty() &&
                         never_filled(static_cast<Index>(c));
-    head.columns[c].kind = margin ? Column::Kind::counter : kind_of_column(rows, c);
+    head.columns[c].kind =
+        margin ? Column::Kind::counter : kind_of_column(rows, c, head.columns[c].name);
+    head.columns[c].fractional = has_fractions(rows, c);
   }
   for (HeadRow& row : rows) head.sample.push_back(std::move(row.cells));
   return head;

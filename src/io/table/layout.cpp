@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "src/io/table/cells.hpp"
+#include "src/io/table/headings.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/io/dates.hpp"
@@ -16,70 +16,6 @@ namespace {
 
 using Kind = Column::Kind;
 
-// Each list is in order of preference.
-constexpr std::array date_words{"date",     "datetime", "timestamp", "dates", "tradedate",
-                                "datadate", "dlycaldt", "datum",     "fecha", "time",
-                                "day",      "month",    "period"};
-constexpr std::array ticker_words{"ticker", "symbol",   "instrument", "tic",     "stock",
-                                  "asset",  "security", "ric",        "isin",    "permno",
-                                  "cusip",  "gvkey",    "tickers",    "symbols", "code",
-                                  "id",     "name",     "variable"};
-constexpr std::array price_words{"adjclose",  "adjustedclose", "closeadj",   "adjusted",
-                                 "adjprice",  "close",         "closeprice", "closingprice",
-                                 "closelast", "pxlast",        "last",       "price",
-                                 "prices",    "prc",           "prccd"};
-constexpr std::array return_words{"return", "returns", "ret", "dlyret", "logreturn", "value"};
-constexpr std::array other_fields{"open",      "high",        "low",          "volume",
-                                  "dividends", "stocksplits", "capitalgains", "vwap"};
-
-/// The place of a heading in a list, or the list's length.
-template <class Words>
-std::size_t place_in(const Words& words, std::string_view heading) {
-  return std::find(words.begin(), words.end(), folded(heading)) - words.begin();
-}
-
-template <class Words>
-bool among(const Words& words, std::string_view heading) {
-  return place_in(words, heading) < words.size();
-}
-
-/// Lower is better; anything that is neither a price nor a return is `unwanted`.
-constexpr std::size_t unwanted = price_words.size() + return_words.size();
-std::size_t preference(std::string_view field) {
-  return among(price_words, field) ? place_in(price_words, field)
-                                   : price_words.size() + place_in(return_words, field);
-}
-
-Values hint_from(std::string_view field) {
-  if (among(price_words, field)) return Values::prices;
-  return among(return_words, field) && folded(field) != "value" ? Values::returns
-                                                                : Values::automatic;
-}
-
-/// Splits "AAPL_Close", "Adj Close.AAPL" or "('Close', 'AAPL')" into a field and a name.
-bool split_heading(Column& column) {
-  const std::string_view text = column.name;
-  const auto bare = [](std::string_view part) {
-    const std::size_t first = part.find_first_not_of("(' ");
-    return first == std::string::npos
-               ? ""
-               : std::string(part.substr(first, part.find_last_not_of(")' ") + 1 - first));
-  };
-  Column best;
-  for (std::size_t at = text.find_first_of("_.,: "); at != std::string::npos;
-       at = text.find_first_of("_.,: ", at + 1)) {
-    const std::array parts{bare(text.substr(0, at)), bare(text.substr(at + 1))};
-    for (const int side : {0, 1}) {
-      if (names_a_field(parts[side]) && folded(parts[side]).size() > folded(best.field).size()) {
-        best = {parts[1 - side], column.kind, parts[side]};
-      }
-    }
-  }
-  if (best.field.empty()) return false;
-  column = best;
-  return true;
-}
-
 class LayoutChooser {
  public:
   LayoutChooser(std::vector<Column> columns, const ReadOptions& options, const std::string& file)
@@ -87,6 +23,7 @@ class LayoutChooser {
 
   TableLayout choose(Layout fallback) {
     find_date();
+    across_ = dates_run_across();
     find_ticker();
     for (Index c = 0; c < std::ssize(columns_); ++c) {
       if (c != layout_.date && c != layout_.ticker && holds_values(c)) layout_.values.push_back(c);
@@ -132,11 +69,35 @@ class LayoutChooser {
   bool holds_values(Index c) const {
     const Column& column = columns_[c];
     const std::string word = folded(column.name);
-    const bool index_name = word.empty() || word == "index" || word == "t" || word == "obs" ||
-                            word == "row" || word == "id" || word.starts_with("unnamed") ||
-                            word.starts_with("indexlevel");
-    if (word.starts_with("indexlevel")) return false;
+    if (word.starts_with("indexlevel") || word.starts_with("unnamed")) return false;
+    if (!column.fractional && names_part_of_a_date(word)) return false;
+    const bool leading = c == 0 && !column.fractional && columns_.size() > 1;
+    if (leading && word.empty() && !columns_[1].name.empty()) return false;
+    const bool index_name = leading || word.empty() || word == "index" || word == "t" ||
+                            word == "obs" || word == "row" || word == "id";
     return column.kind == Kind::number || (column.kind == Kind::counter && !index_name);
+  }
+
+  /// Whether most headings are dates, which the names of futures are too, beside a date column.
+  bool dates_run_across() const {
+    const auto dated = [](const Column& c) { return looks_like_date(c.name); };
+    return (layout_.date != 0 || columns_[0].kind != Kind::date) &&
+           dated(columns_[columns_.size() / 2]) &&
+           2 * std::count_if(columns_.begin(), columns_.end(), dated) >= std::ssize(columns_);
+  }
+
+  void leave_out(const std::vector<Index>& ignored, const char* reason) const {
+    if (!ignored.empty())
+      warn(fmt::format("{}: left out, since {}: {}", file_, reason,
+                       format_list(names_of_columns(ignored))));
+  }
+
+  /// Removes, and names, the value columns that fail a test.
+  template <class Test>
+  void keep_values(const Test& test, const char* reason) {
+    const auto rest = std::stable_partition(layout_.values.begin(), layout_.values.end(), test);
+    leave_out({rest, layout_.values.end()}, reason);
+    layout_.values.erase(rest, layout_.values.end());
   }
 
   void find_date() {
@@ -162,24 +123,27 @@ class LayoutChooser {
       return;
     }
     // Numbers name instruments only beside a field, or as the first column; else RIC is a ticker.
-    const bool fields =
-        first_column([](const Column& c) { return preference(c.name) < unwanted; }) >= 0;
-    std::size_t best = ticker_words.size() + 1;
+    const bool fields = first_column([](const Column& c) {
+                          return field_preference(c.name) < unwanted_field;
+                        }) >= 0;
+    layout_.time = first_column(
+        [](const Column& c) { return c.kind == Kind::text && folded(c.name) == "time"; });
+    std::size_t best = not_a_ticker + 1;
     for (Index c = 0; c < std::ssize(columns_); ++c) {
-      const std::size_t place = place_in(ticker_words, columns_[c].name);
+      const Column& column = columns_[c];
+      const std::size_t place = ticker_preference(column.name);
       const bool numbered =
-          place < ticker_words.size() &&
-          (fields || (c == 0 && layout_.date < 0 && columns_[c].kind != Kind::counter));
-      if (c != layout_.date && place < best && (columns_[c].kind == Kind::text || numbered)) {
+          place < not_a_ticker && !column.fractional &&
+          (fields || (c == 0 && layout_.date < 0 && column.kind != Kind::counter));
+      if (c != layout_.date && c != layout_.time && place < best &&
+          (column.kind == Kind::text || numbered)) {
         best = place;
         layout_.ticker = c;
       }
     }
-  }
-
-  bool headings_are_dates() const {
-    return std::all_of(layout_.values.begin(), layout_.values.end(),
-                       [&](Index c) { return looks_like_date(columns_[c].name); });
+    if (across_ && layout_.ticker < 0 && !columns_[0].fractional &&
+        !looks_like_date(columns_[0].name))
+      layout_.ticker = 0;
   }
 
   /// No headings, or 0, 1, 2 and so on, perhaps after a letter.
@@ -195,7 +159,7 @@ class LayoutChooser {
   }
 
   Layout infer_form(Layout fallback) const {
-    if (headings_are_dates()) return Layout::instruments_by_time;
+    if (across_) return Layout::instruments_by_time;
     if (layout_.date >= 0) {
       const bool field = std::any_of(layout_.values.begin(), layout_.values.end(),
                                      [&](Index c) { return names_a_field(columns_[c].name); });
@@ -219,16 +183,19 @@ class LayoutChooser {
     if (layout_.ticker < 0) fail("no column holds tickers; name it with --ticker-column");
     Index chosen =
         *std::min_element(layout_.values.begin(), layout_.values.end(), [&](Index a, Index b) {
-          return preference(columns_[a].name) < preference(columns_[b].name);
+          return field_preference(columns_[a].name) < field_preference(columns_[b].name);
         });
-    if (options_.values == Values::returns) {
+    // CRSP's PRC is not adjusted for splits, and its RET is.
+    if (options_.values == Values::returns || options_.values == Values::percent ||
+        (options_.values == Values::automatic && folded(columns_[chosen].name) == "prc")) {
       const Index returns =
           first_column([](const Column& c) { return hint_from(c.name) == Values::returns; });
       if (returns >= 0) chosen = returns;
     }
     if (!options_.value_column.empty()) {
       chosen = named(options_.value_column, "--value-column");
-    } else if (layout_.values.size() > 1 && preference(columns_[chosen].name) == unwanted) {
+    } else if (layout_.values.size() > 1 &&
+               field_preference(columns_[chosen].name) == unwanted_field) {
       fail(fmt::format("the values could be any of {}; name one with --value-column",
                        format_list(names_of_columns(layout_.values))));
     }
@@ -240,23 +207,55 @@ class LayoutChooser {
 
   void finish_rows() {
     layout_.date = -1;
-    if (headings_are_dates()) layout_.headings = names_of_columns(layout_.values);
+    if (across_) {
+      keep_values([&](Index c) { return looks_like_date(columns_[c].name); }, "they are not dates");
+      layout_.headings = names_of_columns(layout_.values);
+    }
     layout_.description = "one row an instrument";
+  }
+
+  /// Splits headings into names and fields if all allow it, or if many name closing prices.
+  void split_headings() {
+    std::vector<std::optional<SplitHeading>> parts(columns_.size());
+    std::size_t split = 0;
+    std::size_t closes = 0;
+    for (const Index c : layout_.values) {
+      if (columns_[c].field.empty()) parts[c] = split_heading(columns_[c].name);
+      split += parts[c] ? 1 : 0;
+      closes += parts[c] && folded(parts[c]->field).find("close") != std::string::npos ? 1 : 0;
+    }
+    if (split < layout_.values.size() && (closes < 2 || 10 * closes < layout_.values.size()))
+      return;
+    keep_values([&](Index c) { return parts[c].has_value(); },
+                "they name no known field, as the others do");
+    for (const Index c : layout_.values) {
+      columns_[c].name = parts[c]->name;
+      columns_[c].field = parts[c]->field;
+    }
+  }
+
+  /// Where date columns stand between value columns, each serves those on its right.
+  void pair_with_dates() {
+    std::vector<Index> latest(columns_.size(), layout_.date);
+    for (Index c = 1; c < std::ssize(columns_); ++c)
+      latest[c] = columns_[c].kind == Kind::date ? c : latest[c - 1];
+    if (latest[layout_.values.front()] == latest[layout_.values.back()]) return;
+    for (const Index c : layout_.values) {
+      layout_.own_dates.push_back(latest[c]);
+      if (columns_[c].name.empty()) columns_[c].name = columns_[latest[c]].name;
+    }
+    layout_.description += ", each with its own dates";
   }
 
   /// Where each instrument has several fields, keeps the best one.
   void keep_one_field() {
-    std::vector<Column> split = columns_;
-    if (std::all_of(layout_.values.begin(), layout_.values.end(),
-                    [&](Index c) { return split[c].field.empty() && split_heading(split[c]); })) {
-      columns_ = split;
-    }
+    split_headings();
     std::set<std::string> fields;
     for (const Index c : layout_.values) fields.insert(columns_[c].field);
     if (fields == std::set<std::string>{""}) return;
     std::string field = *std::min_element(
         fields.begin(), fields.end(),
-        [](const auto& a, const auto& b) { return preference(a) < preference(b); });
+        [](const auto& a, const auto& b) { return field_preference(a) < field_preference(b); });
     if (!options_.value_column.empty()) field = options_.value_column;
     // A download leaves "Adj Close" columns for the tickers that failed, beside a full "Close".
     const auto count = [&](const std::string& wanted) {
@@ -264,8 +263,8 @@ class LayoutChooser {
                            [&](Index c) { return folded(columns_[c].field) == folded(wanted); });
     };
     if (options_.value_column.empty() && 2 * count(field) < count("close")) field = "Close";
-    if (count(field) == 0 ||
-        (options_.value_column.empty() && fields.size() > 1 && preference(field) == unwanted)) {
+    if (count(field) == 0 || (options_.value_column.empty() && fields.size() > 1 &&
+                              field_preference(field) == unwanted_field)) {
       fail(fmt::format("its fields are {}; name one with --value-column",
                        format_list({fields.begin(), fields.end()})));
     }
@@ -277,7 +276,9 @@ class LayoutChooser {
 
   void finish_wide() {
     layout_.description = "one column an instrument";
+    if (layout_.date < 0 && columns_[0].kind == Kind::counter && !holds_values(0)) layout_.date = 0;
     keep_one_field();
+    if (layout_.date >= 0 && options_.date_column.empty()) pair_with_dates();
     layout_.headings = names_of_columns(layout_.values);
     const auto fields =
         std::count_if(layout_.headings.begin(), layout_.headings.end(), names_a_field);
@@ -294,14 +295,12 @@ class LayoutChooser {
     }
     std::vector<Index> ignored;
     for (Index c = 0; c < std::ssize(columns_); ++c) {
-      if (c != layout_.date &&
-          (c == layout_.ticker || columns_[c].kind == Kind::text || columns_[c].kind == Kind::date))
+      const bool spare_dates = columns_[c].kind == Kind::date && layout_.own_dates.empty();
+      if (c != layout_.date && c != layout_.time &&
+          (c == layout_.ticker || columns_[c].kind == Kind::text || spare_dates))
         ignored.push_back(c);
     }
-    if (!ignored.empty()) {
-      warn(fmt::format("{}: left out, since they do not hold numbers: {}", file_,
-                       format_list(names_of_columns(ignored))));
-    }
+    leave_out(ignored, "they do not hold numbers");
     layout_.ticker = -1;
   }
 
@@ -309,15 +308,10 @@ class LayoutChooser {
   const ReadOptions& options_;
   const std::string& file_;
   TableLayout layout_;
+  bool across_ = false;  ///< the headings are dates
 };
 
 }  // namespace
-
-bool names_a_date(std::string_view heading) { return among(date_words, heading); }
-bool names_a_ticker(std::string_view heading) { return among(ticker_words, heading); }
-bool names_a_field(std::string_view heading) {
-  return preference(heading) < unwanted || among(other_fields, heading);
-}
 
 TableLayout choose_layout(std::vector<Column> columns, const ReadOptions& options, Layout fallback,
                           const std::string& file) {

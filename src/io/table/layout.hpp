@@ -10,19 +10,24 @@
 namespace symnmf {
 
 struct Column {
-  /// `counter` is whole numbers that rise by one, as a row index does.
+  /// `counter` is whole numbers that only rise or only fall, as a row index or a numbered date
+  /// does.
   enum class Kind { number, counter, date, text };
 
   std::string name;
   Kind kind = Kind::number;
-  std::string field;  ///< "Close" and the like, from a second header row
+  std::string field;        ///< "Close" and the like, from a second header row
+  bool fractional = false;  ///< has numbers that are not whole
 };
 
 struct TableLayout {
   Layout form = Layout::time_by_instruments;
   Index date = -1;    ///< column, or -1
   Index ticker = -1;  ///< column, or -1
+  Index time = -1;    ///< a separate column with the time of day, or -1
   std::vector<Index> values;
+  /// The date column of each value column, if they do not share one.
+  std::vector<Index> own_dates;
   /// A heading for each value column: tickers, or dates if instruments are in rows. Empty if
   /// unknown.
   std::vector<std::string> headings;
@@ -33,10 +38,5 @@ struct TableLayout {
 /// `fallback` is the form of a table that has neither names nor dates.
 TableLayout choose_layout(std::vector<Column> columns, const ReadOptions& options, Layout fallback,
                           const std::string& file);
-
-bool names_a_date(std::string_view heading);
-bool names_a_ticker(std::string_view heading);
-/// Open, Close, Volume, Return and the like.
-bool names_a_field(std::string_view heading);
 
 }  // namespace symnmf

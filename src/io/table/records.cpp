@@ -18,7 +18,8 @@ namespace {
 /// libcsv's callbacks only queue cells, since an exception must not pass through C.
 class RecordQueue {
  public:
-  RecordQueue(std::string name, char delimiter) : name_(std::move(name)) {
+  RecordQueue(std::string name, char delimiter)
+      : name_(std::move(name)), aligned_(delimiter == ' ') {
     csv_init(&parser_, CSV_REPALL_NL);
     csv_set_delim(&parser_, delimiter);
     csv_set_blk_size(&parser_, most_cell_bytes);
@@ -51,6 +52,7 @@ class RecordQueue {
       const std::size_t row_start = start;
       for (; cell < row.cells_end; start = ends_[cell++]) {
         check_sizes(ends_[cell] - start, cells_.size());
+        if (aligned_ && ends_[cell] == start) continue;
         cells_.push_back(trimmed({text_.data() + start, ends_[cell] - start}));
       }
       const bool second_half_of_crlf = cells_.empty() && row.terminator == '\n' && after_return_;
@@ -99,6 +101,7 @@ class RecordQueue {
   }
 
   std::string name_;
+  bool aligned_;  ///< a run of spaces is one delimiter
   csv_parser parser_{};
   std::string text_;
   std::vector<std::size_t> ends_;

@@ -1,8 +1,12 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
+#include "src/io/table/cells.hpp"
 #include "src/io/table/table_panel.hpp"
 #include "src/io/table/text_table.hpp"
 #include "symnmf/core/error.hpp"
+#include "symnmf/io/array_file.hpp"
 
 namespace symnmf {
 namespace {
@@ -21,6 +25,12 @@ std::string_view key_in(const TextTable& table, const Record& record, Index colu
   return record.cells[column];
 }
 
+std::string date_in(const TextTable& table, const Record& record) {
+  std::string date(key_in(table, record, table.layout().date, "date"));
+  if (table.layout().time >= 0) date.append(" ").append(record.cells[table.layout().time]);
+  return date;
+}
+
 std::unique_ptr<TablePanel> read_wide_text(const Comm& comm, TextTable& table, DateOrder order,
                                            const std::string& file) {
   const TableLayout& layout = table.layout();
@@ -35,7 +45,7 @@ std::unique_ptr<TablePanel> read_wide_text(const Comm& comm, TextTable& table, D
       throw InputError(fmt::format("{}: more than the limit of {} observations",
                                    table.place(record), most_observations));
     }
-    if (layout.date >= 0) dates.emplace_back(key_in(table, record, layout.date, "date"));
+    if (layout.date >= 0) dates.push_back(date_in(table, record));
     panel->lines.push_back(numbers_in(table, record, panel->mine));
   });
   panel->calendar = read_calendar(dates, order, file);
@@ -65,17 +75,29 @@ std::unique_ptr<TablePanel> read_rows_text(const Comm& comm, TextTable& table, D
 std::unique_ptr<TablePanel> read_long_text(const Comm& comm, TextTable& table, DateOrder order,
                                            const std::string& file) {
   const TableLayout& layout = table.layout();
+  // A row holds one entry, or one for each instrument that has its own dates.
+  const auto for_entries = [&](const auto& visit) {
+    table.for_rows([&](const Record& record) {
+      if (layout.own_dates.empty())
+        visit(record, date_in(table, record), key_in(table, record, layout.ticker, "ticker"),
+              layout.values[0]);
+      for (std::size_t i = 0; i < layout.own_dates.size(); ++i) {
+        const std::string_view date = record.cells[layout.own_dates[i]];
+        if (std::isnan(read_number(date, false).value_or(0))) continue;  // its dates have run out
+        visit(record, date, layout.headings.empty() ? std::to_string(i) : layout.headings[i],
+              layout.values[i]);
+      }
+    });
+  };
+  require_distinct(layout.headings, file);
   LongBuilder builder;
-  table.for_rows([&](const Record& record) {
-    builder.add_keys(key_in(table, record, layout.date, "date"),
-                     key_in(table, record, layout.ticker, "ticker"));
+  for_entries([&](const Record&, std::string_view date, std::string_view ticker, Index) {
+    builder.add_keys(date, ticker);
   });
   builder.allocate(comm, file);
-  table.for_rows([&](const Record& record) {
-    const std::string_view date = record.cells[layout.date];
-    const std::string_view ticker = record.cells[layout.ticker];
-    if (builder.owns(ticker) &&
-        !builder.add_value(date, ticker, table.number(record, layout.values[0]))) {
+  for_entries([&](const Record& record, std::string_view date, std::string_view ticker,
+                  Index column) {
+    if (builder.owns(ticker) && !builder.add_value(date, ticker, table.number(record, column))) {
       throw InputError(fmt::format("{}: a duplicate row gives {} a second, different value on {}",
                                    table.place(record), ticker, date));
     }
@@ -90,9 +112,9 @@ std::unique_ptr<Panel> read_text_panel(const Comm& comm, const std::filesystem::
   const std::string file = path.string();
   TableHead head = read_head(path);
   TableLayout layout = choose_layout(head.columns, options, Layout::time_by_instruments, file);
-  const auto read = layout.form == Layout::long_form             ? read_long_text
-                    : layout.form == Layout::instruments_by_time ? read_rows_text
-                                                                 : read_wide_text;
+  const auto read = layout.form == Layout::long_form || !layout.own_dates.empty() ? read_long_text
+                    : layout.form == Layout::instruments_by_time                  ? read_rows_text
+                                                                                  : read_wide_text;
   TextTable table(path, std::move(head), std::move(layout), options.decimal);
   require_table_memory(comm, table.estimated_values(), file);
   std::unique_ptr<Panel> panel = read(comm, table, options.date_order, file);

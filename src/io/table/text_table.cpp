@@ -102,6 +102,9 @@ std::string TextTable::place(const Record& record) const {
 double TextTable::number(const Record& record, Index column) const {
   const std::string_view cell = record.cells[column];
   if (const auto value = read_number(cell, decimal_comma_)) return *value;
+  // CRSP gives the reason for a missing return as a letter.
+  if (layout_.hint == Values::returns && cell.size() == 1 && cell[0] >= 'A' && cell[0] <= 'Z')
+    return NAN;
   const std::string& name = head_.columns[column].name;
   throw InputError(fmt::format("{}, column {}: '{}' is not a number{}", place(record),
                                name.empty() ? std::to_string(column + 1) : name, cell.substr(0, 40),
