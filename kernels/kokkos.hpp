@@ -8,6 +8,14 @@
 
 #include "symnmf/core/view.hpp"
 
+// Lets a CPU compiler reorder the next loop's sums, which it must do to vectorise them.
+#ifdef KOKKOS_ENABLE_CUDA
+#define SYMNMF_VECTOR_SUM(...)
+#else
+#define SYMNMF_PRAGMA(text) _Pragma(#text)
+#define SYMNMF_VECTOR_SUM(...) SYMNMF_PRAGMA(omp simd reduction(+ : __VA_ARGS__))
+#endif
+
 namespace symnmf {
 
 using Device = Kokkos::DefaultExecutionSpace;

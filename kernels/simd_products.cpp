@@ -113,9 +113,13 @@ void simd_add_sparse_product(In a, In b, Out c) {
       std::max<Index>(simd::padded(2 * panel_floats / c.rows), 512);  // c's part stays in L2
   Kokkos::parallel_for("sparse sketch", HostLoop(0, ceil_div(c.cols, width)), [&](Index piece) {
     const Range cols = Range{piece * width, (piece + 1) * width}.within({0, c.cols});
-    for (const Term& term : terms)
-      simd::add_scaled(&b(term.from, cols.begin), term.factor, &c(term.to, cols.begin),
-                       cols.size());
+    // The terms of one row each fetch their share of the next row.
+    for (std::size_t at = 0; at < terms.size(); ++at) {
+      const Term& term = terms[at];
+      const float* next = &b(terms[std::min(at + 2, terms.size() - 1)].from, cols.begin);
+      simd::add_scaled(&b(term.from, cols.begin), term.factor, &c(term.to, cols.begin), cols.size(),
+                       next + at % 2 * (cols.size() / 2));
+    }
   });
 }
 

@@ -18,16 +18,29 @@ struct SinglePenalty {
 
 StepSums projected_step(In z, In gradient, In curvature, const Penalty& penalty, In h, Out next) {
   const SinglePenalty p(penalty);
-  // Two sweeps, since the first vectorises on a CPU and an FP64 sum does not.
-  for_entries(
-      "projected step", z.rows, z.cols, KOKKOS_LAMBDA(Index i, Index j) {
-        const float moved = z(i, j) - p.slope(gradient(i, j), z(i, j)) / curvature.data[j];
-        next(i, j) = smaller(0.5F * (moved + fabsf(moved)), p.upper);
-      });
+  constexpr Index run = device_is_gpu ? 1 : 256;  // summed in FP32
   const TwoSums sums = sum_entries(
-      "step sums", z.rows, z.cols, KOKKOS_LAMBDA(Index i, Index j) {
-        const double step = (z(i, j) - next(i, j)) * curvature.data[j];
-        return TwoSums{step * step, step * (next(i, j) - h(i, j))};
+      "projected step", z.rows, ceil_div(z.cols, run), KOKKOS_LAMBDA(Index i, Index piece) {
+        const Index first = piece * run;
+        const int count = static_cast<int>(smaller(z.cols, first + run) - first);
+        const SinglePenalty local = p;
+        const float* const from = &z(i, first);
+        const float* const slopes = &gradient(i, first);
+        const float* const bends = curvature.data + first;
+        const float* const last = &h(i, first);
+        float* const to = &next(i, first);
+        float size = 0;
+        float against = 0;
+        SYMNMF_VECTOR_SUM(size, against)
+        for (int j = 0; j < count; ++j) {
+          const float moved = from[j] - local.slope(slopes[j], from[j]) / bends[j];
+          const float value = smaller(0.5F * (moved + fabsf(moved)), local.upper);
+          const float step = (from[j] - value) * bends[j];
+          size += step * step;
+          against += step * (value - last[j]);
+          to[j] = value;
+        }
+        return TwoSums{size, against};
       });
   return {sums.first, sums.second};
 }

@@ -53,7 +53,7 @@ void pack_panels(In b, bool transposed, T* HWY_RESTRICT out) {
   }
 }
 
-/// One Rows × Vectors block of c. With `fetch`, it also asks memory for what the next block reads.
+/// One Rows × Vectors block of c. `fetch` is the distance to the rows of the next block.
 template <class T, bool Transposed, int Rows, int Vectors>
 HWY_NOINLINE void register_block(const T* HWY_RESTRICT a, Index stride, const T* HWY_RESTRICT panel,
                                  Index depth, View<T> c, bool add, Index fetch) {
@@ -64,26 +64,54 @@ HWY_NOINLINE void register_block(const T* HWY_RESTRICT a, Index stride, const T*
 #pragma GCC unroll 24
   for (int at = 0; at < Rows * Vectors; ++at) sum[at / Vectors][at % Vectors] = hn::Zero(d);
 
-  for (Index first = 0; first < depth; first += line) {
-    if (!Transposed) {
-#pragma GCC unroll 12
-      for (int i = 0; i < Rows; ++i) __builtin_prefetch(a + fetch + i * stride + first, 0, 2);
+  // Four rows share a pointer. Left alone, GCC keeps one for each and spills them to vector
+  // registers, and every reload takes an FMA's slot; the empty asm stops it.
+  constexpr int groups = Transposed ? 1 : (Rows + 3) / 4;
+  const char* from[groups];
+  for (int g = 0; g < groups; ++g) from[g] = reinterpret_cast<const char*>(a + 4 * g * stride);
+  Index bytes = stride * Index{sizeof(T)};
+  const Index thrice = 3 * bytes;
+  const auto step = [&](int p) __attribute__((always_inline)) {
+    if (Transposed) __builtin_prefetch(from[0] + p * bytes + 128, 0, 2);
+    hn::Vec<decltype(d)> b[Vectors];
+#pragma GCC unroll 3
+    for (int v = 0; v < Vectors; ++v) {
+      if (lanes<T> == line) __builtin_prefetch(panel + (p + 8) * width + v * line);
+      b[v] = hn::LoadU(d, panel + p * width + v * lanes<T>);
     }
-    const Index last = std::min(depth, first + line);
-#pragma GCC unroll 4
-    for (Index p = first; p < last; ++p) {
-      if (Transposed) __builtin_prefetch(a + p * stride + 2 * line, 0, 2);
-      hn::Vec<decltype(d)> b[Vectors];
-#pragma GCC unroll 3
-      for (int v = 0; v < Vectors; ++v) b[v] = hn::LoadU(d, panel + p * width + v * lanes<T>);
 #pragma GCC unroll 12
-      for (int i = 0; i < Rows; ++i) {
-        const auto entry = hn::Set(d, Transposed ? a[p * stride + i] : a[i * stride + p]);
+    for (int i = 0; i < Rows; ++i) {
+      if (!Transposed && i % 4 == 0) asm("" : "+r"(from[i / 4]), "+r"(bytes));
+      const char* row =
+          Transposed ? from[0] + p * bytes : from[i / 4] + (i % 4 == 3 ? thrice : i % 4 * bytes);
+      const auto entry = hn::Set(d, reinterpret_cast<const T*>(row)[Transposed ? i : p]);
 #pragma GCC unroll 3
-        for (int v = 0; v < Vectors; ++v) sum[i][v] = hn::MulAdd(entry, b[v], sum[i][v]);
+      for (int v = 0; v < Vectors; ++v) sum[i][v] = hn::MulAdd(entry, b[v], sum[i][v]);
+    }
+  };
+  const auto advance = [&](Index steps) __attribute__((always_inline)) {
+    panel += steps * width;
+    for (const char*& row : from) row += steps * (Transposed ? bytes : Index{sizeof(T)});
+  };
+
+  // A line of each row is fetched in every 16 steps: for the next block into L2 on AVX2, and three
+  // lines ahead into L1 otherwise, as each measured best.
+  for (; depth >= 16; depth -= 16) {
+    const char* ahead = from[0] + (few_registers ? fetch * Index{sizeof(T)} : 192);
+#pragma GCC unroll 1
+    for (int quarter = 0; quarter < 4; ++quarter, advance(4)) {
+#pragma GCC unroll 4
+      for (int p = 0; p < 4; ++p) {
+        if (!Transposed && p < groups) {
+          __builtin_prefetch(ahead, 0, few_registers ? 2 : 3);
+          ahead += bytes;
+        }
+        step(p);
       }
     }
   }
+#pragma GCC unroll 1
+  for (; depth > 0; --depth, advance(1)) step(0);
 
   T edge[Rows * width];
   const bool whole = c.cols >= width;

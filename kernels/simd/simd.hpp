@@ -30,7 +30,8 @@ void widen(const Half* from, float* to, Index count);
 void narrow(const float* from, float factor, Half* to, Index count);
 
 /// to += factor·from
-void add_scaled(const float* from, float factor, float* to, Index count);
+/// Meanwhile it asks memory for count / 2 values at `fetch`.
+void add_scaled(const float* from, float factor, float* to, Index count, const float* fetch);
 
 /// Replaces values by their ranks from 1, ties averaged; NaN stays. `keys` holds `count` values.
 void rank(float* values, Index count, std::uint64_t* keys);

@@ -47,8 +47,9 @@ void narrow_single(const float* from, float factor, Half* to, Index count) {
   });
 }
 
-void add_scaled_loop(const float* from, float factor, float* to, Index count) {
+void add_scaled_loop(const float* from, float factor, float* to, Index count, const float* fetch) {
   in_vectors(count, [=](auto d, Index i) HWY_ATTR {
+    __builtin_prefetch(fetch + i / 2, 0, 2);
     hn::StoreU(hn::MulAdd(hn::LoadU(d, from + i), hn::Set(d, factor), hn::LoadU(d, to + i)), d,
                to + i);
   });
@@ -120,8 +121,8 @@ void narrow(const float* from, float factor, Half* to, Index count) {
   HWY_DYNAMIC_DISPATCH(narrow_single)(from, factor, to, count);
 }
 
-void add_scaled(const float* from, float factor, float* to, Index count) {
-  HWY_DYNAMIC_DISPATCH(add_scaled_loop)(from, factor, to, count);
+void add_scaled(const float* from, float factor, float* to, Index count, const float* fetch) {
+  HWY_DYNAMIC_DISPATCH(add_scaled_loop)(from, factor, to, count, fetch);
 }
 
 double spin_fma(Index rounds) { return HWY_DYNAMIC_DISPATCH(fma_loop)(rounds); }

@@ -81,9 +81,9 @@ Estimate estimate_mode(Storage storage, const Workload& work, const Machine& mac
 
 }  // namespace
 
-// Q and Y, of up to 4k + 8 columns, and six blocks of k.
+// Q and Y, of up to 4k + 8 columns, and seven blocks of k.
 double solver_bytes(Index local_rows, Index k) {
-  return 4 * static_cast<double>(local_rows) * (14 * static_cast<double>(k) + 16);
+  return 4 * static_cast<double>(local_rows) * (15 * static_cast<double>(k) + 16);
 }
 
 Machine model_machine(const std::string& device, int ranks) {
