@@ -48,7 +48,7 @@ add_library(symnmf_kernels STATIC)
 symnmf_target(symnmf_kernels kernels)
 target_link_libraries(symnmf_kernels PRIVATE symnmf_simd Kokkos::kokkos)
 if(NOT SYMNMF_CUDA)
-  target_compile_options(symnmf_kernels PRIVATE -fopenmp-simd)
+  target_compile_options(symnmf_kernels PRIVATE -fopenmp-simd -fno-trapping-math)  # both let loops vectorise
 endif()
 
 add_library(symnmf STATIC)

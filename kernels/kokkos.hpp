@@ -127,12 +127,24 @@ TwoSums sum_entries(const char* label, Index rows, Index cols, const Body& body)
   return sums;
 }
 
-/// The FP64 sum of term(j) over [0, count), known to the whole team.
+/// The FP64 sum of term(j) over [0, count), known to the whole of a team from row_teams().
 template <class Term>
 SYMNMF_PORTABLE double team_sum(const Team& team, Index count, const Term& term) {
   double total = 0;
-  Kokkos::parallel_reduce(
-      Kokkos::TeamThreadRange(team, count), [&](Index j, double& sum) { sum += term(j); }, total);
+  if constexpr (device_is_gpu) {
+    Kokkos::parallel_reduce(
+        Kokkos::TeamThreadRange(team, count), [&](Index j, double& sum) { sum += term(j); }, total);
+  } else {
+    // The team is one thread, which needs several sums in flight to fill its vectors.
+    constexpr Index lanes = 8;
+    double sums[lanes] = {};
+    Index j = 0;
+    for (; j + lanes <= count; j += lanes) {
+      for (Index lane = 0; lane < lanes; ++lane) sums[lane] += term(j + lane);
+    }
+    for (; j < count; ++j) total += term(j);
+    for (const double sum : sums) total += sum;
+  }
   return total;
 }
 

@@ -70,7 +70,8 @@ void rank_rows(Out x) {
   while (kernel.length < x.cols) kernel.length *= 2;
   Teams teams = row_teams(x.rows);
   if (kernel.length <= scratch_floats) {
-    teams.set_scratch_size(0, Kokkos::PerTeam(kernel.length * sizeof(float) + 16));
+    teams.set_scratch_size(0,
+                           Kokkos::PerTeam(static_cast<int>(kernel.length * sizeof(float) + 16)));
   } else {
     kernel.spill = workspace().panels.workspace("sorted rows", x.rows, kernel.length);
   }

@@ -10,7 +10,7 @@ namespace symnmf {
 // bit, and does not depend on where a column stands.
 void add_column_sums(In x, bool squared, View<double> totals) {
   constexpr Index band = 16;
-  const Index lanes = smaller<Index>(ceil_div(x.rows, band), device_is_gpu ? 512 : 16);
+  const auto lanes = smaller<Index>(ceil_div(x.rows, band), device_is_gpu ? 512 : 16);
   const View<double> partial = workspace().wide_right.workspace("column parts", lanes, x.cols);
   for_pieces({0, x.rows}, device_is_gpu ? x.rows : lanes * band, [&](Range piece) {
     const In slab = x.slice(piece);
@@ -59,17 +59,12 @@ double local_sum(View<const double> column) {
       .first;
 }
 
-// Four products a term keep a CPU's adders busy.
 void add_row_dots(In a, In b, View<double> totals) {
   Kokkos::parallel_for(
       "row dots", row_teams(a.rows), KOKKOS_LAMBDA(const Team& team) {
         const Index i = team.league_rank();
-        const auto term = [&](Index j) { return static_cast<double>(a(i, j)) * b(i, j); };
-        const Index fours = a.cols / 4;
-        double sum = team_sum(team, fours, [&](Index j) {
-          return (term(4 * j) + term(4 * j + 1)) + (term(4 * j + 2) + term(4 * j + 3));
-        });
-        for (Index j = 4 * fours; j < a.cols; ++j) sum += term(j);
+        const double sum =
+            team_sum(team, a.cols, [&](Index j) { return static_cast<double>(a(i, j)) * b(i, j); });
         if (team.team_rank() == 0) totals[i] += sum;
       });
 }

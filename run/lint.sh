@@ -38,8 +38,9 @@ cuda=$(dirname "$(command -v nvcc || echo /)")/../include
 {
   batch app 'src/app/*.cpp'
   batch io 'src/io/*.cpp' "${excluded[@]}"
-  batch tests 'verify/unit/*.cpp' 'verify/bench/*.cpp' 'verify/fuzz/*.cpp'
-  batch library 'src/comm/*.cpp' 'src/series/*.cpp' 'src/matrix/*.cpp' 'src/solvers/*.cpp' 'src/analysis/*.cpp' "${excluded[@]}"
+  batch tests 'verify/unit/*.cpp' 'verify/fuzz/*.cpp'
+  batch library 'src/comm/*.cpp' 'src/series/*.cpp' 'src/matrix/*.cpp' 'src/solvers/*.cpp' 'src/analysis/*.cpp' \
+    'verify/bench/*.cpp' "${excluded[@]}"
   batch core 'src/core/*.cpp' src/io/parquet/absent.cpp 'examples/*.cpp'
   batch kernels 'kernels/*.cpp' ':!kernels/cuda'
   [[ ! -f $cuda/nccl.h ]] || batch cuda 'kernels/cuda/*.cpp' 'src/comm/nccl_*.cpp'

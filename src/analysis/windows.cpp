@@ -87,7 +87,7 @@ class RollingWindows : public WindowSource {
       ends.push_back(series.dates.empty() ? std::to_string(end) : series.dates[end - 1]);
     }
     // Every return is read by many windows, so they are held if that takes little of the memory.
-    if (4.0 * static_cast<double>(rows.block() * series.observations) < memory_per_rank(comm) / 4) {
+    if (4.0 * static_cast<double>(rows.block() * series.observations) < memory_per_rank(comm) / 6) {
       held_ = hold_in_memory(series);
       series_ = held_.get();
     }
@@ -121,8 +121,14 @@ class RollingWindows : public WindowSource {
   void examine(Index window, Index measure, const Labeller& label, const Index& k,
                WindowResult& result) override {
     const MeasureOptions& options = options_.measures[measure];
+    // A TPDM window needs the ranks three times, so they are kept where there is room.
+    const bool keep_ranks =
+        held_ && options.measure == Measure::tpdm && options.tail_margins == TailMargins::ranks;
+    const auto kept = keep_ranks ? hold_ranks(*series_, time(window)) : nullptr;
+    const Series& source = kept ? *kept : *series_;
+    const Range days = kept ? Range{0, options_.width} : time(window);
     {
-      const Standardised z = standardise(comm_, *series_, time(window), options);
+      const Standardised z = standardise(comm_, source, days, options);
       result.mean_dependence = z.active < 2 ? NAN : z.mean_dependence;
       result.labels.assign(rows.local(), -1);
       if (z.active >= 2) {
@@ -138,8 +144,8 @@ class RollingWindows : public WindowSource {
       result.dependence = centres * transpose(centres);
     }
     if (options.measure != Measure::tpdm) return;
-    const Standardised ranks = standardise(comm_, *series_, time(window),
-                                           {Measure::spearman, Market::keep, Transform::identity});
+    const Standardised ranks =
+        standardise(comm_, source, days, {Measure::spearman, Market::keep, Transform::identity});
     const Small centres = cluster_means(comm_, result.labels, k, ranks.z);
     result.correlation = centres * transpose(centres);
     result.joint_crashes = count_joint_lows(

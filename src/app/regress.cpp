@@ -98,8 +98,8 @@ void run_regress(const Job& job) {
   const Partition& rows = series->rows;
   const Index k = run.factors.returns.cols;
   Regression fit;
-  seconds.solve =
-      job.timed([&] { comm.agree([&] { fit = regress(*series, run.factors, options.net); }); });
+  seconds.solve = job.timed(
+      [&] { comm.agree([&] { fit = symnmf::regress(*series, run.factors, options.net); }); });
 
   const auto column = [&](Index c) {
     return download(clone(fit.results.columns({k + c, k + c + 1})));

@@ -160,7 +160,7 @@ std::unique_ptr<ArrayFile> open_dat(const std::filesystem::path& path) {
                                                  : type;
     array = std::make_unique<RawArray>(path, code, std::array{n, n}, 0, false);
   } catch (const nlohmann::json::exception& error) {
-    throw InputError(fmt::format("{} should hold \"p\" and \"dtype\": {}", meta, error.what()));
+    throw InputError(fmt::format(R"({} should hold "p" and "dtype": {})", meta, error.what()));
   }
   array->description = "raw .dat";
   const std::string labels = path.string() + ".labels.npy";

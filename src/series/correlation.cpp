@@ -12,7 +12,7 @@ std::vector<double> correlation_rows(const Comm& comm, const Series& series, Ran
   result.transform = options.transform;
   series.for_blocks(time, "standardising returns", [&](Range rows, Out block) {
     screen_rows(block, fewest_returns(time.size()), counts.slice(rows), reasons.slice(rows));
-    if (options.measure == Measure::spearman) rank_rows(block);
+    if (options.measure == Measure::spearman && !series.ranked) rank_rows(block);
     centre_rows(block, true);
     copy(block, result.z.slice(rows));
   });

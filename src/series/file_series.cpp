@@ -8,6 +8,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <unordered_map>
 
 #include "src/series/survey.hpp"
 #include "symnmf/core/error.hpp"
@@ -32,6 +33,23 @@ std::int64_t day_of(std::int64_t stamp) {
   return microseconds(std::chrono::floor<std::chrono::days>(microseconds(stamp))).count();
 }
 
+/// Such tickers can be real (a preferred share), but are more often one instrument typed in two
+/// ways.
+void warn_of_lookalikes(const std::vector<std::string>& names) {
+  std::unordered_map<std::string, const std::string*> seen;
+  std::vector<std::string> pairs;
+  for (const std::string& name : names) {
+    std::string key = name;
+    while (key.ends_with('.')) key.pop_back();
+    for (char& c : key) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+    const auto [first, fresh] = seen.emplace(std::move(key), &name);
+    if (!fresh) pairs.push_back(*first->second + " and " + name);
+  }
+  if (!pairs.empty())
+    warn("tickers that differ only in case or a final dot are kept apart: " +
+         format_list(pairs, 5));
+}
+
 class FileSeries : public Series {
  public:
   FileSeries(const Comm& comm, std::string source, const ReadOptions& options)
@@ -41,6 +59,7 @@ class FileSeries : public Series {
         unit_(options.values == Values::percent ? 0.01 : 1) {
     rows = comm.partition(panel_->instruments);
     names = std::move(panel_->names);
+    warn_of_lookalikes(names);
     has_truth = !panel_->groups.empty();
     if (has_truth)
       groups.assign(panel_->groups.begin() + rows.mine().begin,

@@ -2,6 +2,7 @@
 
 #include "symnmf/core/log.hpp"
 #include "symnmf/kernels/elementwise.hpp"
+#include "symnmf/kernels/rows.hpp"
 #include "symnmf/kernels/runtime.hpp"
 
 namespace symnmf {
@@ -15,6 +16,17 @@ class HeldSeries : public Series {
     if (has_truth) groups = source.truth(observations - 1);
     source.for_blocks({0, observations}, "reading returns",
                       [&](Range local, Out block) { copy(block, returns_.slice(local)); });
+  }
+
+  HeldSeries(const Series& source, Range time)
+      : returns_("ranks", source.rows.local(), time.size(), Contents::unset) {
+    rows = source.rows;
+    observations = time.size();
+    ranked = true;
+    source.for_blocks(time, "ranking returns", [&](Range local, Out block) {
+      rank_rows(block);
+      copy(block, returns_.slice(local));
+    });
   }
 
   void read(Range instruments, Range time, Out out) const override {
@@ -43,6 +55,10 @@ void Series::for_blocks(Range time, const std::string& task,
 
 std::unique_ptr<Series> hold_in_memory(const Series& series) {
   return std::make_unique<HeldSeries>(series);
+}
+
+std::unique_ptr<Series> hold_ranks(const Series& series, Range time) {
+  return std::make_unique<HeldSeries>(series, time);
 }
 
 }  // namespace symnmf

@@ -55,7 +55,7 @@ std::vector<double> tail_rows(const Comm& comm, const Series& series, Range time
 
   const auto prepare = [&](Range rows, Out block) {
     screen_rows(block, fewest_returns(time.size()), counts.slice(rows), reasons.slice(rows));
-    if (ranked) rank_rows(block);
+    if (ranked && !series.ranked) rank_rows(block);
   };
   const auto to_losses = [&](Range rows, Out block) {
     if (ranked) return frechet_rows(block, counts.slice(rows), alpha, table);

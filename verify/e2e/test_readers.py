@@ -17,9 +17,8 @@ RAW = ["--measure", "pearson", "--market", "keep", "--transform", "signed"]
 
 
 def skip_without_arrow(path):
-    if str(path).endswith(".parquet"):
-        if re.search(r"arrow +none", run("info").stdout):
-            pytest.skip("built without Arrow")
+    if str(path).endswith(".parquet") and re.search(r"arrow +none", run("info").stdout):
+        pytest.skip("built without Arrow")
 
 
 def correlation_of(path, *options, ranks=2):
@@ -40,6 +39,13 @@ def test_every_form_gives_the_expected_groups(path, ranks):
     )
     assert {entry["name"]: entry["reason"] for entry in result["excluded"]} == left_out
     assert ("second table" in result.stderr) == ("two_tables" in path.name)
+
+
+def test_a_ticker_typed_in_two_ways_gets_a_warning():
+    Path("long.csv").write_text(LONG.to_csv(index=False).replace("ALX", "alx.", 50))
+    assert "alx. and ALX" in Result("cluster", "long.csv", "--k", 4).stderr.replace(
+        "ALX and alx.", "alx. and ALX"
+    )
 
 
 def dated(spelling):
@@ -104,6 +110,9 @@ TEXTS = {
     "long_with_late_dates": LONG.assign(
         gvkey=LONG.index % 24, iid=1, datadate=LONG.Date.dt.strftime("%Y%m%d")
     )[["gvkey", "iid", "datadate", "ticker", "close"]].to_csv(index=False),
+    "dashes_for_units": with_header_rows(LINES[0], ",-" * 24),
+    "units": with_header_rows(LINES[0], ",USD" * 24),
+    "long_with_units": LONG.to_csv(index=False).replace("\n", "\n,,USD\n", 1),
     "cr_line_ends": CLEAN.replace("\n", "\r"),
     "no_final_newline": CLEAN.rstrip(),
     "blank_and_comment_rows": "\n".join([*LINES[:50], "", ",,,", "# a note", *LINES[50:]]),

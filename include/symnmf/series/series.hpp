@@ -29,6 +29,7 @@ class Series {
   /// Whether many returns are under -1, as in percent, and whether none can be.
   bool looks_like_percent = false;
   bool in_fractions = false;
+  bool ranked = false;  ///< it holds ranks over all its observations, and is only read whole
   bool has_truth = false;
   std::vector<int> groups;
   /// How the input was read, in one line.
@@ -41,5 +42,7 @@ std::unique_ptr<Series> open_series(const Comm& comm, const std::string& source,
 
 /// The same series with this rank's returns held on the device. Does not communicate.
 std::unique_ptr<Series> hold_in_memory(const Series& series);
+/// The ranks within a stretch of time, held likewise, for several measures to share.
+std::unique_ptr<Series> hold_ranks(const Series& series, Range time);
 
 }  // namespace symnmf

@@ -67,6 +67,7 @@ class ParquetFile {
 
   std::vector<Column> columns() {
     std::vector<Column> all;
+    all.reserve(schema_->num_fields());
     for (int c = 0; c < schema_->num_fields(); ++c)
       all.push_back({schema_->field(c)->name(), kind(c), "",
                      arrow::is_floating(schema_->field(c)->type()->id())});

@@ -152,9 +152,17 @@ Sections find_sections(const HeadRows& rows, const std::string& file) {
   };
   std::size_t at = std::find_if(rows.begin(), rows.end(), is_data) - rows.begin();
   const std::size_t first_numbers = at;
+  // A row of units or dashes under the header has nothing where the data have their date or name.
+  const auto past_units = [&](std::size_t r) {
+    while (r < first_numbers && first_numbers < rows.size() && rows[r].cells[0].empty() &&
+           rows[r].count(CellKind::date) == 0 && rows[first_numbers].kinds[0] != CellKind::number &&
+           !rows[first_numbers].cells[0].empty())
+      ++r;
+    return r;
+  };
   for (std::size_t r = 0; r < first_numbers; ++r) {
     if (rows[r].width() == sections.width && heads_a_long_table(rows[r]))
-      return {{rows[r]}, "", r + 1, sections.width};
+      return {{rows[r]}, "", past_units(r + 1), sections.width};
   }
   // Rows with no values yet, as the first of pct_change() is, come before the first with numbers.
   const auto names_columns = [&](const HeadRow& row) {
@@ -183,7 +191,7 @@ Sections find_sections(const HeadRows& rows, const std::string& file) {
       if (names_a_date(rows[at].cells[0])) sections.corner = rows[at].cells[0];
     }
   }
-  sections.first_data = at;
+  sections.first_data = past_units(at);
   return sections;
 }
 
@@ -249,7 +257,9 @@ bool has_fractions(const HeadRows& rows, std::size_t c) {
 }  // namespace
 
 TableHead read_head(const std::filesystem::path& path) {
-  auto [delimiter, rows] = best_delimiter(path);
+  char delimiter = 0;
+  std::vector<HeadRow> rows;
+  std::tie(delimiter, rows) = best_delimiter(path);
   const Sections sections = find_sections(rows, path.string());
   if (sections.first_data >= rows.size())
     throw InputError(path.string() + " has no rows of numbers");
