@@ -85,9 +85,9 @@ test-slurm: build
 	@$(SETUP) slurm
 	verify/slurm/test_slurm.sh $(abspath $(BUILD))/symnmf
 
-fuzz:
+fuzz: build
 	@$(SETUP) fuzz
-	verify/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_SECONDS)
+	verify/fuzz/run.sh $(BUILD) $(FUZZ_SECONDS)
 
 clean:
 	rm -rf $(BUILD)

@@ -90,6 +90,8 @@ def add_structure(page: Page, dependence: np.ndarray, margins: np.ndarray) -> No
     page.figure(
         "dependence", figure, "The mean fitted dependence between the members of two clusters."
     )
+    if np.all(margins > 0.999):  # hard labels
+        return
     figure = new_figure(5, 3.7)
     axes = figure.add_subplot()
     axes.hist(margins, bins=40, range=(0, 1), color=BLUE)

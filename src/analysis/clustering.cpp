@@ -60,6 +60,9 @@ Clustering label_loadings(const Comm& comm, Array<float> loadings,
   label_rows(loadings, upload_rounded("inverse column lengths", weights),
              static_cast<float>(1e-12 * largest), labels, margins);
   Clustering clustering{std::move(loadings), download(labels), download(margins), {}};
+  if (clustering.k() == 1) {  // one cluster is everyone, whatever their loading
+    for (std::size_t i = 0; i < kept.size(); ++i) clustering.labels[i] = kept[i] > 0 ? 0 : -1;
+  }
   for (const double size : cluster_sizes(comm, clustering.labels, clustering.k()))
     clustering.sizes.push_back(std::llround(size));
   return clustering;

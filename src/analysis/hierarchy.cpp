@@ -74,7 +74,7 @@ class Splitter {
   SparseRows diagonal_;
 };
 
-/// Hard loadings for the leaves, numbered by size.
+/// Loadings for the leaves, one an instrument, numbered by size.
 void label_leaves(Operator& s, const Dependence& dependence, const std::vector<int>& leaves,
                   std::vector<int> node_of, Hierarchy& tree) {
   const Index k = std::ssize(leaves);
@@ -87,7 +87,20 @@ void label_leaves(Operator& s, const Dependence& dependence, const std::vector<i
   indicate(upload("leaves", node_of), {}, h);
   s.apply(h, image);
   Factorization& fit = tree.leaves;
-  fit.error = hard_loadings(s, h, image, h);
+  // One power step from a constant within each leaf: hᵢ = Σⱼ Sᵢⱼ / √(the sum of the leaf's block).
+  const Array<double> row_sums("sums within leaves", h.rows);
+  add_row_dots(h, image, row_sums);
+  const Small blocks = gram(s.comm(), h, image);
+  std::vector<double> strengths = download(row_sums);
+  for (std::size_t i = 0; i < strengths.size(); ++i) {
+    if (node_of[i] < 0) continue;
+    const double block = std::max(blocks(node_of[i], node_of[i]), 1e-12);
+    strengths[i] = std::max(strengths[i], 1e-9 * block) / std::sqrt(block);
+  }
+  indicate(upload("leaves", node_of), upload_rounded("strengths", strengths), h);
+  s.apply(h, image);
+  const Small hh = gram(s.comm(), h, h);
+  fit.error = std::max(0.0, 1 + (dot(hh, hh) - 2 * dot(s.comm(), h, image)) / s.squared_norm());
   scale(static_cast<float>(1 / std::sqrt(s.unit())), h, h);
   fit.clustering = label_loadings(s.comm(), std::move(h), dependence.reasons);
   const std::vector<int> numbers = numbers_by_size(s.comm(), s.rows(), fit.clustering);

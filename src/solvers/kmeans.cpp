@@ -12,6 +12,22 @@
 namespace symnmf {
 namespace {
 
+/// The best block-constant H for the labels, each level the root of its block's mean, and its
+/// error.
+double hard_loadings(Operator& s, In indicator, In image, Out h) {
+  const Small blocks = gram(s.comm(), indicator, image, Sums::exact);
+  std::vector<double> levels = s.comm().sum(column_sums(indicator));
+  double explained = 0;
+  for (Index c = 0; c < h.cols; ++c) {
+    const double size = std::max(levels[c], 1.0);
+    const double mean = std::max(blocks(c, c) / (size * size), 1e-12);
+    explained += size * size * mean * mean;
+    levels[c] = std::sqrt(mean);
+  }
+  scale_columns(indicator, upload_rounded("levels", levels), h);
+  return std::max(0.0, 1 - explained / s.squared_norm());
+}
+
 /// Greedy k-means++ on unit rows; returns the centres as columns.
 Small seed_centres(const Operator& s, In unit_rows, In active, Index k, std::uint64_t seed) {
   const Comm& comm = s.comm();
@@ -142,21 +158,6 @@ class SphericalKMeans : public Method {
 };
 
 }  // namespace
-
-// A block's best constant is the root of its mean dependence.
-double hard_loadings(Operator& s, In indicator, In image, Out h) {
-  const Small blocks = gram(s.comm(), indicator, image, Sums::exact);
-  std::vector<double> levels = s.comm().sum(column_sums(indicator));
-  double explained = 0;
-  for (Index c = 0; c < h.cols; ++c) {
-    const double size = std::max(levels[c], 1.0);
-    const double mean = std::max(blocks(c, c) / (size * size), 1e-12);
-    explained += size * size * mean * mean;
-    levels[c] = std::sqrt(mean);
-  }
-  scale_columns(indicator, upload_rounded("levels", levels), h);
-  return std::max(0.0, 1 - explained / s.squared_norm());
-}
 
 std::unique_ptr<Method> kmeans_method(Operator& s, Index k, const SolverOptions& options) {
   return std::make_unique<SphericalKMeans>(s, k, options);

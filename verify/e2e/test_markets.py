@@ -31,7 +31,7 @@ def test_sectors_are_recovered(name, k, least):
 )
 def test_price_files_need_no_option(name, n):
     result = Result("cluster", MARKETS / f"{name}.csv", ranks=3)
-    assert result["n"] == n and result["converged"]
+    assert result["n"] == n and result["converged"] and min(result["labels"]) == 0
 
 
 @pytest.mark.parametrize("ranks", [1, 3])

@@ -17,6 +17,7 @@ from support import (
     clean_prices,
     grouped_matrix,
     launcher,
+    load,
     program,
     refusal,
     run,
@@ -192,6 +193,14 @@ def test_the_hierarchy_recovers_sectors_and_industries(seed, flags):
     )
     result = Result("cluster", save("returns.h5", returns=returns), "--hierarchy", *flags, ranks=2)
     assert result["k"] == 12 and ari(industry, result["labels"]) == 1
+    run("matrix", "returns.h5", *flags, "-o", "S.h5")
+    s, h = load("S.h5", "S").astype(float), result["H"].astype(float)
+    assert result["relative_error"] == pytest.approx(
+        np.sum((s - h @ h.T) ** 2) / np.sum(s**2), abs=1e-5
+    )
+    leaf = result["labels"] == 0
+    block = s[np.ix_(leaf, leaf)]
+    assert h[leaf, 0] == pytest.approx(block.sum(1) / np.sqrt(block.sum()), rel=1e-3)
     tree = result.table("tree.csv")
     under = {
         node.node: set(industry[result["labels"] == node.cluster]) for node in tree.itertuples()

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Fuzzes the table, .npy and Matrix Market readers under AddressSanitizer:  run.sh FOLDER [SECONDS]
+# Fuzzes the table, .npy and Matrix Market readers under AddressSanitizer:  run.sh BUILD [SECONDS]
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
-mkdir -p "$1/corpus"
-cd "$1"
+mkdir -p "$1/fuzz/corpus"
+cd "$1/fuzz"
 
 read -ra includes < <(pkg-config --cflags mpich hdf5-mpich eigen3)
 read -ra libraries < <(pkg-config --libs-only-L --libs-only-l mpich hdf5-mpich)
@@ -11,10 +11,10 @@ read -ra includes < <(printf '%s\n' "${includes[@]}" | grep '^-I' | xargs)
 printf '#include "%s"\n' "$root"/src/io/{array_file,dates,groups,hdf5_reader,outputs,panel,raw_array,sparse_file}.cpp \
   "$root"/src/io/{table/*,parquet/absent}.cpp "$root"/src/core/{log,memory,timer}.cpp "$root"/src/comm/{comm,mpi_collectives}.cpp \
   "$root/verify/fuzz/readers_fuzz.cpp" >all.cpp
-# The readers never reach a kernel, so the fuzzer is linked without them.
+# The readers never reach a kernel, so those come uninstrumented from the build with Debian's Kokkos.
 clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address -D_GLIBCXX_ASSERTIONS -DMPICH_SKIP_MPICXX -DUSE_OS_TZDB=1 -DONLY_C_LOCALE=1 \
   -I"$root" -I"$root/include" "${includes[@]}" all.cpp -o fuzzer "${libraries[@]}" -lcsv -lfmt -ldate-tz \
-  -Wl,--unresolved-symbols=ignore-in-object-files
+  ../libsymnmf_kernels.a ../libsymnmf_simd.a -ltrilinos_kokkoscore -lhwy -lhwy_contrib
 
 for form in "$root"/verify/data/forms/*.?sv; do
   head -n 9 "$form" | cut -c1-70 | sed 's/[,;\t][^,;\t]*$//' >"corpus/$(basename "$form")"

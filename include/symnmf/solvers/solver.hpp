@@ -67,8 +67,4 @@ void drive(Method& method, const Operator& s, const SolverOptions& options, doub
 /// γ = λₖ₊₁ / |λₖ₊₂|, or 0 if the eigenvalues do not reach that far.
 double spectral_gap(const std::vector<double>& eigenvalues, Index k);
 
-/// Each cluster as a block of constant loadings, the best such H for hard labels. `indicator` is
-/// 0 or 1, and `image` is S times it. Returns the relative error.
-double hard_loadings(Operator& s, In indicator, In image, Out h);
-
 }  // namespace symnmf
