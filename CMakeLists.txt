@@ -4,6 +4,7 @@ project(symnmf VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Clusters financial ins
 option(SYMNMF_TESTS "Build the tests and benchmarks" OFF)
 option(SYMNMF_PARQUET "Read Parquet, if Apache Arrow is found" ON)
 option(SYMNMF_UNITY "Compile the files of a folder together, which halves a clean build" ON)
+option(SYMNMF_REQUIRE_CUDA "Refuse a Kokkos that has no CUDA" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

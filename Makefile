@@ -77,6 +77,7 @@ cuda-check:
 
 # Arrow alone would fill the archive, so the bundle is built without it.
 bundle:
+	@rm -f $(BUILD)/for-bundle/symnmf-cuda
 	@$(MAKE) --no-print-directory $(if $(Kokkos_ROOT),cuda,build-tests) BUILD=$(BUILD)/for-bundle \
 	  CMAKE_FLAGS="$(CMAKE_FLAGS) -DSYMNMF_PARQUET=OFF"
 	run/bundle/pack.sh $(BUILD)/for-bundle $(BUILD)/symnmf-bundle.tar.xz
