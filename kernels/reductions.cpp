@@ -12,21 +12,22 @@ void add_column_sums(In x, bool squared, View<double> totals) {
   constexpr Index band = 16;
   const auto lanes = smaller<Index>(ceil_div(x.rows, band), device_is_gpu ? 512 : 16);
   const View<double> partial = workspace().wide_right.workspace("column parts", lanes, x.cols);
-  for_pieces({0, x.rows}, device_is_gpu ? x.rows : lanes * band, [&](Range piece) {
-    const In slab = x.slice(piece);
-    const bool first = piece.begin == 0;
-    for_entries(
-        "column parts", lanes, x.cols, KOKKOS_LAMBDA(Index lane, Index j) {
-          double sum = first ? 0 : partial(lane, j);
-          for (Index top = lane * band; top < slab.rows; top += lanes * band) {
-            for (Index i = top; i < smaller(slab.rows, top + band); ++i) {
-              const double value = missing(slab(i, j)) ? 0 : slab(i, j);
-              sum += squared ? value * value : value;
+  // A GPU thread takes one column of a lane, and a CPU thread all of them.
+  const Index width = device_is_gpu ? 1 : x.cols;
+  for_entries(
+      "column parts", lanes, device_is_gpu ? x.cols : 1, KOKKOS_LAMBDA(Index lane, Index first) {
+        double* const sums = &partial(lane, first);
+        for (Index j = 0; j < width; ++j) sums[j] = 0;
+        for (Index top = lane * band; top < x.rows; top += lanes * band) {
+          for (Index i = top; i < smaller(x.rows, top + band); ++i) {
+            const float* const row = &x(i, first);
+            for (Index j = 0; j < (device_is_gpu ? 1 : width); ++j) {
+              const double value = missing(row[j]) ? 0 : row[j];
+              sums[j] += squared ? value * value : value;
             }
           }
-          partial(lane, j) = sum;
-        });
-  });
+        }
+      });
   Kokkos::parallel_for(
       "column sums", Loop(0, x.cols), KOKKOS_LAMBDA(Index j) {
         for (Index lane = 0; lane < lanes; ++lane) totals[j] += partial(lane, j);

@@ -8,7 +8,11 @@
 namespace symnmf {
 
 TileSource::TileSource(const Comm& communicator, const Partition& partition)
-    : comm(communicator), rows(partition), shape(tile_shape(on_gpu())) {}
+    : comm(communicator), rows(partition), shape(tile_shape(on_gpu())) {
+  // A diagonal tile is computed whole, and ranks share strips unevenly; both weigh on a small
+  // block.
+  if (!on_gpu() && rows.block() < 12 * shape.width) shape.width /= 3;
+}
 
 void TileSource::walk(const std::string& task, const std::function<void(const Tile&)>& visit,
                       const std::function<void(const Strip&)>& after) {

@@ -174,8 +174,14 @@ class FileSeries : public Series {
       panel_->read(piece, block);
       for (Index i = 0; i < block.rows; ++i) {
         ordered.assign(times_, NAN);
-        for (Index t = 0; t < block.cols; ++t)
-          place(block(i, t), piece.begin + i, t, ordered[slots_[t]]);
+        for (Index t = 0; t < block.cols; ++t) {
+          const double value = block(i, t);
+          double& slot = ordered[slots_[t]];
+          if (value > -1 && value < 1e30 && std::isnan(slot))
+            slot = value;
+          else
+            place(value, piece.begin + i, t, slot);
+        }
         visit(piece.begin + i, ordered);
       }
     });

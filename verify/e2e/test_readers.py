@@ -400,3 +400,16 @@ def test_broken_binary_files():
     )
     Path("cut.parquet").write_bytes((FORMS / "wide.parquet").read_bytes()[:9000])
     assert "Parquet" in refusal("cluster", "cut.parquet")
+
+
+def test_quoted_and_bare_cells_mix_anywhere_in_a_long_file():
+    """Quotes, and delimiters inside them, fall on every side of the reader's buffer boundaries."""
+    rng = np.random.default_rng(0)
+    prices = pd.concat([PRICES * 10 + shift for shift in range(8)], axis=1).round(2)
+    spellings = ["{:.2f}", "{:.2f}", '"{:.2f}"', '"{:,.2f}"', ' "{:,.2f}" ', " {:.2f}"]
+    lines = ["Date," + ",".join(f'"a,""{i}"""' if i % 3 else f"b{i}" for i in range(192))]
+    for day, row in prices.iterrows():
+        lines.append(f"{day:%Y-%m-%d}," + ",".join(rng.choice(spellings).format(x) for x in row))
+    Path("mixed.csv").write_text("\r\n".join(lines))
+    expected = np.corrcoef(prices.pct_change().to_numpy()[1:].T)
+    assert np.abs(correlation_of("mixed.csv") - expected).max() < 1e-5

@@ -14,7 +14,8 @@ double local_dot(In a, In b);
 std::vector<double> column_sums(In x, bool squared = false);
 /// totals[i] += Σⱼ a(i, j)·b(i, j)
 void add_row_dots(In a, In b, View<double> totals);
-/// totals[j] += Σᵢ x(i, j)², and NaN counts as zero.
+/// totals[j] += Σᵢ x(i, j), or its square, and NaN counts as zero.
+void add_column_sums(In x, bool squared, View<double> totals);
 void add_column_squares(In x, View<double> totals);
 double local_sum(View<const double> column);
 /// The largest absolute entry, or NaN if there is one.

@@ -31,15 +31,20 @@ HeadRows first_rows(const std::filesystem::path& path, char delimiter) {
   HeadRows rows;
   Index cells = 0;
   Index numbers = 0;
+  std::size_t bytes = 0;
   read_records(path, delimiter, [&](const Record& record) {
     HeadRow row{record.line, {record.cells.begin(), record.cells.end()}, {}};
-    for (const std::string_view cell : record.cells) row.kinds.push_back(kind_of(cell));
+    for (const std::string_view cell : record.cells) {
+      row.kinds.push_back(kind_of(cell));
+      bytes += cell.size();
+    }
     cells += row.width();
     numbers += row.count(CellKind::number);
     const bool waiting =
         numbers < 12 && row.count(CellKind::date) > 0 && row.width() > 1 && cells < 200'000;
     if (row.filled() > 0) rows.push_back(std::move(row));
-    return waiting || (rows.size() < 300 && (rows.size() < 12 || cells < 50'000));
+    return waiting ||
+           (rows.size() < 300 && (rows.size() < 12 || (cells < 50'000 && bytes < 1'000'000)));
   });
   return rows;
 }

@@ -19,7 +19,7 @@ namespace {
 class RecordQueue {
  public:
   RecordQueue(std::string name, char delimiter)
-      : name_(std::move(name)), aligned_(delimiter == ' ') {
+      : name_(std::move(name)), delimiter_(delimiter), aligned_(delimiter == ' ') {
     csv_init(&parser_, CSV_REPALL_NL);
     csv_set_delim(&parser_, delimiter);
     csv_set_blk_size(&parser_, most_cell_bytes);
@@ -38,7 +38,13 @@ class RecordQueue {
                        "do. From a spreadsheet, save it as CSV UTF-8");
     }
     quotes_ = quotes_ || bytes.find('"') != std::string_view::npos;
-    csv_parse(&parser_, bytes.data(), bytes.size(), on_cell, on_row, this);
+    while (!bytes.empty()) {
+      const std::size_t piece = std::min(bytes.find(delimiter_), bytes.size() - 1) + 1;
+      csv_parse(&parser_, bytes.data(), piece, on_cell, on_row, this);
+      bytes.remove_prefix(piece);
+      // A delimiter inside quotes would have been stored.
+      if (parser_.entry_pos == 0) bytes.remove_prefix(take_bare_cells(bytes));
+    }
   }
 
   void finish() { csv_fini(&parser_, on_cell, on_row, this); }
@@ -50,7 +56,7 @@ class RecordQueue {
     for (const Row& row : rows_) {
       cells_.clear();
       const std::size_t row_start = start;
-      for (; cell < row.cells_end; start = ends_[cell++]) {
+      for (; cell < row.cells_end; start = ends_[cell++] + 1) {
         check_sizes(ends_[cell] - start, cells_.size());
         if (aligned_ && ends_[cell] == start) continue;
         cells_.push_back(trimmed({text_.data() + start, ends_[cell] - start}));
@@ -89,10 +95,26 @@ class RecordQueue {
     }
   }
 
+  /// Queues the whole cells before the next quote or line end, and returns their length. They are
+  /// nearly all of a wide table, and libcsv would take a third of the loading time over them.
+  std::size_t take_bare_cells(std::string_view bytes) {
+    std::size_t taken = 0;
+    for (std::size_t at = 0; at < bytes.size(); ++at) {
+      const char c = bytes[at];
+      if (c == '"' || c == '\r' || c == '\n') break;
+      if (c != delimiter_) continue;
+      ends_.push_back(text_.size() + at);
+      taken = at + 1;
+    }
+    text_.append(bytes.substr(0, taken));
+    return taken;
+  }
+
   static void on_cell(void* bytes, std::size_t size, void* self) {
     auto& queue = *static_cast<RecordQueue*>(self);
     queue.text_.append(static_cast<const char*>(bytes), size);
     queue.ends_.push_back(queue.text_.size());
+    queue.text_ += queue.delimiter_;
   }
 
   static void on_row(int terminator, void* self) {
@@ -101,9 +123,10 @@ class RecordQueue {
   }
 
   std::string name_;
+  char delimiter_;
   bool aligned_;  ///< a run of spaces is one delimiter
   csv_parser parser_{};
-  std::string text_;
+  std::string text_;  ///< cells, each followed by a delimiter
   std::vector<std::size_t> ends_;
   std::vector<Row> rows_;
   std::vector<std::string_view> cells_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "src/io/table/cells.hpp"
@@ -101,6 +102,11 @@ std::string TextTable::place(const Record& record) const {
 
 double TextTable::number(const Record& record, Index column) const {
   const std::string_view cell = record.cells[column];
+  double plain = 0;
+  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), plain);
+  if (!decimal_comma_ && end == cell.data() + cell.size() && error == std::errc() &&
+      std::isfinite(plain))
+    return plain;
   if (const auto value = read_number(cell, decimal_comma_)) return *value;
   // CRSP gives the reason for a missing return as a letter.
   if (layout_.hint == Values::returns && cell.size() == 1 && cell[0] >= 'A' && cell[0] <= 'Z')
