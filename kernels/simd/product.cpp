@@ -1,5 +1,5 @@
 // The register-blocked micro-kernel: entries of the big operand are broadcast from where they lie,
-// against a packed panel one to three vectors wide.
+// against a packed panel one to four vectors wide.
 
 #include <algorithm>
 
@@ -20,15 +20,35 @@ constexpr Index lanes = static_cast<Index>(hn::MaxLanes(hn::ScalableTag<T>()));
 
 // Rows of a register block, by its width in vectors. SSE and AVX2 have 16 registers, the rest 32.
 constexpr bool few_registers = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4;
+constexpr int widest_panel = few_registers ? 3 : 4;
 constexpr int block_rows(int vectors) {
   return vectors == 1 ? 12 : (few_registers ? 12 : 24) / vectors;
 }
 
-/// Panels are two vectors wide; an odd count ends with three, and a single vector stands alone.
+/// The squarer a block, the fewer loads it needs for each FMA. A remainder of one vector would be
+/// the least square, so it is shared out.
 template <class T>
 int panel_vectors(Index cols_left) {
   const Index vectors = ceil_div(cols_left, lanes<T>);
-  return vectors <= 3 ? static_cast<int>(vectors) : 2;
+  if (vectors <= widest_panel) return static_cast<int>(vectors);
+  if (few_registers) return 2;
+  return vectors <= 6 ? 3 : 4;
+}
+
+/// How the big operand is read, and so how it is prefetched.
+enum class Walk {
+  columns,     ///< transposed
+  rows_block,  ///< the next block's rows are fetched into L2
+  rows_lines,  ///< each row is fetched three lines ahead into L1
+};
+
+/// Intel cores and AVX2 measured faster by the block, AMD's AVX-512 by the line.
+bool fetches_blocks() {
+#if HWY_ARCH_X86
+  return few_registers || __builtin_cpu_is("intel");
+#else
+  return false;
+#endif
 }
 
 template <class T>
@@ -54,10 +74,12 @@ void pack_panels(In b, bool transposed, T* HWY_RESTRICT out) {
 }
 
 /// One Rows × Vectors block of c. `fetch` is the distance to the rows of the next block.
-template <class T, bool Transposed, int Rows, int Vectors>
+template <class T, Walk How, int Rows, int Vectors>
 HWY_NOINLINE void register_block(const T* HWY_RESTRICT a, Index stride, const T* HWY_RESTRICT panel,
                                  Index depth, View<T> c, bool add, Index fetch) {
   const hn::ScalableTag<T> d;
+  constexpr bool transposed = How == Walk::columns;
+  constexpr bool by_block = How == Walk::rows_block;
   constexpr Index width = Vectors * lanes<T>;
   constexpr Index line = 64 / sizeof(T);
   hn::Vec<decltype(d)> sum[Rows][Vectors];
@@ -66,44 +88,43 @@ HWY_NOINLINE void register_block(const T* HWY_RESTRICT a, Index stride, const T*
 
   // Four rows share a pointer. Left alone, GCC keeps one for each and spills them to vector
   // registers, and every reload takes an FMA's slot; the empty asm stops it.
-  constexpr int groups = Transposed ? 1 : (Rows + 3) / 4;
+  constexpr int groups = transposed ? 1 : (Rows + 3) / 4;
   const char* from[groups];
   for (int g = 0; g < groups; ++g) from[g] = reinterpret_cast<const char*>(a + 4 * g * stride);
   Index bytes = stride * Index{sizeof(T)};
   const Index thrice = 3 * bytes;
   const auto step = [&](int p) __attribute__((always_inline)) {
-    if (Transposed) __builtin_prefetch(from[0] + p * bytes + 128, 0, 2);
+    if (transposed) __builtin_prefetch(from[0] + p * bytes + 128, 0, 2);
     hn::Vec<decltype(d)> b[Vectors];
-#pragma GCC unroll 3
+#pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v) {
-      if (lanes<T> == line) __builtin_prefetch(panel + (p + 8) * width + v * line);
+      if (lanes<T> == line && Vectors < 4) __builtin_prefetch(panel + (p + 8) * width + v * line);
       b[v] = hn::LoadU(d, panel + p * width + v * lanes<T>);
     }
 #pragma GCC unroll 12
     for (int i = 0; i < Rows; ++i) {
-      if (!Transposed && i % 4 == 0) asm("" : "+r"(from[i / 4]), "+r"(bytes));
+      if (!transposed && i % 4 == 0) asm("" : "+r"(from[i / 4]), "+r"(bytes));
       const char* row =
-          Transposed ? from[0] + p * bytes : from[i / 4] + (i % 4 == 3 ? thrice : i % 4 * bytes);
-      const auto entry = hn::Set(d, reinterpret_cast<const T*>(row)[Transposed ? i : p]);
-#pragma GCC unroll 3
+          transposed ? from[0] + p * bytes : from[i / 4] + (i % 4 == 3 ? thrice : i % 4 * bytes);
+      const auto entry = hn::Set(d, reinterpret_cast<const T*>(row)[transposed ? i : p]);
+#pragma GCC unroll 4
       for (int v = 0; v < Vectors; ++v) sum[i][v] = hn::MulAdd(entry, b[v], sum[i][v]);
     }
   };
   const auto advance = [&](Index steps) __attribute__((always_inline)) {
     panel += steps * width;
-    for (const char*& row : from) row += steps * (Transposed ? bytes : Index{sizeof(T)});
+    for (const char*& row : from) row += steps * (transposed ? bytes : Index{sizeof(T)});
   };
 
-  // A line of each row is fetched in every 16 steps: for the next block into L2 on AVX2, and three
-  // lines ahead into L1 otherwise, as each measured best.
+  // A line of each row is fetched in every 16 steps.
   for (; depth >= 16; depth -= 16) {
-    const char* ahead = from[0] + (few_registers ? fetch * Index{sizeof(T)} : 192);
+    const char* ahead = from[0] + (by_block ? fetch * Index{sizeof(T)} : 192);
 #pragma GCC unroll 1
     for (int quarter = 0; quarter < 4; ++quarter, advance(4)) {
 #pragma GCC unroll 4
       for (int p = 0; p < 4; ++p) {
-        if (!Transposed && p < groups) {
-          __builtin_prefetch(ahead, 0, few_registers ? 2 : 3);
+        if (!transposed && p < groups) {
+          __builtin_prefetch(ahead, 0, by_block ? 2 : 3);
           ahead += bytes;
         }
         step(p);
@@ -129,34 +150,36 @@ HWY_NOINLINE void register_block(const T* HWY_RESTRICT a, Index stride, const T*
 }
 
 /// All rows of c against one panel: full blocks, then smaller ones for what is left.
-template <class T, bool Transposed, int Vectors, int Rows = block_rows(Vectors)>
+template <class T, Walk How, int Vectors, int Rows = block_rows(Vectors)>
 void sweep_panel(const T* a, Index stride, const T* panel, Index depth, View<T> c, bool add,
                  Index fetch) {
-  const Index row_step = Transposed ? 1 : stride;
+  const Index row_step = How == Walk::columns ? 1 : stride;
   Index i = 0;
   for (; i + Rows <= c.rows; i += Rows) {
-    register_block<T, Transposed, Rows, Vectors>(a + i * row_step, stride, panel, depth,
-                                                 c.slice({i, i + Rows}), add, fetch);
+    register_block<T, How, Rows, Vectors>(a + i * row_step, stride, panel, depth,
+                                          c.slice({i, i + Rows}), add, fetch);
   }
   if constexpr (Rows > 1) {
-    sweep_panel<T, Transposed, Vectors, (Rows > 4 ? 4 : Rows / 2)>(
-        a + i * row_step, stride, panel, depth, c.slice({i, c.rows}), add, fetch);
+    sweep_panel<T, How, Vectors, (Rows > 4 ? 4 : Rows / 2)>(a + i * row_step, stride, panel, depth,
+                                                            c.slice({i, c.rows}), add, fetch);
   }
 }
 
 // A few rows of `a` stay in L1 while every panel passes by from L2.
-template <class T, bool Transposed>
+template <class T, Walk How>
 void multiply_panels(View<const T> a, const T* panels, View<T> c, bool add) {
+  constexpr bool transposed = How == Walk::columns;
   constexpr Index group = few_registers ? 12 : row_multiple;
-  const Index depth = Transposed ? a.rows : a.cols;
+  const Index depth = transposed ? a.rows : a.cols;
   for (Index i = 0; i < c.rows; i += group) {
-    const T* rows = a.data + i * (Transposed ? 1 : a.stride);
+    const T* rows = a.data + i * (transposed ? 1 : a.stride);
     const View<T> band = c.slice({i, std::min(c.rows, i + group)});
     for (Index first = 0; first < c.cols;) {
       const int vectors = panel_vectors<T>(c.cols - first);
-      const auto sweep = vectors == 1   ? sweep_panel<T, Transposed, 1>
-                         : vectors == 2 ? sweep_panel<T, Transposed, 2>
-                                        : sweep_panel<T, Transposed, 3>;
+      const auto sweep = vectors == 1   ? sweep_panel<T, How, 1>
+                         : vectors == 2 ? sweep_panel<T, How, 2>
+                         : vectors == 3 ? sweep_panel<T, How, 3>
+                                        : sweep_panel<T, How, widest_panel>;
       sweep(rows, a.stride, panels + first * depth, depth, band.columns({first, c.cols}), add,
             first == 0 ? group * a.stride : 0);
       first += vectors * lanes<T>;
@@ -168,11 +191,14 @@ void pack_single(In b, bool transposed, float* out) { pack_panels(b, transposed,
 void pack_double(In b, bool transposed, double* out) { pack_panels(b, transposed, out); }
 
 void multiply_single(In a, bool transposed, const float* panels, Out c, bool add) {
-  (transposed ? multiply_panels<float, true> : multiply_panels<float, false>)(a, panels, c, add);
+  const auto walk = transposed         ? multiply_panels<float, Walk::columns>
+                    : fetches_blocks() ? multiply_panels<float, Walk::rows_block>
+                                       : multiply_panels<float, Walk::rows_lines>;
+  walk(a, panels, c, add);
 }
 
 void multiply_double(View<const double> a, const double* panels, View<double> c, bool add) {
-  multiply_panels<double, true>(a, panels, c, add);
+  multiply_panels<double, Walk::columns>(a, panels, c, add);
 }
 
 }  // namespace symnmf::simd::HWY_NAMESPACE

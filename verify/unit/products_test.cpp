@@ -111,6 +111,10 @@ TEST(SimdProducts, EveryInstructionSetOfThisProcessorAgrees) {
     hwy::SetSupportedTargetsForTest(target);
     SCOPED_TRACE(simd_level());
     check_random_products(3, 32);
+    for (Index cols = 15; cols <= 128; cols += 16) {  // every split into panels, with a ragged edge
+      check_product(31, cols, 37, {.add = true}, cols);
+      check_product(31, cols + 1, 37, {.transpose_a = true}, cols);
+    }
     const Small a = random_matrix(200, 29, 1);
     EXPECT_TRUE(near(local_gram(on_device(a), on_device(a), Sums::exact),
                      reference_product(transpose(a), a), 1e-13));
