@@ -37,9 +37,10 @@ int panel_vectors(Index cols_left) {
 
 /// How the big operand is read, and so how it is prefetched.
 enum class Walk {
-  columns,     ///< transposed
-  rows_block,  ///< the next block's rows are fetched into L2
-  rows_lines,  ///< each row is fetched three lines ahead into L1
+  columns,      ///< transposed
+  rows_block,   ///< the next block's rows are fetched into L2
+  rows_shared,  ///< the same, half during each of two panels, which keeps memory evenly busy
+  rows_lines,   ///< each row is fetched three lines ahead into L1
 };
 
 /// Intel cores and AVX2 measured faster by the block, AMD's AVX-512 by the line.
@@ -73,13 +74,28 @@ void pack_panels(In b, bool transposed, T* HWY_RESTRICT out) {
   }
 }
 
+/// sum += a·b, in the register that holds the sum. Given the choice of three FMA forms, GCC moves
+/// the sums around, and with 16 registers it spills some.
+template <class Vector>
+HWY_INLINE void accumulate(Vector& sum, Vector a, Vector b) {
+#if HWY_TARGET == HWY_AVX2
+  if constexpr (sizeof(hn::TFromV<Vector>) == sizeof(float)) {
+    asm("vfmadd231ps %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+  } else {
+    asm("vfmadd231pd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+  }
+#else
+  sum = hn::MulAdd(a, b, sum);
+#endif
+}
+
 /// One Rows × Vectors block of c. `fetch` is the distance to the rows of the next block.
 template <class T, Walk How, int Rows, int Vectors>
 HWY_NOINLINE void register_block(const T* HWY_RESTRICT a, Index stride, const T* HWY_RESTRICT panel,
                                  Index depth, View<T> c, bool add, Index fetch) {
   const hn::ScalableTag<T> d;
   constexpr bool transposed = How == Walk::columns;
-  constexpr bool by_block = How == Walk::rows_block;
+  constexpr bool by_block = How != Walk::rows_lines;
   constexpr Index width = Vectors * lanes<T>;
   constexpr Index line = 64 / sizeof(T);
   hn::Vec<decltype(d)> sum[Rows][Vectors];
@@ -108,7 +124,7 @@ HWY_NOINLINE void register_block(const T* HWY_RESTRICT a, Index stride, const T*
           transposed ? from[0] + p * bytes : from[i / 4] + (i % 4 == 3 ? thrice : i % 4 * bytes);
       const auto entry = hn::Set(d, reinterpret_cast<const T*>(row)[transposed ? i : p]);
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) sum[i][v] = hn::MulAdd(entry, b[v], sum[i][v]);
+      for (int v = 0; v < Vectors; ++v) accumulate(sum[i][v], entry, b[v]);
     }
   };
   const auto advance = [&](Index steps) __attribute__((always_inline)) {
@@ -123,7 +139,7 @@ HWY_NOINLINE void register_block(const T* HWY_RESTRICT a, Index stride, const T*
     for (int quarter = 0; quarter < 4; ++quarter, advance(4)) {
 #pragma GCC unroll 4
       for (int p = 0; p < 4; ++p) {
-        if (!transposed && p < groups) {
+        if (!transposed && p < (How == Walk::rows_shared ? 1 : groups)) {
           __builtin_prefetch(ahead, 0, by_block ? 2 : 3);
           ahead += bytes;
         }
@@ -174,14 +190,15 @@ void multiply_panels(View<const T> a, const T* panels, View<T> c, bool add) {
   for (Index i = 0; i < c.rows; i += group) {
     const T* rows = a.data + i * (transposed ? 1 : a.stride);
     const View<T> band = c.slice({i, std::min(c.rows, i + group)});
-    for (Index first = 0; first < c.cols;) {
+    for (Index first = 0, panel = 0; first < c.cols; ++panel) {
       const int vectors = panel_vectors<T>(c.cols - first);
+      const bool fetches = panel < (How == Walk::rows_shared ? 2 : 1);
       const auto sweep = vectors == 1   ? sweep_panel<T, How, 1>
                          : vectors == 2 ? sweep_panel<T, How, 2>
                          : vectors == 3 ? sweep_panel<T, How, 3>
                                         : sweep_panel<T, How, widest_panel>;
       sweep(rows, a.stride, panels + first * depth, depth, band.columns({first, c.cols}), add,
-            first == 0 ? group * a.stride : 0);
+            fetches ? (group + panel * block_rows(2) / 2) * a.stride : 0);
       first += vectors * lanes<T>;
     }
   }
@@ -191,6 +208,10 @@ void pack_single(In b, bool transposed, float* out) { pack_panels(b, transposed,
 void pack_double(In b, bool transposed, double* out) { pack_panels(b, transposed, out); }
 
 void multiply_single(In a, bool transposed, const float* panels, Out c, bool add) {
+  if constexpr (few_registers) {
+    if (!transposed && c.cols > widest_panel * lanes<float>)
+      return multiply_panels<float, Walk::rows_shared>(a, panels, c, add);
+  }
   const auto walk = transposed         ? multiply_panels<float, Walk::columns>
                     : fetches_blocks() ? multiply_panels<float, Walk::rows_block>
                                        : multiply_panels<float, Walk::rows_lines>;
