@@ -1,8 +1,11 @@
 #include "src/solvers/adagrad.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include "symnmf/core/log.hpp"
 #include "symnmf/kernels/elementwise.hpp"
 #include "symnmf/solvers/tall.hpp"
 
@@ -42,6 +45,35 @@ double AdaGrad::evaluate() {
   return std::max(0.0, 1 + (fit_.model_squares - 2 * dot(s_.comm(), h_, sh_)) / s_.squared_norm());
 }
 
+// A column near zero has a tiny gradient even while it grows, which the published test takes for
+// rest. Beside its own column of SH that gradient is large.
+double AdaGrad::largest_unrest() const {
+  std::vector<double> moving(k_);
+  for (Index c = 0; c < k_; ++c) {
+    moving[c] = projected_gradient_squares(h_.columns({c, c + 1}), gradient_.columns({c, c + 1}),
+                                           options_.penalty, adagrad_floor);
+  }
+  moving = s_.comm().sum(moving);
+  const std::vector<double> sizes = s_.comm().sum(column_sums(sh_, true));
+  double largest = 0;
+  for (Index c = 0; c < k_; ++c) {
+    if (sizes[c] > 0) largest = std::max(largest, std::sqrt(moving[c] / sizes[c]));
+  }
+  return largest;
+}
+
+// A step many times the size of H's entries overshoots. The gradients there fill the accumulator,
+// and the entries that then fell to the floor can never climb back.
+void AdaGrad::recover_from_long_steps() {
+  const double typical_entry =
+      std::sqrt(std::sqrt(s_.squared_norm()) / static_cast<double>(s_.rows().n * k_));
+  if (options_.learning_rate <= 2 * typical_entry) return;
+  options_.learning_rate = typical_entry / 2;
+  fill(squares_, 0);
+  note(fmt::format("stalled far from a solution at iteration {}; the step size is now {:.3g}",
+                   iterations, options_.learning_rate / std::sqrt(s_.unit())));
+}
+
 Step AdaGrad::advance(Index iterations_left) {
   const double share = share_;
   update();
@@ -60,8 +92,14 @@ Step AdaGrad::advance(Index iterations_left) {
     const double drop = (checked_error_ - current) / std::max(first_error_, 1e-12);
     checked_at_ = iterations;
     checked_error_ = current;
-    converged = iterations >= warm_up && excess < 1 && std::abs(drop) < options_.tolerance / 10;
-    if (iterations >= warm_up && !converged) after_check(drop, excess);
+    if (iterations >= warm_up) {
+      const double unrest = largest_unrest();
+      converged = excess < 1 && std::abs(drop) < options_.tolerance / 10 &&
+                  unrest * unrest < options_.tolerance &&
+                  (penalised || current <= error + options_.tolerance);
+      if (std::abs(drop) < stalled_drop && unrest > far_from_rest) recover_from_long_steps();
+      if (!converged) after_check(drop, excess);
+    }
   }
   return {.error = current, .residual = fit_.residual, .share = share};
 }

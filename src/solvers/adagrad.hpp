@@ -4,7 +4,7 @@
 
 namespace symnmf {
 
-/// Projected AdaGrad with the published stopping rule. It keeps its best iterate.
+/// Projected AdaGrad with the published stopping rule, tightened. It keeps its best iterate.
 class AdaGrad : public Method {
  public:
   AdaGrad(Operator& s, Index k, const SolverOptions& options) : s_(s), k_(k), options_(options) {}
@@ -36,6 +36,12 @@ class AdaGrad : public Method {
  private:
   /// One pass at h_; returns the error there.
   double evaluate();
+  /// The largest ratio of a column's projected gradient to its column of SH.
+  double largest_unrest() const;
+  void recover_from_long_steps();
+
+  static constexpr double stalled_drop = 1e-3;
+  static constexpr double far_from_rest = 0.1;
 
   Array<float> squares_;
   Fit fit_;
