@@ -73,6 +73,7 @@ def run_case(case: Case, arguments: argparse.Namespace) -> Record:
         return {"verdict": "FAIL", "reason": str(error).strip().splitlines()[-1]}
     memory = run["peak_device_bytes"] or run["peak_memory_bytes"]
     checks = {
+        "convergence": run["converged"],
         "rank": run["k"] == 24,
         "ARI": run["ari_vs_truth"] >= LEAST_ARI[case.deck],
         "error": run["relative_error"] <= MOST_ERROR,
@@ -161,13 +162,16 @@ def main() -> int:
     print(table(headings, rows))
     write_record(arguments.record or arguments.work / f"{arguments.tier}.json", {"cases": records})
     verdicts = [record["verdict"] for record in records]
-    if arguments.tier == "laptop":
+    any_ran = set(verdicts) != {"skipped"} and bool(verdicts)
+    if not any_ran:
+        print("no case ran, so nothing is verified")
+    elif arguments.tier == "laptop":
         verdicts.append("pass" if run_notebook(arguments.work) else "FAIL")
         print(f"notebook: {verdicts[-1]}")
     print(
         f"{verdicts.count('pass')} passed, {verdicts.count('FAIL')} failed, {verdicts.count('skipped')} skipped"
     )
-    return 1 if "FAIL" in verdicts else 0
+    return 0 if any_ran and "FAIL" not in verdicts else 1
 
 
 if __name__ == "__main__":
