@@ -35,6 +35,7 @@ void run_cluster(const Job& job) {
     solution.factors =
         cluster_factors(comm, *series, solution.fit.clustering.labels, solution.fit.rank.k);
   }
+  write_splits(outputs, *series);
   write_results(job, problem, solution, outputs);
 }
 

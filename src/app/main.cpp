@@ -4,6 +4,7 @@
 
 #include "src/app/job.hpp"
 #include "src/app/launch.hpp"
+#include "src/app/own_files.hpp"
 #include "symnmf/comm/session.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
@@ -39,6 +40,9 @@ void run(Comm& comm, const Options& options, const std::string& why_this_build) 
     throw InputError(
         "some ranks have a GPU and some have none; use nodes of one kind, or --resource cpu");
   }
+  comm.agree([&] {
+    if (comm.root()) refuse_to_replace_inputs(options);
+  });
   std::optional<Runtime> runtime;
   comm.agree([&] { runtime.emplace(comm.node_rank(), comm.node_size()); });
   set_engine(options.engine, options.precision);

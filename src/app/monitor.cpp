@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "src/app/monitor_outputs.hpp"
+#include "src/app/solve.hpp"
 #include "symnmf/core/log.hpp"
 
 namespace symnmf::app {
@@ -70,6 +71,7 @@ void run_monitor(const Job& job) {
   seconds.solve = job.comm.max(timeline.solve_seconds);
   seconds.build = std::max(0.0, busy - seconds.solve);
   warn_of_blind_alarms(*source, signals);
+  if (series) write_splits(outputs, *series);
   write_monitor_outputs({job, *source, windows, timeline, signals, monitor.store}, seconds,
                         outputs);
 }

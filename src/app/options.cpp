@@ -4,7 +4,6 @@
 
 #include <charconv>
 #include <cstdlib>
-#include <filesystem>
 
 #include "src/app/build_info.hpp"
 #include "src/app/parser.hpp"
@@ -229,6 +228,8 @@ class CommandLine {
     parser_.choice("--layout", r.layout, "What the rows and columns are");
     parser_.choice("--date-order", r.date_order, "For dates such as 01/02/2024");
     parser_.choice("--return-type", r.return_type, "Of returns made from prices");
+    parser_.choice("--splits", r.splits,
+                   "Whether a price jump like an unadjusted split is only named, or made a gap");
     parser_.text("--date-column", r.date_column, "The column of dates");
     parser_.text("--ticker-column", r.ticker_column, "The column of tickers");
     parser_.text("--value-column", r.value_column,
@@ -282,14 +283,6 @@ class CommandLine {
         (o_.cross_validate || masked || penalised || !o_.init.empty() || o_.factor.restarts > 1)) {
       throw InputError(
           "--hierarchy does not go with --k cv, --init, --restarts, penalties or entries left out");
-    }
-    for (const std::filesystem::path source : {o_.input, o_.truth, o_.unknown_pairs, o_.factors}) {
-      std::error_code absent;
-      const bool our_name = std::find(output_tables.begin(), output_tables.end(),
-                                      source.filename()) != output_tables.end();
-      if (our_name && std::filesystem::equivalent(source, o_.output / source.filename(), absent))
-        throw InputError(source.string() +
-                         " would be replaced by the results; name another folder with -o");
     }
     if (o_.cross_validate && !o_.init.empty())
       throw InputError("--init fixes the rank, so it does not go with --k cv");

@@ -23,12 +23,6 @@ constexpr auto names_of(Command) {
 enum class Resource { automatic, cpu, gpu };
 constexpr auto names_of(Resource) { return std::array{"auto", "cpu", "gpu"}; }
 
-/// What the commands write beside result.h5 and summary.json.
-inline constexpr std::array output_tables{"labels.csv",    "loadings.csv",   "clusters.csv",
-                                          "tree.csv",      "signals.csv",    "episodes.csv",
-                                          "moves.csv",     "co_crashes.csv", "components.csv",
-                                          "exposures.csv", "report.html"};
-
 /// An option's value once flags, deck and defaults have been put together.
 struct Setting {
   std::string name;

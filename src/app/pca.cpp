@@ -47,6 +47,7 @@ void run_pca(const Job& job) {
   if (rows.n <= most_rows_as_text)
     write_rows(outputs, "components.csv", rows, series->names, numbered("component_", k),
                pca.vectors);
+  write_splits(outputs, *series);
   finish_outputs(job, outputs,
                  {{"n", rows.n},
                   {"k", k},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "src/app/own_files.hpp"
 #include "src/app/solve.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
@@ -66,15 +67,8 @@ Index write_placement(const Job& job, const Series& series, const EarlierRun& ru
 void run_regress(const Job& job) {
   const Options& options = job.options;
   const Comm& comm = job.comm;
-  std::filesystem::path stored = options.factors;
-  if (std::filesystem::is_directory(stored)) stored /= "result.h5";
+  const std::filesystem::path stored = factors_file(options);
   const bool from_run = stored.filename() == "result.h5";
-  std::error_code absent;
-  if (from_run && std::filesystem::equivalent(
-                      stored, std::filesystem::path(options.output) / "result.h5", absent)) {
-    throw InputError(options.output +
-                     " holds the run that gives the factors; name another folder with -o");
-  }
   OutputSet outputs(comm, options.output);
   std::unique_ptr<Series> series;
   EarlierRun run;
@@ -142,6 +136,7 @@ void run_regress(const Job& job) {
               {"median_r_squared", median},
               {"excluded", report_excluded(job, rows, series->names, reasons)}};
   if (from_run) fields["newly_assigned"] = write_placement(job, *series, run, outputs);
+  write_splits(outputs, *series);
   finish_outputs(job, outputs, fields, seconds);
   job.say(fmt::format("{} series on {} factors over {} observations: median R2 {:.3f}", rows.n, k,
                       fit.observations, median));

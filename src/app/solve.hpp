@@ -49,6 +49,7 @@ constexpr Index most_rows_as_text = 200'000;
 /// labels.csv, from each rank's own rows.
 void write_labels(OutputSet& outputs, const Partition& rows, const std::vector<std::string>& names,
                   const std::vector<int>& labels, const std::vector<float>& margins);
+void write_splits(OutputSet& outputs, const Series& series);
 /// A CSV with a row for each instrument: its name, then its row of `values`. NaN is left blank.
 void write_rows(OutputSet& outputs, const std::string& file, const Partition& rows,
                 const std::vector<std::string>& names, const std::vector<std::string>& headings,

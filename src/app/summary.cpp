@@ -9,6 +9,7 @@
 
 #include "src/app/build_info.hpp"
 #include "src/app/job.hpp"
+#include "src/app/own_files.hpp"
 #include "symnmf/comm/session.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/core/memory.hpp"

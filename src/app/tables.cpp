@@ -21,6 +21,18 @@ void write_labels(OutputSet& outputs, const Partition& rows, const std::vector<s
   });
 }
 
+void write_splits(OutputSet& outputs, const Series& series) {
+  outputs.text("splits.csv", [&](std::ostream& out) {
+    out << "instrument,date,price_before,price_after,ratio\n";
+    for (const SuspectedSplit& split : series.splits) {
+      out << fmt::format(
+          "{},{},{},{},{:.4g}\n", csv_cell(instrument_name(series.names, split.instrument)),
+          series.dates.empty() ? std::to_string(split.time + 1) : series.dates[split.time],
+          split.before, split.after, split.before / split.after);
+    }
+  });
+}
+
 void write_rows(OutputSet& outputs, const std::string& file, const Partition& rows,
                 const std::vector<std::string>& names, const std::vector<std::string>& headings,
                 In values) {

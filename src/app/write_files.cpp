@@ -21,11 +21,6 @@ std::filesystem::path output_file(const Options& options) {
   std::filesystem::path path = options.output;
   if (path.filename().empty())
     throw InputError(options.output + " is a folder; -o takes the name of an HDF5 file here");
-  std::error_code absent;
-  if (std::filesystem::equivalent(path, options.input.substr(0, options.input.rfind(":/")),
-                                  absent)) {
-    throw InputError(options.output + " is the input; writing there would lose it");
-  }
   return path;
 }
 

@@ -56,6 +56,7 @@ class FileSeries : public Series {
       : source_(std::move(source)),
         panel_(open_panel(comm, source_, options)),
         log_returns_(options.return_type == ReturnType::log),
+        mask_splits_(options.splits == Splits::mask),
         unit_(options.values == Values::percent ? 0.01 : 1) {
     rows = comm.partition(panel_->instruments);
     names = std::move(panel_->names);
@@ -78,7 +79,7 @@ class FileSeries : public Series {
       found = survey(comm, stamps);
     }
     prices_ = holds_prices(found, options.values);
-    if (prices_) warn_of_prices(found);
+    if (prices_) warn_of("zero or negative prices are taken as missing", found.not_positive);
     in_fractions = prices_ || unit_ != 1 || found.under_minus_one == 0;
     looks_like_percent = !in_fractions && found.under_minus_one > 0.02 * found.negative;
 
@@ -92,6 +93,8 @@ class FileSeries : public Series {
                                    source_, std::max<Index>(observations, 0)));
     }
     dates = iso_dates(kept_stamps);
+    if (prices_) list_splits(comm, found);
+    if (mask_splits_ && !prices_) warn("--splits mask needs prices, and these are returns");
     description = fmt::format(
         "{}: {}; {} instruments, {} {}, {}", source_, panel_->description, rows.n, kept_.size(),
         prices_      ? "prices"
@@ -117,7 +120,7 @@ class FileSeries : public Series {
 
  private:
   double change(double before, double after) const {
-    if (!(before > 0 && after > 0)) return NAN;
+    if (!(before > 0 && after > 0) || (mask_splits_ && looks_like_split(before, after))) return NAN;
     return log_returns_ ? std::log(after / before) : std::min(after / before - 1, 1e30);
   }
 
@@ -233,21 +236,39 @@ class FileSeries : public Series {
                     source_, 100 * negative_share, drift ? "drift" : "jump about"));
   }
 
-  void warn_of_prices(const Survey& found) const {
-    const auto tell = [&](const std::vector<Index>& instruments, const char* what) {
-      std::vector<std::string> named;
-      named.reserve(instruments.size());
-      for (const Index instrument : instruments) named.push_back(name(instrument));
-      if (!named.empty()) warn(fmt::format("{}: {}", what, format_list(named, 5)));
+  void warn_of(const std::string& what, const std::vector<Index>& instruments) const {
+    std::vector<std::string> named;
+    named.reserve(instruments.size());
+    for (const Index instrument : instruments) named.push_back(name(instrument));
+    if (!named.empty()) warn(fmt::format("{}: {}", what, format_list(named, 5)));
+  }
+
+  void list_splits(const Comm& comm, const Survey& found) {
+    const auto look_at = [&](Index instrument, std::span<const double> prices) {
+      for (Index t = 0; t < observations; ++t) {
+        const SuspectedSplit step{instrument, t, prices[kept_[t]], prices[kept_[t + 1]]};
+        if (looks_like_split(step.before, step.after)) splits.push_back(step);
+      }
     };
-    tell(found.not_positive, "zero or negative prices are taken as missing");
-    tell(found.split,
-         "prices jump as at an unadjusted split, which distorts Pearson more than Spearman");
+    comm.agree([&] {
+      for (const Index instrument : found.jumping) for_rows({instrument, instrument + 1}, look_at);
+    });
+    splits = comm.join(splits);
+    std::vector<Index> instruments;
+    for (const SuspectedSplit& split : splits) {
+      if (instruments.empty() || instruments.back() != split.instrument)
+        instruments.push_back(split.instrument);
+    }
+    warn_of(fmt::format("{} price jump(s) look like an unadjusted split, and {}", splits.size(),
+                        mask_splits_ ? "are taken as missing returns"
+                                     : "count as returns unless --splits mask is given"),
+            instruments);
   }
 
   std::string source_;
   std::unique_ptr<Panel> panel_;
   bool log_returns_;
+  bool mask_splits_;
   double unit_;  ///< of the file's returns
   bool prices_ = false;
   Index times_ = 0;

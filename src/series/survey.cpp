@@ -5,16 +5,14 @@
 #include <numeric>
 
 namespace symnmf {
-namespace {
 
-/// Whether a price moved overnight by close to a whole factor.
 bool looks_like_split(double before, double after) {
-  if (after > 0.55 * before && before > 0.55 * after) return false;
+  if (!(before > 0 && after > 0) || (after > 0.7 * before && before > 0.55 * after)) return false;
   const double ratio = std::max(before / after, after / before);
-  return std::abs(ratio / std::round(ratio) - 1) < 0.05;
+  // Falls of a third also happen for other reasons, so three for two must be nearer.
+  return ratio < 1.8 ? std::abs(ratio / 1.5 - 1) < 0.025
+                     : std::abs(ratio / std::round(ratio) - 1) < 0.05;
 }
-
-}  // namespace
 
 // Until finish(), `listed` holds the changes in that count.
 Survey::Survey(std::vector<std::int64_t> days)
@@ -45,7 +43,7 @@ void Survey::add(Index instrument, std::span<const double> values) {
     nonpositive = nonpositive || value <= 0;
     if (value == 0) continue;  // often a gap in prices, and says nothing about returns
     if (count++ == 0) first = last = value;
-    jumps = jumps || (value > 0 && last > 0 && looks_like_split(last, value));
+    jumps = jumps || looks_like_split(last, value);
     sum += value - first;
     squares += (value - first) * (value - first);
     steps += (value - last) * (value - last);
@@ -58,7 +56,7 @@ void Survey::add(Index instrument, std::span<const double> values) {
   const double spread = squares - sum * sum / std::max(count, 1.0);
   if (count >= 12 && spread > 0) ++(steps < spread ? wandering : jittering);
   if (nonpositive) not_positive.push_back(instrument);
-  if (jumps) split.push_back(instrument);
+  if (jumps) jumping.push_back(instrument);
 }
 
 void Survey::finish(const Comm& comm) {
@@ -68,7 +66,6 @@ void Survey::finish(const Comm& comm) {
   for (double* total : {&positive, &negative, &under_minus_one, &wandering, &jittering, &intraday})
     *total = comm.sum(*total);
   not_positive = comm.join(not_positive);
-  split = comm.join(split);
 }
 
 }  // namespace symnmf

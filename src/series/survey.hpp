@@ -10,6 +10,9 @@
 
 namespace symnmf {
 
+/// Whether a price moved by close to a whole factor, or fell as at a split of three for two.
+bool looks_like_split(double before, double after);
+
 class Survey {
  public:
   /// `days` has the day of each time; all different if the file has no dates.
@@ -27,7 +30,7 @@ class Survey {
   double jittering = 0;  ///< instruments whose values do not, as with returns
   double intraday = 0;   ///< values that follow another on the same day
   std::vector<Index> not_positive;
-  std::vector<Index> split;  ///< instruments that jump as at an unadjusted split
+  std::vector<Index> jumping;  ///< this rank's instruments with a step like an unadjusted split
 
  private:
   std::vector<std::int64_t> days_;

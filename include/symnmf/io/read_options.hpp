@@ -25,6 +25,10 @@ constexpr auto names_of(Decimal) { return std::array{"auto", "point", "comma"}; 
 enum class ReturnType { simple, log };
 constexpr auto names_of(ReturnType) { return std::array{"simple", "log"}; }
 
+/// What becomes of a return that looks like an unadjusted split: `mask` makes it missing.
+enum class Splits { warn, mask };
+constexpr auto names_of(Splits) { return std::array{"warn", "mask"}; }
+
 /// Settles what a file leaves open.
 struct ReadOptions {
   Values values = Values::automatic;
@@ -35,6 +39,7 @@ struct ReadOptions {
   std::string date_column;
   std::string ticker_column;
   std::string value_column;
+  Splits splits = Splits::warn;
 };
 
 constexpr Index most_instruments = 100'000'000;

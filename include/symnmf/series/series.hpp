@@ -9,6 +9,14 @@
 
 namespace symnmf {
 
+/// A price that moved overnight as it would at an unadjusted split.
+struct SuspectedSplit {
+  Index instrument = 0;
+  Index time = 0;  ///< of the return
+  double before = 0;
+  double after = 0;
+};
+
 /// Returns of instruments over time, oldest first, produced a block at a time.
 class Series {
  public:
@@ -34,6 +42,7 @@ class Series {
   std::vector<int> groups;
   /// How the input was read, in one line.
   std::string description;
+  std::vector<SuspectedSplit> splits;  ///< of all instruments, in their order
 };
 
 /// Reads a file, puts its dates in order, and turns prices into returns. Collective.
