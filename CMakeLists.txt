@@ -61,7 +61,7 @@ target_include_directories(symnmf SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${HDF5_INCLU
 target_compile_features(symnmf PUBLIC cxx_std_20)
 target_link_libraries(symnmf
   PUBLIC MPI::MPI_CXX
-  PRIVATE symnmf_kernels ${HDF5_C_LIBRARIES} ${CSV_LIBRARY} fmt::fmt date::date-tz
+  PRIVATE symnmf_kernels ${HDF5_C_LIBRARIES} ${CSV_LIBRARY} fmt::fmt date::date-tz ZLIB::ZLIB
           $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 include(cmake/parquet.cmake)
 

@@ -28,7 +28,7 @@ symnmf_need(Kokkos_FOUND "Kokkos 3.4 to 5 (libtrilinos-kokkos-dev, or Kokkos_ROO
 
 find_package(Threads REQUIRED)
 foreach(pair hwy:libhwy-dev Eigen3:libeigen3-dev CLI11:libcli11-dev fmt:libfmt-dev
-             nlohmann_json:nlohmann-json3-dev date:libhowardhinnant-date-dev)
+             nlohmann_json:nlohmann-json3-dev date:libhowardhinnant-date-dev ZLIB:zlib1g-dev)
   string(REPLACE ":" ";" pair ${pair})
   list(GET pair 0 package)
   list(GET pair 1 debian)

@@ -54,6 +54,7 @@ SYMNMF_PORTABLE T smaller(T a, T b) {
 }
 
 SYMNMF_PORTABLE bool missing(float x) { return x != x; }
+SYMNMF_PORTABLE double or_zero(float x) { return missing(x) ? 0.0 : x; }
 SYMNMF_PORTABLE double square(double x) { return x * x; }
 
 /// One team a row: a single thread on a CPU, a block on a GPU.

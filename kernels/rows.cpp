@@ -4,8 +4,6 @@
 
 namespace symnmf {
 
-SYMNMF_PORTABLE double or_zero(float x) { return missing(x) ? 0.0 : x; }
-
 SYMNMF_PORTABLE float frechet_quantile(float rank, Index count, float alpha) {
   return powf(-log1pf(-rank / static_cast<float>(count + 1)), -1 / alpha);
 }
@@ -53,24 +51,6 @@ void centre_rows(Out x, bool unit_length) {
         }
         team_for(team, x.cols,
                  [&](Index j) { x(i, j) = static_cast<float>((x(i, j) - mean) * factor); });
-      });
-}
-
-void remove_market(Out x, In market, View<Exclusion> reasons) {
-  Kokkos::parallel_for(
-      "remove market", row_teams(x.rows), KOKKOS_LAMBDA(const Team& team) {
-        const Index i = team.league_rank();
-        const double seen = team_sum(
-            team, x.cols, [&](Index j) { return missing(x(i, j)) ? 0 : square(market(0, j)); });
-        if (seen == 0) return;
-        const double along =
-            team_sum(team, x.cols, [&](Index j) { return or_zero(x(i, j)) * market(0, j); });
-        // What is left of a row that is the market itself would be rounding error.
-        const bool nothing_left = along * along > seen * (1 - 1e-6);
-        team_for(team, x.cols, [&](Index j) {
-          x(i, j) = nothing_left ? NAN : static_cast<float>(x(i, j) - along / seen * market(0, j));
-        });
-        if (nothing_left && team.team_rank() == 0) reasons[i] = Exclusion::only_market;
       });
 }
 

@@ -10,7 +10,7 @@ case "${1:-build}" in
   build)
     packages=(g++ cmake ninja-build pkg-config tzdata mpich libmpich-dev libhdf5-mpich-dev
       libtrilinos-kokkos-dev libhwy-dev libeigen3-dev libcli11-dev nlohmann-json3-dev libfmt-dev
-      librandom123-dev libcsv-dev libhowardhinnant-date-dev python3-h5py python3-matplotlib python3-pip)
+      librandom123-dev libcsv-dev libhowardhinnant-date-dev zlib1g-dev python3-h5py python3-matplotlib python3-pip)
     wheels=(pyarrow==21.0.0) # Debian 12 has no Arrow; this wheel has its C++ libraries
     ;;
   test) packages=(libgtest-dev libbenchmark-dev python3-pytest python3-pandas python3-scipy python3-sklearn) ;;

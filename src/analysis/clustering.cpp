@@ -4,20 +4,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "symnmf/kernels/assignment.hpp"
+#include "src/analysis/grouping.hpp"
 #include "symnmf/kernels/elementwise.hpp"
 #include "symnmf/solvers/tall.hpp"
 
 namespace symnmf {
 namespace {
-
-std::vector<double> cluster_sizes(const Comm& comm, const std::vector<int>& labels, Index k) {
-  std::vector<double> sizes(k);
-  for (const int label : labels) {
-    if (label >= 0) ++sizes[label];
-  }
-  return comm.sum(sizes);
-}
 
 struct Member {
   float loading;
@@ -39,33 +31,21 @@ void keep_strongest(std::vector<Member>& members, Index k, Index most) {
 void Clustering::renumber(const std::vector<int>& numbers) {
   std::vector<int> sources(numbers.size());
   for (int c = 0; c < k(); ++c) sources[numbers[c]] = c;
-  take_columns(clone(loadings), upload("column order", sources), loadings);
-  for (int& label : labels) label = label < 0 ? label : numbers[label];
+  for (const Out table : {Out(loadings), Out(closeness)})
+    take_columns(clone(table), upload("column order", sources), table);
+  for (std::vector<int>* list : {&labels, &runners_up}) {
+    for (int& label : *list) label = label < 0 ? label : numbers[label];
+  }
   const std::vector<Index> old_sizes = sizes;
   for (int c = 0; c < k(); ++c) sizes[c] = old_sizes[sources[c]];
 }
 
 Clustering label_loadings(const Comm& comm, Array<float> loadings,
                           const std::vector<Exclusion>& reasons) {
-  std::vector<float> kept(loadings.rows, 1);
-  for (std::size_t i = 0; i < reasons.size(); ++i) kept[i] = reasons[i] == Exclusion::none ? 1 : 0;
-  scale_rows(upload("kept rows", kept), loadings, loadings);
-  std::vector<double> weights = comm.sum(column_sums(loadings, true));
-  // What is left of a column that has died, or of AdaGrad's floor, must not be scaled up.
-  const double largest = std::sqrt(*std::max_element(weights.begin(), weights.end()));
-  for (double& weight : weights)
-    weight = std::sqrt(weight) > 1e-5 * largest ? 1 / std::sqrt(weight) : 0;
-  const Array<int> labels("labels", loadings.rows);
-  const Array<float> margins("margins", loadings.rows);
-  label_rows(loadings, upload_rounded("inverse column lengths", weights),
-             static_cast<float>(1e-12 * largest), labels, margins);
-  Clustering clustering{std::move(loadings), download(labels), download(margins), {}};
-  if (clustering.k() == 1) {  // one cluster is everyone, whatever their loading
-    for (std::size_t i = 0; i < kept.size(); ++i) clustering.labels[i] = kept[i] > 0 ? 0 : -1;
-  }
-  for (const double size : cluster_sizes(comm, clustering.labels, clustering.k()))
-    clustering.sizes.push_back(std::llround(size));
-  return clustering;
+  Grouping grouping = first_grouping(comm, loadings, reasons);
+  const auto space = loading_space(comm, loadings, 1);
+  settle(comm, *space, grouping);
+  return describe_grouping(comm, *space, std::move(grouping), std::move(loadings));
 }
 
 std::vector<int> numbers_by_size(const Comm& comm, const Partition& rows,
@@ -88,11 +68,10 @@ std::vector<int> numbers_by_size(const Comm& comm, const Partition& rows,
 }
 
 Small cluster_means(const Comm& comm, const std::vector<int>& labels, Index k, In x) {
-  const Array<float> members("members", x.rows, k, Contents::unset);
-  indicate(upload("labels", labels), {}, members);
   std::vector<double> shares = cluster_sizes(comm, labels, k);
   for (double& share : shares) share = 1 / std::max(share, 1.0);
-  return transpose(scale_columns(gram(comm, x, members), shares));
+  return transpose(
+      scale_columns(transpose(comm.sum(local_cluster_sums(labels, k, {}, x))), shares));
 }
 
 std::vector<std::vector<Index>> leading_members(const Comm& comm, const Partition& rows,

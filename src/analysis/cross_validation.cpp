@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "src/analysis/search.hpp"
 #include "src/core/random.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
@@ -91,7 +92,7 @@ ValidationCurve cross_validate(Operator& s, const Dependence& dependence,
        k <= std::min(highest_rank, rows.n / 2) && k <= curve.k + std::max<Index>(4, curve.k / 4);
        ++k) {
     trial.k = k;
-    const Factorization fit = factorize(*masked, trial, {.reasons = dependence.reasons});
+    const Factorization fit = search_loadings(*masked, trial, {.reasons = dependence.reasons});
     const In h = fit.clustering.loadings;
     sample_products(held_out, h, comm.gather_rows(rows, h, gathered), misfit);
     combine(1, misfit, -1, held_out.values, misfit);

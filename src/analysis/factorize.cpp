@@ -1,195 +1,180 @@
+// The least-squares fit is only where clusters start. It favours large ones: it would rather cut
+// the largest in two than keep a small one. So its labels are settled, and its clusters checked.
+
 #include "symnmf/analysis/factorize.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <cmath>
-#include <cstring>
+#include <algorithm>
+#include <numeric>
+#include <optional>
 
-#include "symnmf/analysis/agreement.hpp"
-#include "symnmf/core/error.hpp"
+#include "src/analysis/grouping.hpp"
+#include "src/analysis/search.hpp"
+#include "src/analysis/spectrum.hpp"
 #include "symnmf/core/log.hpp"
-#include "symnmf/kernels/elementwise.hpp"
+#include "symnmf/matrix/plan.hpp"
 #include "symnmf/solvers/tall.hpp"
 
 namespace symnmf {
 namespace {
 
-void expose_history(Archive& archive, const std::string& name, std::vector<Step>& history) {
-  std::vector<double> flat;
-  for (const Step& step : history)
-    flat.insert(flat.end(), {step.iterations, step.passes, step.error, step.residual, step.share});
-  archive.numbers(name, flat);
-  history.clear();
-  for (std::size_t at = 0; at + 4 < flat.size(); at += 5)
-    history.push_back({flat[at], flat[at + 1], flat[at + 2], flat[at + 3], flat[at + 4]});
-}
+/// Loadings with their settled labels.
+struct Labelled {
+  Factorization fit;
+  std::unique_ptr<Space> space;
+  Grouping grouping;
+};
 
-/// The runs of one factorization, in a form that a checkpoint can hold between any two steps.
-class Search {
+class Clusterer {
  public:
-  Search(Operator& s, const FactorOptions& options, const FactorContext& context)
-      : s_(s),
-        comm_(s.comm()),
-        options_(options),
-        context_(context),
-        run_labels_("labels of each run", s.rows().local(), options.restarts) {
-    std::vector<bool> in_use(s.rows().local(), true);
-    for (std::size_t i = 0; i < context.reasons.size(); ++i)
-      in_use[i] = context.reasons[i] == Exclusion::none;
-    s.key_rows(in_use);
-    result_.rank.k = options.k > 0 ? options.k : context.initial.cols;
-    if (result_.rank.k > s.rows().n) {
-      throw InputError(fmt::format("--k {} is more than the number of instruments, {}",
-                                   result_.rank.k, s.rows().n));
-    }
-    if (context.initial.cols > 0 && context.initial.cols != result_.rank.k) {
-      throw InputError(fmt::format("the start has {} columns, but --k is {}", context.initial.cols,
-                                   result_.rank.k));
-    }
-  }
+  Clusterer(Operator& s, const FactorOptions& options, const FactorContext& context)
+      : s_(&s), comm_(s.comm()), options_(options), context_(context) {}
 
   Factorization run() {
-    const Checkpoint* checkpoint = context_.checkpoint;
-    const auto state = [this](Archive& archive) { expose(archive); };
-    const auto pause = [&] {
-      if (checkpoint != nullptr) checkpoint->save_if_asked(state);
-    };
-    if (checkpoint != nullptr) checkpoint->restore(state);
-    for (; run_ < options_.restarts; ++run_) {
-      if (!method_) start_run();
-      pause();
-      drive(*method_, s_, run_options(), first_pass_, history_, pause);
-      finish_run();
+    now_ = label(search_loadings(*s_, options_, context_));
+    // A start of the caller's own, or a solve cut short, is left as it is.
+    if (context_.initial.cols == 0 && now_.fit.converged) {
+      mend_clusters();
+      if (rebalance_market()) mend_clusters();
     }
     return finish();
   }
 
  private:
-  SolverOptions run_options() const {
-    SolverOptions options = options_.solver;
-    options.seed += static_cast<std::uint64_t>(run_) << 32U;
-    return options;
+  bool rank_is_open() const { return options_.k == 0 || options_.k_is_a_ceiling; }
+
+  /// k-means gives labels of its own, which only a gap in the data is a reason to revisit.
+  bool uses_series() const {
+    return context_.series != nullptr &&
+           (options_.solver.solver != Solver::kmeans || !context_.series->complete);
   }
 
-  void start_run() {
-    RankChoice& rank = result_.rank;
-    const std::uint64_t seed = run_options().seed;
-    first_pass_ = s_.passes;
-    Subspace probe(s_);
-    if (rank.k == 0) {
-      rank = choose_rank(s_, probe, context_.hints, seed);
-      note(describe(rank));
-    }
-    if (probe.width() < rank.k + oversampling / 2)
-      probe.probe(rank.k + oversampling - probe.width(), seed);
-    // Where the noise is close under the signal, as in a graph, two passes do not separate them,
-    // and a start that misses a weak cluster ends in a local minimum.
-    const Solver solver = options_.solver.solver;
-    if (solver == Solver::subspace || solver == Solver::kmeans) {
-      const Index spare = options_.solver.max_passes > 0 ? options_.solver.max_passes / 3 - 1 : 20;
-      probe.converge(rank.k, s_.cheap_passes() ? 0.05 : 0.25,
-                     std::min<Index>(spare, s_.cheap_passes() ? 20 : 3));
-    }
-    probe_values_ = probe.ritz().values;
-    Array<float> initial;
-    if (run_ == 0 && context_.initial.cols > 0) {
-      initial = clone(context_.initial);
-      scale(static_cast<float>(std::sqrt(s_.unit())), initial, initial);
-    }
-    method_ = make_method(s_, rank.k, run_options());
-    method_->start(std::move(probe), initial);
+  /// Settles labels from `start`, or else from the loadings.
+  Labelled label(Factorization fit, const Grouping* start = nullptr) const {
+    Labelled result{std::move(fit)};
+    const Out h = result.fit.clustering.loadings;
+    result.grouping = first_grouping(comm_, h, context_.reasons);
+    if (start != nullptr) result.grouping.labels = start->labels;
+    result.space = uses_series() ? series_space(comm_, *context_.series, result.grouping)
+                                 : loading_space(comm_, h, s_->largest_entry());
+    settle(comm_, *result.space, result.grouping);
+    return result;
   }
 
-  void finish_run() {
-    const std::vector<double> better = method_->eigenvalues();
-    const double objective = penalised(method_->error, method_->loadings);
-    const bool best = run_ == 0 || objective < best_objective_;
-    result_.restart_errors.push_back(method_->error);
-    if (options_.restarts > 1) {
-      const std::vector<int> labels =
-          label_loadings(comm_, clone(method_->loadings), context_.reasons).labels;
-      copy(upload("labels", std::vector<float>(labels.begin(), labels.end())),
-           run_labels_.columns({run_, run_ + 1}));
+  /// Where clusters are alike, hollow or empty, their columns may be wanted by groups that the fit
+  /// passed over. A fit with columns to spare finds those, and is then thinned out.
+  void mend_clusters() {
+    const Index k = now_.grouping.k;
+    if (k == 1) return;
+    const Faults faults = find_faults(comm_, *now_.space, now_.grouping);
+    // With that many hollow, there are simply fewer groups than were asked for.
+    const bool hopeless = !rank_is_open() && std::ssize(faults.hollow) > 1 + k / 4;
+    if (faults.cohorts.empty() && (hopeless || !(faults.any() || mostly_short()))) return;
+
+    const double closeness = mean_closeness(now_.grouping);
+    Grouping best = thin_out(comm_, *now_.space, now_.grouping, 1, k);
+    const Index distinct = best.k;
+    bool improved = false;
+    if (const std::optional<Labelled> wider = wider_fit(k, distinct)) {
+      Grouping full = thin_out(comm_, *wider->space, wider->grouping, k, k);
+      Grouping thinned = thin_out(comm_, *wider->space, full, 1, k);
+      improved = thinned.k > distinct || (!faults.cohorts.empty() && !rank_is_open()) ||
+                 (mostly_short() && mean_closeness(thinned) > 1.01 * closeness);
+      if (improved) best = std::move(rank_is_open() ? thinned : full);
     }
-    if (best) {
-      best_objective_ = objective;
-      best_ = std::move(method_->loadings);
-      result_.error = method_->error;
-      result_.converged = method_->converged;
-      result_.iterations = method_->iterations;
-      result_.gap = spectral_gap(probe_values_, result_.rank.k);
-      result_.eigenvalues = better.empty() ? probe_values_ : better;
-      result_.history = history_;
-    }
-    history_.clear();
-    method_.reset();
+    if (!improved && (!rank_is_open() || distinct == k))
+      return settle(comm_, *now_.space, now_.grouping);
+    note(fmt::format("{} of the first {} clusters were distinct; solving again with {}{}", distinct,
+                     k, best.k, improved ? " from a wider fit" : ""));
+    refit(best);
   }
 
-  /// The objective, on the scale of the relative error.
-  double penalised(double error, In h) const {
-    const Penalty& penalty = options_.solver.penalty;
-    if (penalty.l1 == 0 && penalty.l2 == 0) return error;
-    double sum = 0;
-    for (const double column : comm_.sum(column_sums(h))) sum += column;
-    const double added =
-        penalty.l1 * std::pow(s_.unit(), 1.5) * sum + penalty.l2 * s_.unit() * dot(comm_, h, h) / 2;
-    return error + 4 * added / s_.squared_norm();
+  std::optional<Labelled> wider_fit(Index k, Index distinct) const {
+    const Index spare = std::max({oversampling, 2 * (k - distinct), mostly_short() ? k : 0});
+    const Index width = std::min(k + spare, s_->rows().n / 2);
+    if (width <= k || solver_bytes(s_->rows().block(), width) > memory_per_rank(comm_)) return {};
+    const SolverOptions rough{.seed = options_.solver.seed, .tolerance = 2e-3, .max_passes = 12};
+    return label(search_loadings(*s_, {width, 1, rough}, plain_context()));
   }
+
+  /// With few long histories to join them, the early part of one group can share a cluster with
+  /// the late part of another, and no fault shows.
+  bool mostly_short() const {
+    const Standardised* series = context_.series;
+    return series != nullptr && !series->complete &&
+           2 * dot(comm_, series->lengths, series->lengths) < static_cast<double>(series->active);
+  }
+
+  double mean_closeness(const Grouping& grouping) const {
+    const std::vector<float> own = own_entries(grouping.labels, grouping.closeness);
+    return comm_.sum(std::accumulate(own.begin(), own.end(), 0.0)) /
+           static_cast<double>(s_->rows().n);
+  }
+
+  /// Builds S again if what was removed as the market is mostly one cluster.
+  bool rebalance_market() {
+    const In market = now_.space->better_market();
+    if (market.cols == 0 || !context_.rebuild) return false;
+    note(
+        "one cluster outweighs all others in the mean, so the market is taken again with its "
+        "weight capped");
+    s_ = &context_.rebuild(market);
+    now_.fit.balanced_market = true;
+    refit(Grouping{now_.grouping.k, now_.grouping.labels});
+    return true;
+  }
+
+  /// Loadings for these clusters, so that column c of H is cluster c again.
+  void refit(const Grouping& grouping) {
+    const Array<float> start = block_loadings(*s_, grouping.labels, grouping.k);
+    FactorContext context = plain_context();
+    context.initial = start;
+    Factorization fit = search_loadings(*s_, {grouping.k, 1, options_.solver}, context);
+    fit.rank = now_.fit.rank;
+    fit.rank.k = grouping.k;
+    fit.restart_errors = now_.fit.restart_errors;
+    fit.restart_agreement = now_.fit.restart_agreement;
+    fit.balanced_market = now_.fit.balanced_market;
+    now_ = label(std::move(fit), &grouping);
+  }
+
+  FactorContext plain_context() const { return {.reasons = context_.reasons}; }
 
   Factorization finish() {
-    scale(static_cast<float>(1 / std::sqrt(s_.unit())), best_, best_);
-    for (double& value : result_.eigenvalues) value /= s_.unit();
-    result_.clustering = label_loadings(comm_, std::move(best_), context_.reasons);
-    if (context_.initial.cols == 0)
-      result_.clustering.renumber(numbers_by_size(comm_, s_.rows(), result_.clustering));
-    for (Index run = 0; run < options_.restarts && options_.restarts > 1; ++run) {
-      const std::vector<float> labels = download(clone(run_labels_.columns({run, run + 1})));
-      result_.restart_agreement.push_back(adjusted_rand_index(
-          contingency(comm_, {labels.begin(), labels.end()}, result_.clustering.labels)));
+    Factorization& fit = now_.fit;
+    const Index k = now_.grouping.k;
+    Faults faults = find_faults(comm_, *now_.space, now_.grouping);
+    fit.clustering = describe_grouping(comm_, *now_.space, std::move(now_.grouping),
+                                       std::move(fit.clustering.loadings));
+    fit.clustering.outsiders = std::move(faults.outsiders);
+    if (context_.initial.cols == 0) {
+      const std::vector<int> numbers = numbers_by_size(comm_, s_->rows(), fit.clustering);
+      fit.clustering.renumber(numbers);
+      for (int& c : faults.hollow) c = numbers[c];
+      for (auto& [c, d] : faults.alike)
+        std::tie(c, d) = std::pair(std::minmax(numbers[c], numbers[d]));
     }
-    return std::move(result_);
+    std::sort(faults.hollow.begin(), faults.hollow.end());
+    fit.hollow_clusters = faults.hollow;
+    fit.alike_clusters = faults.alike;
+    fit.structured = k > 1 && std::ssize(faults.hollow) + std::ssize(faults.empty) < k &&
+                     (uses_series() || !only_noise_follows_first(*s_, fit.eigenvalues));
+    settle_levels(fit.rank);
+    return std::move(fit);
   }
 
-  void expose(Archive& archive) {
-    RankChoice& rank = result_.rank;
-    archive.scalars("/search/state", run_, first_pass_, s_.passes, best_objective_, result_.error,
-                    result_.converged, result_.iterations, result_.gap);
-    auto rule = static_cast<int>(rank.rule);
-    archive.scalars("/search/rank", rank.k, rule, rank.gap_rank, rank.gap, rank.runner_up,
-                    rank.runner_up_gap, rank.noise_edge);
-    rank.rule = static_cast<RankRule>(rule);
-    archive.numbers("/search/spectrum", rank.spectrum);
-    archive.numbers("/search/probe", probe_values_);
-    archive.numbers("/search/eigenvalues", result_.eigenvalues);
-    archive.numbers("/search/errors", result_.restart_errors);
-    archive.tall("/search/best", best_);
-    archive.tall("/search/labels", run_labels_);
-    expose_history(archive, "/search/best_history", result_.history);
-    expose_history(archive, "/search/history", history_);
-    if (!method_) method_ = make_method(s_, rank.k, run_options());
-    method_->expose(archive);
-  }
-
-  Operator& s_;
+  Operator* s_;
   const Comm& comm_;
   const FactorOptions& options_;
   const FactorContext& context_;
-  Factorization result_;
-  Array<float> best_;
-  double best_objective_ = 0;
-  Array<float> run_labels_;
-
-  Index run_ = 0;
-  double first_pass_ = 0;
-  std::unique_ptr<Method> method_;
-  std::vector<double> probe_values_;
-  std::vector<Step> history_;
+  Labelled now_;
 };
 
 }  // namespace
 
 Factorization factorize(Operator& s, const FactorOptions& options, const FactorContext& context) {
-  return Search(s, options, context).run();
+  return Clusterer(s, options, context).run();
 }
 
 }  // namespace symnmf

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "src/analysis/grouping.hpp"
+#include "src/analysis/search.hpp"
 #include "symnmf/analysis/cross_validation.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/kernels/assignment.hpp"
@@ -15,6 +17,7 @@ struct Split {
   std::vector<int> sides;  ///< 0, 1, or -1 outside the node
   std::array<Index, 2> sizes{};
   double separation = 0;
+  bool converged = true;
 };
 
 class Splitter {
@@ -32,7 +35,8 @@ class Splitter {
   Split split(const std::vector<float>& inside) const {
     const Array<float> members = upload("members", inside);
     const auto subset = subset_operator(s_, members);
-    std::vector<int> first_sides = factorize(*subset, options_).clustering.labels;
+    const Factorization fit = search_loadings(*subset, options_);
+    std::vector<int> first_sides = first_grouping(comm_, fit.clustering.loadings, {}).labels;
     for (std::size_t i = 0; i < inside.size(); ++i)
       first_sides[i] = inside[i] > 0 ? std::max(first_sides[i], 0) : -1;
     const Array<int> sides = upload("sides", first_sides);
@@ -53,7 +57,8 @@ class Splitter {
       const bool settled = round > 0 && !comm_.any(current != result.sides);
       result = {current,
                 {std::llround(sizes[0]), std::llround(sizes[1])},
-                separation(gram(comm_, indicator, image), sizes)};
+                separation(gram(comm_, indicator, image), sizes),
+                fit.converged};
       if (settled || round == 12 || sizes[0] * sizes[1] == 0) return result;
       scale_columns(image, upload_rounded("inverse sizes", {1 / sizes[0], 1 / sizes[1]}), image);
       best_columns(image, members, sides, best);
@@ -82,31 +87,18 @@ void label_leaves(Operator& s, const Dependence& dependence, const std::vector<i
     node = node < 0
                ? -1
                : static_cast<int>(std::find(leaves.begin(), leaves.end(), node) - leaves.begin());
-  Array<float> h("H", s.rows().local(), k);
+  Array<float> h = block_loadings(s, node_of, k);
   const Array<float> image("image", h.rows, k);
-  indicate(upload("leaves", node_of), {}, h);
   s.apply(h, image);
+  const Small hh = s.unit() * gram(s.comm(), h, h);
   Factorization& fit = tree.leaves;
-  // One power step from a constant within each leaf: hᵢ = Σⱼ Sᵢⱼ / √(the sum of the leaf's block).
-  const Array<double> row_sums("sums within leaves", h.rows);
-  add_row_dots(h, image, row_sums);
-  const Small blocks = gram(s.comm(), h, image);
-  std::vector<double> strengths = download(row_sums);
-  for (std::size_t i = 0; i < strengths.size(); ++i) {
-    if (node_of[i] < 0) continue;
-    const double block = std::max(blocks(node_of[i], node_of[i]), 1e-12);
-    strengths[i] = std::max(strengths[i], 1e-9 * block) / std::sqrt(block);
-  }
-  indicate(upload("leaves", node_of), upload_rounded("strengths", strengths), h);
-  s.apply(h, image);
-  const Small hh = gram(s.comm(), h, h);
-  fit.error = std::max(0.0, 1 + (dot(hh, hh) - 2 * dot(s.comm(), h, image)) / s.squared_norm());
-  scale(static_cast<float>(1 / std::sqrt(s.unit())), h, h);
+  fit.error =
+      std::max(0.0, 1 + (dot(hh, hh) - 2 * s.unit() * dot(s.comm(), h, image)) / s.squared_norm());
   fit.clustering = label_loadings(s.comm(), std::move(h), dependence.reasons);
   const std::vector<int> numbers = numbers_by_size(s.comm(), s.rows(), fit.clustering);
   fit.clustering.renumber(numbers);
   for (Index leaf = 0; leaf < k; ++leaf) tree.nodes[leaves[leaf]].cluster = numbers[leaf];
-  fit.converged = true;
+  fit.structured = k > 1;
   fit.rank.k = k;
   fit.rank.rule = RankRule::hierarchy;
 }
@@ -117,7 +109,7 @@ Hierarchy build_hierarchy(Operator& s, const Dependence& dependence,
                           const HierarchyOptions& options, const SolverOptions& solver) {
   const Hush hush;
   const Splitter splitter(s, dependence, solver);
-  Hierarchy tree;
+  Hierarchy tree{.leaves = {.converged = true}};
   std::vector<int> node_of;  // each of this rank's instruments
   for (const Exclusion reason : dependence.reasons)
     node_of.push_back(reason == Exclusion::none ? 0 : -1);
@@ -135,6 +127,7 @@ Hierarchy build_hierarchy(Operator& s, const Dependence& dependence,
     tree.nodes.push_back(
         {parent, parent < 0 ? 0 : tree.nodes[parent].depth + 1, -1, size, split.separation});
     sides.push_back(split.sizes);
+    tree.leaves.converged = tree.leaves.converged && split.converged;
     leaves.push_back(node);
   };
   const auto merit = [&](int node) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "src/io/stored_work.hpp"
 #include "symnmf/analysis/agreement.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
@@ -45,10 +46,19 @@ class Monitor {
           fmt::format("cannot resume: {} holds more windows than the {} that this input has",
                       options_.store.string(), windows));
     }
-    for (; options_.resume && is_stored(timeline_.reused); ++timeline_.reused)
-      load(timeline_.reused);
+    Index current = 0;
+    for (; options_.resume && is_stored(timeline_.reused); ++timeline_.reused) {
+      const bool follows_current = current == timeline_.reused;
+      if (check(timeline_.reused) == method_version && follows_current) load(current++);
+    }
+    timeline_.updated = timeline_.reused - current;
+    if (timeline_.updated > 0) {
+      note(fmt::format(
+          "{} stored windows were labelled by an earlier method, and are brought up to date",
+          timeline_.updated));
+    }
     Progress progress("windows");
-    for (Index window = timeline_.reused; window < windows; ++window) {
+    for (Index window = current; window < windows; ++window) {
       if (options_.stop_requested && comm_.any(options_.stop_requested())) {
         throw Interrupted(
             fmt::format("stopped by a signal with {} of {} windows stored. Run the same command "
@@ -56,8 +66,8 @@ class Monitor {
                         window, windows));
       }
       compute(window);
-      progress.update(static_cast<double>(window + 1 - timeline_.reused) /
-                      static_cast<double>(windows - timeline_.reused));
+      progress.update(static_cast<double>(window + 1 - current) /
+                      static_cast<double>(windows - current));
     }
     return std::move(timeline_);
   }
@@ -114,8 +124,8 @@ class Monitor {
     OutputSet outputs(comm_, options_.store);
     const auto bytes_a_row = static_cast<double>(
         16 + 4 * std::ssize(loadings) * (1 + (options_.keep_loadings ? timeline_.k : 0)));
-    H5Writer file(comm_, outputs.stage(window_file(window)),
-                  bytes_a_row * static_cast<double>(source_.rows.n));
+    const std::filesystem::path staged = outputs.stage(window_file(window));
+    H5Writer file(comm_, staged, bytes_a_row * static_cast<double>(source_.rows.n));
     file.strings("/identity", {options_.identity, source_.ends[window]});
     file.strings("/instruments", source_.names);
     file.values<double>("/state", {source_.checksum(window), static_cast<double>(timeline_.k),
@@ -132,8 +142,8 @@ class Monitor {
       }
       if (options_.keep_loadings) file.shards(group + "/H", source_.rows, loadings[m]);
     }
-    file.close();
-    if (window == 0) remove_earlier_run();
+    seal(comm_, file, staged);
+    if (window == 0 && timeline_.reused == 0) remove_earlier_run();
     outputs.commit();
   }
 
@@ -150,7 +160,9 @@ class Monitor {
     });
   }
 
-  void load(Index window) {
+  /// Throws unless the stored window is whole and belongs to this run. Returns its method version.
+  int check(Index window) const {
+    const int method = check_stored_work(comm_, options_.store / window_file(window));
     const double checksum = source_.checksum(window);
     comm_.agree([&] {
       const H5Reader file(options_.store / window_file(window));
@@ -168,6 +180,14 @@ class Monitor {
                         "Run without --resume to start again",
                         identity[1]));
       }
+    });
+    return method;
+  }
+
+  void load(Index window) {
+    comm_.agree([&] {
+      const H5Reader file(options_.store / window_file(window));
+      const std::vector<double> state = file.open("/state").values<double>();
       timeline_.k = std::llround(state.at(1));
       timeline_.rule = static_cast<RankRule>(std::lround(state.at(2)));
       const std::vector<Index> rows = stored_rows(file, source_);

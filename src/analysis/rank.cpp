@@ -1,77 +1,174 @@
+// The rule: k is the last gap in the spectrum, or the count of eigenvalues over the edge of pure
+// noise if that is more. Only a series tells that edge. How S is stored plays no part.
+
 #include "symnmf/analysis/rank.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "src/analysis/chance.hpp"
+#include "src/analysis/spectrum.hpp"
+#include "src/series/market.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/matrix/storage.hpp"
+#include "symnmf/solvers/tall.hpp"
 
 namespace symnmf {
 namespace {
 
 constexpr Index first_width = 32;
 constexpr Index widest_probe = 512;
-/// Real markets stay under a clear gap; a decisive one ends the search for a wider one.
-constexpr double clear_gap = 2.5;
-constexpr double decisive_gap = 5;
+/// Instruments differ in how noisy they are, which lifts the edge of the noise by up to this.
+constexpr double uneven_noise = 1.25;
 
-double noise_edge(Index instruments, Index observations) {
-  return std::pow(
-      1 + std::sqrt(static_cast<double>(instruments) / static_cast<double>(observations)), 2);
+Index count_over(const std::vector<double>& values, double edge) {
+  return std::count_if(values.begin(), values.end(), [&](double value) { return value > edge; });
 }
 
-/// Ranks the candidates from 2 to `most`. The drop after the first eigenvalue is passed over, since
-/// a market makes it the largest whatever lies behind it.
-void find_gaps(RankChoice& choice, Index most) {
-  const std::vector<double>& values = choice.spectrum;
-  choice.gap = choice.runner_up_gap = 0;
-  for (Index k = 2; k <= std::min(most, std::ssize(values)) && values[k - 1] > 1e-4 * values[0];
-       ++k) {
-    // Noise may reach below zero, as in a graph, and its size is then that of either end.
-    const double next = k < std::ssize(values) ? std::max(std::abs(values[k]), -values.back()) : 0;
-    const double ratio = values[k - 1] / std::max(next, 1e-6 * values[0]);
+/// Brings the probe to `width` columns, and spends up to `passes` more on its eigenvalues.
+Spectrum look(Operator& s, Subspace& probe, Index width, Index most, Index passes,
+              std::uint64_t seed) {
+  const Index asked = std::min(width, s.rows().n);
+  probe.probe(asked - probe.width(), seed);
+  if (passes > 0) probe.converge(asked, 0.03, passes);
+  probe.keep_leading(asked);
+  if (probe.width() == 0 || probe.ritz().values[0] <= 0)
+    throw InputError("the matrix has no positive eigenvalue, so no loadings fit it");
+  return {s, probe, most, probe.width() < width};
+}
+
+/// Doubles the probe until it has reached the noise, or its limit.
+Spectrum look_until(Operator& s, Subspace& probe, Index most, std::uint64_t seed,
+                    const std::function<bool(const Spectrum&)>& reached_noise) {
+  for (Index width = first_width;; width *= 2) {
+    Spectrum spectrum = look(s, probe, width, most, width <= 2 * first_width ? 8 : 4, seed);
+    if (probe.width() < width || width >= std::min(widest_probe, most + 4) ||
+        reached_noise(spectrum))
+      return spectrum;
+  }
+}
+
+/// The last gap, and before it those at which all instruments fall into broader groups.
+std::vector<Index> levels_of(const Spectrum& spectrum) {
+  std::vector<Index> levels = spectrum.gaps();
+  if (levels.empty()) return levels;
+  std::erase_if(levels, [&, last = levels.back()](Index r) {
+    return r != last && (spectrum.ratio(r) < 1.5 || !spectrum.covers_all({1, r}));
+  });
+  for (Index& level : levels) level += spectrum.centred(level) ? 1 : 0;
+  return levels;
+}
+
+/// Noise reaches (√a + √b)², where a and b are the largest sums of variance along a row of Z and
+/// down a column. Without gaps that is Marchenko and Pastur's edge.
+double edge_with_gaps(const Comm& comm, const Standardised& series) {
+  if (series.complete) return noise_edge(series.active, series.z.cols);
+  const std::vector<double> counts =
+      day_counts(comm, series, std::vector<int>(series.z.rows), 1).values;
+  const double fullest = *std::max_element(counts.begin(), counts.end());
+  return std::pow(comm.max(largest_size(series.lengths)) +
+                      std::sqrt(fullest / static_cast<double>(series.z.cols)),
+                  2);
+}
+
+// On ranks, since a few outliers make eigenvalues of their own.
+EdgeCount count_above_edge(const Comm& comm, const Series& series, Range time) {
+  const Standardised plain =
+      standardise(comm, series, time, {Measure::spearman, Market::keep, Transform::identity});
+  const auto correlation = gram_operator(comm, plain.rows, plain.z);
+  const double edge = edge_with_gaps(comm, plain);
+  const double trace = dot(comm, plain.lengths, plain.lengths);
+  // Each eigenvalue over the edge leaves less variance to the noise, and so lowers the edge.
+  const auto count_over_noise_left = [&](const std::vector<double>& values) {
+    double left = trace;
+    Index r = 0;
+    for (; r < std::min(std::ssize(values), std::min(plain.active, time.size()) / 2); ++r) {
+      const double variance = left / trace * static_cast<double>(plain.active) /
+                              static_cast<double>(plain.active - r) /
+                              (1 - static_cast<double>(r) / static_cast<double>(time.size()));
+      if (values[r] <= uneven_noise * variance * edge) break;
+      left -= values[r];
+    }
+    return r;
+  };
+  Subspace probe(*correlation);
+  const Spectrum spectrum = look_until(
+      *correlation, probe, std::min(plain.active, time.size()) / 2, 0, [&](const Spectrum& seen) {
+        const std::vector<Index> gaps = seen.gaps();
+        return count_over_noise_left(seen.values) + 2 * oversampling < std::ssize(seen.values) ||
+               (!gaps.empty() && seen.ends_at(gaps.back()));
+      });
+  return {count_over(spectrum.values, edge), edge, levels_of(spectrum),
+          count_over_noise_left(spectrum.values)};
+}
+
+/// Notes the two largest ratios of neighbouring eigenvalues, for the user to see.
+void record(const Spectrum& spectrum, double unit, RankChoice& choice) {
+  choice = {.spectrum = spectrum.values};
+  for (double& value : choice.spectrum) value /= unit;
+  for (Index r = 2; r <= spectrum.highest; ++r) {
+    const double ratio = spectrum.ratio(r);
     if (ratio > choice.gap) {
-      choice.runner_up = std::exchange(choice.gap_rank, k);
+      choice.runner_up = std::exchange(choice.gap_rank, r);
       choice.runner_up_gap = std::exchange(choice.gap, ratio);
     } else if (ratio > choice.runner_up_gap) {
-      choice.runner_up = k;
+      choice.runner_up = r;
       choice.runner_up_gap = ratio;
     }
   }
 }
 
-/// Whether the first eigenvalue is nearly all of S, or stands alone over a flat floor.
-bool one_factor_spectrum(const RankChoice& choice) {
-  const std::vector<double>& values = choice.spectrum;
-  const double total = std::accumulate(values.begin(), values.end(), 0.0,
-                                       [](double sum, double v) { return sum + std::abs(v); });
-  if (values.size() < 2) return true;
-  const double lead = values[0] / std::max(std::abs(values[1]), 1e-6 * values[0]);
-  const double floor = values[std::min<std::size_t>(values.size() / 2, 16)];
-  return (values[0] > 0.95 * total && choice.gap < lead) ||
-         (choice.gap < clear_gap && lead >= clear_gap && values[1] < 1.5 * floor);
+/// A series is judged by its plain rank correlation, which is cheap to apply and has known noise.
+void choose_for_series(const RankHints& hints, const std::vector<Index>& own_levels,
+                       RankChoice& choice) {
+  const EdgeCount plain = hints.count_above_edge();
+  choice.noise_edge = plain.edge;
+  choice.levels = plain.levels;
+  const Index last_gap = plain.levels.empty() ? 0 : plain.levels.back();
+  choice.k = std::max({last_gap, plain.count, Index{1}});
+  choice.rule = last_gap == choice.k ? RankRule::gap : RankRule::marchenko_pastur;
+  // Groups that only the tails have.
+  if (choice.k == 1 && !own_levels.empty() && hints.mean_dependence <= 0.8) {
+    choice.k = own_levels.back();
+    choice.rule = RankRule::gap;
+  }
+  // Where the eigenvalues slide into the noise, as industries do, the count is one more level.
+  if (last_gap < choice.k) choice.levels.push_back(plain.faint_count);
 }
 
-EdgeCount count_above_edge(const Comm& comm, const Series& series, Range time, std::uint64_t seed) {
-  // On ranks, since a few outliers make eigenvalues of their own.
-  const Standardised plain =
-      standardise(comm, series, time, {Measure::spearman, Market::keep, Transform::identity});
-  const auto correlation = gram_operator(comm, plain.rows, plain.z);
-  EdgeCount found{0, noise_edge(plain.active, time.size())};
-  Subspace space(*correlation);
-  for (Index wanted = first_width - oversampling; wanted <= widest_probe; wanted *= 2) {
-    space.probe(wanted + oversampling, seed);
-    space.converge(wanted, 0.02, 12);
-    const std::vector<double> values = space.ritz().values;
-    found.count = std::count_if(values.begin(), values.end(),
-                                [&](double value) { return value > found.edge; });
-    if (found.count < wanted) break;
+void choose_for_matrix(Operator& s, Subspace& probe, Index most, std::uint64_t seed,
+                       RankChoice& choice) {
+  const auto ends_in_noise = [&](const Spectrum& seen) {
+    const std::vector<Index> gaps = seen.gaps();
+    if (gaps.empty()) return false;
+    const Index r = gaps.back();
+    return r == std::ssize(seen.values) || seen.ends_at(r) ||
+           seen.values[r] <= noise_ceiling(s, seen.values, r);
+  };
+  const Spectrum spectrum = look_until(s, probe, most, seed, ends_in_noise);
+  record(spectrum, s.unit(), choice);
+  choice.levels = levels_of(spectrum);
+  const std::vector<double>& values = spectrum.values;
+  if (!choice.levels.empty()) {
+    choice.k = choice.levels.back();
+    choice.rule = RankRule::gap;
+  } else if (values.size() < 2 || values[0] * values[0] > 0.999 * s.squared_norm() ||
+             (spectrum.ratio(1) > 2.5 && values[1] <= noise_ceiling(s, values, 1)) ||
+             only_noise_follows_first(s, choice.spectrum)) {
+    choice.k = 1;
+    choice.rule = RankRule::one_factor;
+  } else {
+    std::vector<std::string> shown;
+    for (const double value : choice.spectrum) shown.push_back(fmt::format("{:.3g}", value));
+    throw InputError(
+        fmt::format("the spectrum has no clear gap (the largest ratio is {:.2f}, after eigenvalue "
+                    "{}), so give --k, or try --k cv. Leading eigenvalues: {}",
+                    choice.gap, choice.gap_rank, format_list(shown, 24)));
   }
-  return found;
 }
 
 }  // namespace
@@ -81,7 +178,7 @@ RankHints rank_hints(const Comm& comm, const Series& series, Range time,
   const bool centred = options.measure != Measure::tpdm && options.market == Market::remove &&
                        options.transform == Transform::identity;
   return {standardised.active, standardised.z.cols, standardised.mean_dependence, centred,
-          [&comm, &series, time] { return count_above_edge(comm, series, time, 0); }};
+          [&comm, &series, time] { return count_above_edge(comm, series, time); }};
 }
 
 RankChoice choose_rank(Operator& s, Subspace& probe, const RankHints& hints, std::uint64_t seed) {
@@ -89,69 +186,43 @@ RankChoice choose_rank(Operator& s, Subspace& probe, const RankHints& hints, std
   // Eigenvalues run out at the rank of Z, and are ragged near the end.
   const Index most = (from_series ? std::min(hints.active, hints.columns) : s.rows().n) / 2;
   RankChoice choice;
-  for (Index width = first_width;; width *= 2) {
-    const Index asked = std::min(width, s.rows().n);
-    probe.probe(asked - probe.width(), seed);
-    if (s.cheap_passes()) probe.converge(asked - std::min(asked - 1, oversampling), 0.1, 12);
-    probe.keep_leading(asked);
-    choice.spectrum = probe.ritz().values;
-    if (choice.spectrum.empty() || choice.spectrum[0] <= 0)
-      throw InputError("the matrix has no positive eigenvalue, so no loadings fit it");
-    const bool exhausted = probe.width() < width;
-    find_gaps(choice, exhausted ? most : std::min(most, width - 4));
-    const bool at_floor =
-        from_series && choice.spectrum.back() <
-                           noise_edge(hints.active, hints.columns) *
-                               (1 - choice.spectrum[0] / static_cast<double>(hints.active)) / 2;
-    if (exhausted || at_floor || choice.gap >= (s.cheap_passes() ? 1.5 : decisive_gap) ||
-        width >= std::min(widest_probe, most + 4))
-      break;
-  }
-  for (double& value : choice.spectrum) value /= s.unit();
-
-  // A graph's noise is far nearer its signal than a correlation's is.
-  const bool clear = choice.gap >= (s.cheap_passes() ? 1.5 : clear_gap);
-  if (from_series && (!clear || hints.mean_dependence > 0.8)) {
-    const EdgeCount above = hints.count_above_edge();
-    choice.noise_edge = above.edge;
-    if (!clear || above.count <= 1) {
-      choice.k = std::max<Index>(above.count, 1);
-      choice.rule = RankRule::marchenko_pastur;
-    }
-  } else if (!from_series && one_factor_spectrum(choice)) {
-    choice.k = 1;
-    choice.rule = RankRule::one_factor;
-  }
-  if (choice.k == 0 && clear) {
-    choice.k = choice.gap_rank + (hints.lost_a_direction ? 1 : 0);
+  // The two passes that the solver needs anyway often settle it. They cannot where nearly all was
+  // market, since the gaps are then those of the little that is left.
+  const Spectrum first = look(s, probe, first_width, most, 0, seed);
+  record(first, s.unit(), choice);
+  const std::vector<Index> gaps = first.gaps();
+  if (!gaps.empty() && first.ends_at(gaps.back()) && hints.mean_dependence <= 0.8) {
+    choice.levels = levels_of(first);
+    choice.k = choice.levels.back();
     choice.rule = RankRule::gap;
+  } else if (from_series) {
+    choose_for_series(hints, levels_of(first), choice);
+  } else {
+    choose_for_matrix(s, probe, most, seed, choice);
   }
-  if (choice.k > 0) return choice;
-  std::vector<std::string> shown;
-  for (const double value : choice.spectrum) shown.push_back(fmt::format("{:.3g}", value));
-  throw InputError(
-      fmt::format("the spectrum has no clear gap (the largest ratio is {:.2f}, after eigenvalue "
-                  "{}), so give --k, or try "
-                  "--k cv. Leading eigenvalues: {}",
-                  choice.gap, choice.gap_rank, format_list(shown, 24)));
+  choice.spectral_k = choice.k;
+  choice.levels.push_back(choice.k);
+  std::sort(choice.levels.begin(), choice.levels.end());
+  settle_levels(choice);
+  return choice;
 }
 
 std::string describe(const RankChoice& choice) {
-  const auto gap = [](Index k, double ratio) {
-    return fmt::format("{} (eigenvalue ratio {:.3g})", k, ratio);
-  };
-  if (choice.rule == RankRule::gap) {
-    return fmt::format(
-        "k = {} by the eigenvalue gap (ratio {:.3g}){}", choice.k, choice.gap,
-        choice.runner_up > 0 ? "; runner-up " + gap(choice.runner_up, choice.runner_up_gap) : "");
-  }
+  const Index found = choice.spectral_k > 0 ? choice.spectral_k : choice.k;
+  std::string text = fmt::format("k = {} ({})", found, name_of(choice.rule));
+  if (choice.rule == RankRule::gap)
+    text = fmt::format("k = {} by the last gap in the spectrum", found);
   if (choice.rule == RankRule::marchenko_pastur) {
-    return fmt::format(
-        "k = {} by the count of eigenvalues over the Marchenko-Pastur edge, {:.3g}{}", choice.k,
-        choice.noise_edge,
-        choice.gap_rank > 0 ? "; runner-up " + gap(choice.gap_rank, choice.gap) : "");
+    text = fmt::format("k = {} by the count of eigenvalues over the Marchenko-Pastur edge, {:.3g}",
+                       found, choice.noise_edge);
   }
-  return fmt::format("k = {} ({})", choice.k, name_of(choice.rule));
+  if (found != choice.k) text += fmt::format(", of which {} are distinct clusters", choice.k);
+  for (const Index level : choice.levels) {
+    if (level != choice.k)
+      text +=
+          fmt::format("; --k {} gives a {} level", level, level < choice.k ? "broader" : "finer");
+  }
+  return text;
 }
 
 }  // namespace symnmf

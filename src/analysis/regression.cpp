@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/closeness.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/kernels/assignment.hpp"
 #include "symnmf/series/measure.hpp"
@@ -172,8 +173,10 @@ Placement place_instruments(const Series& series, const Factors& factors) {
     multiply(y, centres, closeness.slice(rows), {.transpose_b = true});
   });
   const Array<int> labels("labels", local);
+  const Array<int> runners("runners-up", local);
   const Array<float> margins("margins", local);
   label_rows(closeness, upload("equal weights", std::vector<float>(k, 1)), 0, labels, margins);
+  runners_up(closeness, labels, runners, margins);
   return {download(labels), download(margins)};
 }
 

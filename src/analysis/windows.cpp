@@ -8,6 +8,8 @@
 #include <numeric>
 #include <regex>
 
+#include "src/analysis/space.hpp"
+#include "src/series/market.hpp"
 #include "symnmf/analysis/cross_validation.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/kernels/assignment.hpp"
@@ -58,12 +60,8 @@ Small count_joint_lows(const Small& series, Index days) {
 /// thin out one part of it, and crowd every cluster's worst days into the other.
 std::vector<int> core_members(In z, const Small& centres, std::vector<int> labels) {
   const Array<float> closeness("closeness", z.rows, centres.rows, Contents::unset);
-  const Array<float> members("members", z.rows, centres.rows, Contents::unset);
-  const Array<double> own("closeness to its own centre", z.rows);
   mix(z, transpose(centres), closeness);
-  indicate(upload("labels", labels), {}, members);
-  add_row_dots(closeness, members, own);
-  const std::vector<double> values = download(own);
+  const std::vector<float> values = own_entries(labels, closeness);
   const Small means = centres * transpose(centres);
   for (std::size_t i = 0; i < labels.size(); ++i) {
     if (labels[i] >= 0 && values[i] < 0.99 * means(labels[i], labels[i])) labels[i] = -1;
@@ -134,23 +132,24 @@ class RollingWindows : public WindowSource {
       if (z.active >= 2) {
         const auto dependence = dependence_of(comm_, z);
         result.labels = label(*dependence->make_operator(storage[measure], options_.scratch),
-                              {z.reasons, rank_hints(comm_, *series_, time(window), options, z)});
+                              {.reasons = z.reasons,
+                               .hints = rank_hints(comm_, *series_, time(window), options, z),
+                               .series = &z});
       }
       if (k == 0)
         throw InputError(
             "the first window has fewer than 2 usable instruments, so it cannot choose the rank; "
             "give --k");
-      const Small centres = cluster_means(comm_, result.labels, k, z.z);
+      const Small centres = day_means(comm_, z, result.labels, k);
       result.dependence = centres * transpose(centres);
     }
     if (options.measure != Measure::tpdm) return;
     const Standardised ranks =
         standardise(comm_, source, days, {Measure::spearman, Market::keep, Transform::identity});
-    const Small centres = cluster_means(comm_, result.labels, k, ranks.z);
+    const Small centres = day_means(comm_, ranks, result.labels, k);
     result.correlation = centres * transpose(centres);
     result.joint_crashes = count_joint_lows(
-        cluster_means(comm_, core_members(ranks.z, centres, result.labels), k, ranks.z),
-        crash_days);
+        day_means(comm_, ranks, core_members(ranks.z, centres, result.labels), k), crash_days);
   }
 
  private:

@@ -14,6 +14,8 @@ void run_cluster(const Job& job) {
   Problem problem;
   problem.seconds.load = job.timed([&] { series = job.open_input(); });
   const Range time{0, series->observations};
+  problem.series = series.get();
+  problem.standardised = &standardised;
   problem.rows = series->rows;
   problem.names = series->names;
   problem.storage = plan_storage(job, {series->rows.n, series->observations, measure});
@@ -23,11 +25,9 @@ void run_cluster(const Job& job) {
   problem.seconds.build = job.timed([&] {
     standardised = standardise(comm, *series, time, measure);
     require_instruments(job, *series, standardised);
-    problem.dependence = dependence_of(comm, standardised);
-    problem.matrix =
-        problem.dependence->make_operator(problem.storage, outputs.scratch("matrix.h5"));
-    if (problem.storage == Storage::gram) problem.matrix->squared_norm();
+    build_matrix(comm, problem, outputs);
   });
+  problem.histories = download(standardised.histories);
   problem.hints = rank_hints(comm, *series, time, measure, standardised);
   Solution solution = solve(job, problem, outputs);
   // For `regress`. A large planted series is not generated once more for a use that is unlikely.

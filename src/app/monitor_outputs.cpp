@@ -190,7 +190,8 @@ Json summary_fields(const MonitorRun& run) {
           {"stride", run.windows.stride},
           {"lag", run.source.lag},
           {"windows", windows},
-          {"windows_computed", windows - run.timeline.reused}};
+          {"windows_computed", windows - run.timeline.reused},
+          {"windows_updated", run.timeline.updated}};
 }
 
 /// The mean over windows and measures, where groups are known.

@@ -33,9 +33,10 @@ void write_result_file(const Comm& comm, const Problem& problem, const Solution&
   const Factorization& fit = solution.fit;
   const Index k = fit.rank.k;
   H5Writer file(comm, outputs.stage("result.h5"),
-                static_cast<double>(problem.rows.n * (4 * k + 24) + 8 * k * k +
+                static_cast<double>(problem.rows.n * (8 * k + 24) + 8 * k * k +
                                     8 * std::ssize(solution.factors.returns.values)));
   file.shards("/H", problem.rows, fit.clustering.loadings);
+  file.shards("/closeness", problem.rows, fit.clustering.closeness);
   file.values("/labels", comm.join(fit.clustering.labels));
   file.values("/margins", comm.join(fit.clustering.margins));
   file.strings("/instruments", all_names(problem.names, problem.rows.n));
@@ -66,6 +67,8 @@ void write_tables(const Problem& problem, const Solution& solution, const Cluste
   if (problem.rows.n <= most_rows_as_text) {
     write_rows(outputs, "loadings.csv", problem.rows, problem.names,
                numbered("cluster_", clustering.k()), clustering.loadings);
+    write_rows(outputs, "closeness.csv", problem.rows, problem.names,
+               numbered("cluster_", clustering.k()), clustering.closeness);
   }
   outputs.text("clusters.csv", [&](std::ostream& out) {
     out << "cluster,size,cohesion,leading_members\n";
@@ -88,6 +91,8 @@ void write_tables(const Problem& problem, const Solution& solution, const Cluste
 Json rank_fields(const Solution& solution) {
   const RankChoice& rank = solution.fit.rank;
   Json fields{{"rule", name_of(rank.rule)}};
+  if (rank.spectral_k > 0) fields["k_before_merging"] = rank.spectral_k;
+  if (!rank.levels.empty()) fields["levels"] = rank.levels;
   if (!rank.spectrum.empty()) {
     const bool by_gap = rank.rule == RankRule::gap;
     fields["gap"] = {{"k", rank.gap_rank}, {"ratio", rank.gap}};
@@ -102,6 +107,25 @@ Json rank_fields(const Solution& solution) {
                        {"fitted_error", solution.curve.fitted_errors}};
   }
   return fields;
+}
+
+void warn_of_weak_clusters(const Job& job, const Factorization& fit) {
+  if (!fit.structured && job.options.factor.k != 1) {
+    warn(fmt::format(
+        "no structure: the instruments show no groups beyond a common factor and noise{}",
+        fit.rank.k > 1 ? ", so these clusters are arbitrary" : ""));
+    return;
+  }
+  std::vector<std::string> hollow;
+  for (const int c : fit.hollow_clusters) hollow.push_back(std::to_string(c));
+  if (!hollow.empty() && fit.rank.k > 1)
+    warn("chance would give these clusters as well, so a smaller --k may fit: " +
+         format_list(hollow));
+  std::vector<std::string> pairs;
+  for (const auto& [a, b] : fit.alike_clusters) pairs.push_back(fmt::format("{} and {}", a, b));
+  if (!pairs.empty())
+    warn("these clusters are one group cut in two, so a smaller --k may fit: " +
+         format_list(pairs));
 }
 
 Json summary_fields(const Job& job, const Problem& problem, const Solution& solution) {
@@ -134,6 +158,11 @@ Json summary_fields(const Job& job, const Problem& problem, const Solution& solu
     warn(fmt::format(
         "not converged after {} passes; raise --max-passes or --max-iter, or loosen --tol",
         solution.passes));
+  warn_of_weak_clusters(job, fit);
+  fields["structure"] = fit.structured;
+  fields["hollow_clusters"] = fit.hollow_clusters;
+  fields["alike_clusters"] = fit.alike_clusters;
+  fields["balanced_market"] = fit.balanced_market;
   fields["rank"] = rank_fields(solution);
   fields["gamma"] = fit.gap;
   if (!fit.restart_agreement.empty())
@@ -181,9 +210,9 @@ void write_results(const Job& job, const Problem& problem, const Solution& solut
   const ClusterFacts facts = describe_clusters(job.comm, problem, solution.fit.clustering);
   write_result_file(job.comm, problem, solution, facts, outputs);
   write_tables(problem, solution, facts, outputs);
-  print_result(
-      job, finish_outputs(job, outputs, summary_fields(job, problem, solution), problem.seconds),
-      solution, facts);
+  Json fields = summary_fields(job, problem, solution);
+  fields["flags"] = write_members(job.comm, problem, solution.fit.clustering, outputs);
+  print_result(job, finish_outputs(job, outputs, fields, problem.seconds), solution, facts);
 }
 
 }  // namespace symnmf::app

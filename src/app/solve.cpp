@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "src/analysis/grouping.hpp"
+#include "src/io/groups.hpp"
+#include "src/series/market.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/kernels/reductions.hpp"
@@ -39,8 +42,10 @@ void read_side_files(const Job& job, Problem& problem) {
   }
   job.comm.agree([&] {
     if (!options.truth.empty()) {
-      const std::vector<int> all =
-          read_groups(Source(options.truth), problem.names, problem.rows.n);
+      const std::vector<std::string> sectors =
+          read_group_names(Source(options.truth), problem.names, problem.rows.n);
+      const std::vector<int> all = number_groups(sectors);
+      problem.sectors.assign(sectors.begin() + mine.begin, sectors.begin() + mine.end);
       problem.truth.emplace(all.begin() + mine.begin, all.begin() + mine.end);
     }
     if (!options.init.empty()) problem.initial = read_start(options.init, problem.rows);
@@ -76,46 +81,70 @@ Storage plan_storage(const Job& job, Workload work) {
   return chosen.storage;
 }
 
-Solution solve(const Job& job, Problem& problem, const OutputSet& outputs) {
+void build_matrix(const Comm& comm, Problem& problem, OutputSet& outputs) {
+  const double passes = problem.matrix ? problem.matrix->passes : 0;
+  problem.matrix.reset();
+  problem.dependence = dependence_of(comm, *problem.standardised);
+  problem.matrix = problem.dependence->make_operator(problem.storage, outputs.scratch("matrix.h5"));
+  problem.matrix->passes = passes;
+  if (problem.storage == Storage::gram) problem.matrix->squared_norm();
+}
+
+Solution solve(const Job& job, Problem& problem, OutputSet& outputs) {
   const Options& options = job.options;
-  Operator& whole = *problem.matrix;
   Solution solution;
   problem.seconds.solve = job.timed([&] {
     if (options.hierarchy) {
-      Hierarchy hierarchy =
-          build_hierarchy(whole, *problem.dependence, options.tree, options.factor.solver);
+      Hierarchy hierarchy = build_hierarchy(*problem.matrix, *problem.dependence, options.tree,
+                                            options.factor.solver);
       solution.fit = std::move(hierarchy.leaves);
       solution.tree = std::move(hierarchy.nodes);
+      if (problem.standardised != nullptr)
+        judge_members(job.comm, *problem.standardised, solution.fit.clustering);
       return;
     }
     FactorOptions factor = options.factor;
     if (options.cross_validate) {
-      solution.curve = cross_validate(whole, *problem.dependence, problem.unknown, factor.solver);
+      solution.curve =
+          cross_validate(*problem.matrix, *problem.dependence, problem.unknown, factor.solver);
       factor.k = solution.curve.k;
-      note(fmt::format("k = {} by cross-validation, of {} ranks tried", factor.k,
-                       solution.curve.ranks.size()));
     }
+    factor.k_is_a_ceiling = options.cross_validate;
     SparseRows hidden;
     std::unique_ptr<Operator> masked;
-    if (options.skip_diagonal || !options.unknown_pairs.empty()) {
+    const auto fitted_part = [&]() -> Operator& {
+      if (!options.skip_diagonal && options.unknown_pairs.empty()) return *problem.matrix;
       hidden = entries_of(*problem.dependence, problem.rows, problem.unknown);
-      masked = masked_operator(whole, hidden);
-      if (masked->squared_norm() <= 1e-7 * whole.squared_norm())
+      masked = masked_operator(*problem.matrix, hidden);
+      if (masked->squared_norm() <= 1e-7 * problem.matrix->squared_norm())
         throw InputError("every entry that is not left out of the fit is zero");
-    }
+      return *masked;
+    };
+    const auto rebuild = [&](In market) -> Operator& {
+      masked.reset();
+      replace_market(*problem.standardised, market);
+      build_matrix(job.comm, problem, outputs);
+      return fitted_part();
+    };
     const Checkpoint checkpoint{job.comm,
                                 outputs.folder(),
                                 problem.rows,
                                 result_identity(options),
                                 problem.dependence->fingerprint,
                                 catch_stop_signals(),
-                                options.resume};
-    solution.fit =
-        factorize(masked ? *masked : whole, factor,
-                  {problem.dependence->reasons, problem.hints, problem.initial, &checkpoint});
-    if (options.cross_validate) solution.fit.rank.rule = RankRule::cross_validation;
+                                options.resume,
+                                problem.standardised == nullptr || problem.standardised->complete};
+    solution.fit = factorize(fitted_part(), factor,
+                             {problem.dependence->reasons, problem.hints, problem.initial,
+                              &checkpoint, problem.standardised, rebuild});
+    RankChoice& rank = solution.fit.rank;
+    if (options.cross_validate) {
+      rank.rule = RankRule::cross_validation;
+      rank.spectral_k = solution.curve.k;
+    }
+    if (rank.rule != RankRule::given) note(describe(rank));
   });
-  solution.passes = static_cast<Index>(std::ceil(whole.passes - 1e-6));
+  solution.passes = static_cast<Index>(std::ceil(problem.matrix->passes - 1e-6));
   problem.matrix.reset();
   return solution;
 }

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "src/io/stored_work.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/io/hdf5.hpp"
@@ -39,7 +40,7 @@ struct Restorer : Archive {
     local = file.has(name) ? file.shard(name, rows) : Array<float>();
   }
   void numbers(const std::string& name, std::vector<double>& values) override {
-    values = file.open(name).values<double>();
+    values = file.has(name) ? file.open(name).values<double>() : std::vector<double>();
   }
 
   const H5Reader& file;
@@ -53,13 +54,13 @@ void Checkpoint::save_if_asked(const std::function<void(Archive&)>& expose) cons
   Sizer sizer;
   expose(sizer);
   OutputSet outputs(comm, folder);
-  H5Writer file(comm, outputs.stage(checkpoint_name),
-                sizer.bytes_a_row * static_cast<double>(rows.n));
+  const std::filesystem::path staged = outputs.stage(checkpoint_name);
+  H5Writer file(comm, staged, sizer.bytes_a_row * static_cast<double>(rows.n));
   file.strings("/options", {options});
   file.values<double>("/fingerprint", {fingerprint});
   Saver saver(file, rows);
   expose(saver);
-  file.close();
+  seal(comm, file, staged);
   outputs.commit();
   throw Interrupted(
       fmt::format("stopped by a signal; the solve is saved in {}. Run the same command with "
@@ -73,6 +74,14 @@ bool Checkpoint::restore(const std::function<void(Archive&)>& expose) const {
   if (!comm.any(comm.root() && std::filesystem::exists(path))) {
     note(fmt::format("{} has no checkpoint, so the solve starts from the beginning",
                      folder.string()));
+    return false;
+  }
+  const bool outdated = check_stored_work(comm, path) < method_version;
+  if (outdated && !resumes_earlier_method) {
+    note(
+        fmt::format("{} was made by an earlier method, under which this input has another matrix, "
+                    "so the solve starts from the beginning",
+                    path.string()));
     return false;
   }
   comm.agree([&] {

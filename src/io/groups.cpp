@@ -1,3 +1,5 @@
+#include "src/io/groups.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -16,6 +18,8 @@ namespace symnmf {
 namespace {
 
 using GroupOf = std::unordered_map<std::string, std::string>;
+
+bool names_a_group(const std::string& label) { return !label.empty() && label != "-1"; }
 
 /// Names are in the first column. Groups are in the one headed like groups, else the second.
 GroupOf read_group_table(const std::filesystem::path& path, char delimiter) {
@@ -46,8 +50,7 @@ std::vector<int> number_groups(const std::vector<std::string>& labels) {
   std::vector<int> groups;
   groups.reserve(labels.size());
   for (const std::string& label : labels) {
-    groups.push_back(label.empty() || label == "-1" ? -1
-                                                    : static_cast<int>(dictionary.number(label)));
+    groups.push_back(names_a_group(label) ? static_cast<int>(dictionary.number(label)) : -1);
   }
   return groups;
 }
@@ -65,7 +68,8 @@ void require_distinct(const std::vector<std::string>& names, const std::string& 
   }
 }
 
-std::vector<int> read_groups(const Source& source, const std::vector<std::string>& names, Index n) {
+std::vector<std::string> read_group_names(const Source& source,
+                                          const std::vector<std::string>& names, Index n) {
   const std::string file = source.path.string();
   const auto look_up = [&](const GroupOf& group_of) {
     std::vector<std::string> labels(n);
@@ -73,14 +77,14 @@ std::vector<int> read_groups(const Source& source, const std::vector<std::string
       const auto found = group_of.find(names.empty() ? std::to_string(i) : names[i]);
       if (found != group_of.end()) labels[i] = found->second;
     }
-    return number_groups(labels);
+    return labels;
   };
-  const auto known = [](const std::vector<int>& groups) {
-    return std::count_if(groups.begin(), groups.end(), [](int group) { return group >= 0; });
+  const auto known = [](const std::vector<std::string>& labels) {
+    return std::count_if(labels.begin(), labels.end(), names_a_group);
   };
-  std::vector<int> groups;
+  std::vector<std::string> groups;
   if (source.format == Source::Format::npy) {
-    groups = read_npy_groups(source.path);
+    for (const int group : read_npy_groups(source.path)) groups.push_back(std::to_string(group));
   } else if (source.format == Source::Format::hdf5) {
     const H5Reader reader(source.path);
     const auto labels = reader.open(source.dataset.empty() ? "/labels" : source.dataset).strings();
@@ -90,7 +94,7 @@ std::vector<int> read_groups(const Source& source, const std::vector<std::string
     GroupOf group_of;
     for (std::size_t i = 0; i < theirs.size() && theirs.size() == labels.size(); ++i)
       group_of[theirs[i]] = labels[i];
-    groups = group_of.empty() ? number_groups(labels) : look_up(group_of);
+    groups = group_of.empty() ? labels : look_up(group_of);
   } else {
     for (const char delimiter : {'\t', ';', ','}) {
       if (known(groups) == 0) groups = look_up(read_group_table(source.path, delimiter));
@@ -105,6 +109,10 @@ std::vector<int> read_groups(const Source& source, const std::vector<std::string
     warn(fmt::format("{} gives no group for {} of the {} instruments; they are not scored", file,
                      n - known(groups), n));
   return groups;
+}
+
+std::vector<int> read_groups(const Source& source, const std::vector<std::string>& names, Index n) {
+  return number_groups(read_group_names(source, names, n));
 }
 
 }  // namespace symnmf

@@ -71,6 +71,7 @@ View<const double> Operator::row_squares() {
 double Operator::compute_squared_norm() { return comm_.sum(local_sum(row_squares())); }
 
 void Operator::set_largest_entry(double size) {
+  largest_entry_ = size;
   unit_ = std::pow(4.0, -std::round(std::log2(size) / 2));
 }
 

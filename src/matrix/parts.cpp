@@ -13,7 +13,7 @@ class MaskedOperator : public Operator {
         whole_(whole),
         hidden_(hidden),
         fitted_("fitted hidden entries", hidden.values.rows) {
-    set_largest_entry(1 / whole.unit());
+    set_largest_entry(whole.largest_entry());
   }
 
   double discount_hidden(In h, Out gradient) override {

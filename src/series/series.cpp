@@ -1,5 +1,6 @@
 #include "symnmf/series/series.hpp"
 
+#include "src/series/market.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/kernels/elementwise.hpp"
 #include "symnmf/kernels/rows.hpp"
@@ -23,7 +24,9 @@ class HeldSeries : public Series {
     rows = source.rows;
     observations = time.size();
     ranked = true;
+    const Array<History> histories("histories", rows.local());
     source.for_blocks(time, "ranking returns", [&](Range local, Out block) {
+      mend_stale_rows(block, IdleDays::missing, histories.slice(local));
       rank_rows(block);
       copy(block, returns_.slice(local));
     });
@@ -39,13 +42,15 @@ class HeldSeries : public Series {
 
 }  // namespace
 
+Index block_height(Index cols) {
+  return round_up(ceil_div(on_gpu() ? 1 << 26 : Index{host_threads()} << 18, cols), 24);
+}
+
 void Series::for_blocks(Range time, const std::string& task,
                         const std::function<void(Range, Out)>& visit) const {
-  // A block stays in a CPU's cache from step to step, or fills a GPU.
-  const Index floats = on_gpu() ? 1 << 26 : Index{host_threads()} << 18;
   Array<float> space;
   Progress progress(task);
-  for_pieces({0, rows.local()}, round_up(ceil_div(floats, time.size()), 24), [&](Range local) {
+  for_pieces({0, rows.local()}, block_height(time.size()), [&](Range local) {
     const Out block = space.workspace("block of returns", local.size(), time.size());
     read(local.shifted(rows.mine().begin), time, block);
     visit(local, block);

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "src/series/measures.hpp"
-#include "symnmf/kernels/reductions.hpp"
 
 namespace symnmf {
 namespace {
@@ -43,8 +42,8 @@ TailDays choose_tail_days(const std::vector<double>& squares, Index wanted) {
 
 }  // namespace
 
-std::vector<double> tail_rows(const Comm& comm, const Series& series, Range time,
-                              const MeasureOptions& options, Standardised& result) {
+DayTotals tail_rows(const Comm& comm, const Series& series, Range time,
+                    const MeasureOptions& options, Standardised& result) {
   const Index local = series.rows.local();
   const auto alpha = static_cast<float>(options.tail_index);
   const bool ranked = options.tail_margins == TailMargins::ranks;
@@ -54,6 +53,8 @@ std::vector<double> tail_rows(const Comm& comm, const Series& series, Range time
   frechet_table(alpha, table);
 
   const auto prepare = [&](Range rows, Out block) {
+    // A loss that was spread out would no longer be extreme.
+    mend_stale_rows(block, IdleDays::missing, result.histories.slice(rows));
     screen_rows(block, fewest_returns(time.size()), counts.slice(rows), reasons.slice(rows));
     if (ranked && !series.ranked) rank_rows(block);
   };
@@ -63,18 +64,25 @@ std::vector<double> tail_rows(const Comm& comm, const Series& series, Range time
     apply_transform(Transform::positive, block);
   };
 
-  const Array<double> squares("squared norms of days", time.size());
+  // A mean, since a sum would put the tail wherever most instruments are listed.
+  DayTotals squares(time.size());
   series.for_blocks(time, "finding the joint tail", [&](Range rows, Out block) {
     prepare(rows, block);
     to_losses(rows, block);
-    add_column_squares(block, squares);
+    const std::vector<int> seen = download(counts.slice(rows));
+    const std::vector<Exclusion> left_out = download(reasons.slice(rows));
+    const bool whole = std::count(seen.begin(), seen.end(), time.size()) == rows.size() &&
+                       std::count(left_out.begin(), left_out.end(), Exclusion::none) == rows.size();
+    squares.add(block, std::vector<float>(rows.size(), 1), whole, true);
   });
-  const TailDays tail = choose_tail_days(comm.sum(download(squares)), options.columns(time.size()));
+  squares.finish(comm);
+  const TailDays tail = choose_tail_days(squares.means(), options.columns(time.size()));
 
   const Array<int> days = upload("tail days", tail.days);
   const Array<float> weights = upload("tail weights", tail.weights);
   const Array<Exclusion> in_tail("reasons in the tail", local);
   result.z = Array<float>("Z", local, days.rows, Contents::unset);
+  DayTotals totals(days.rows);
   series.for_blocks(time, "keeping the joint tail", [&](Range rows, Out block) {
     const Out kept = result.z.slice(rows);
     prepare(rows, block);
@@ -83,8 +91,11 @@ std::vector<double> tail_rows(const Comm& comm, const Series& series, Range time
     scale_columns(kept, weights, kept);
     screen_rows(kept, std::min(fewest_tail_days, days.rows), counts.slice(rows),
                 in_tail.slice(rows));
-    finish_rows(kept, true);
+    normalise_rows(kept);
+    weigh_rows(rows, download(counts.slice(rows)), in_tail.slice(rows), kept, result, totals);
+    finish_rows(kept, false);
   });
+  totals.finish(comm);
 
   result.reasons = download(reasons);
   const std::vector<Exclusion> later = download(in_tail);
@@ -92,7 +103,7 @@ std::vector<double> tail_rows(const Comm& comm, const Series& series, Range time
     if (result.reasons[i] == Exclusion::none && later[i] != Exclusion::none)
       result.reasons[i] = Exclusion::no_tail_days;
   }
-  return comm.sum(column_sums(result.z));
+  return totals;
 }
 
 }  // namespace symnmf

@@ -13,14 +13,20 @@ struct Clustering {
   std::vector<int> labels;     ///< this rank's; -1 for a row of zeros
   std::vector<float> margins;  ///< this rank's
   std::vector<Index> sizes;
+  /// For this rank's rows. A label is the column of the largest closeness, and a margin is how far
+  /// that lies above the runner-up's, or above zero if that is more.
+  Array<float> closeness;
+  std::vector<int> runners_up;
+  std::vector<float> strengths;  ///< the correlation with the rest of the cluster, or NaN
+  std::vector<bool> outsiders;   ///< no closer to the cluster than chance; known from a series only
 
   Index k() const { return loadings.cols; }
   /// Cluster c becomes cluster numbers[c].
   void renumber(const std::vector<int>& numbers);
 };
 
-/// Labels each row by its largest loading once H's columns have unit length, since the raw largest
-/// follows the strongest factor. Rows with a reason become zero. Collective.
+/// Labels by spherical k-means on the rows of H, from the largest loadings. Rows with a reason
+/// become zero. Collective.
 Clustering label_loadings(const Comm& comm, Array<float> loadings,
                           const std::vector<Exclusion>& reasons);
 

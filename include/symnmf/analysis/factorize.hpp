@@ -10,6 +10,7 @@ struct FactorOptions {
   Index k = 0;  ///< 0 chooses it from the spectrum, or takes the start's
   Index restarts = 1;
   SolverOptions solver;
+  bool k_is_a_ceiling = false;  ///< clusters that are not distinct are merged, as when k is 0
 };
 
 /// What a factorization may be given beside the matrix. All of it is optional.
@@ -19,6 +20,10 @@ struct FactorContext {
   /// A start. Its columns keep their numbers; otherwise clusters are numbered by size.
   In initial;
   const Checkpoint* checkpoint = nullptr;
+  /// What S was made from. Labels then rest on the returns themselves.
+  const Standardised* series = nullptr;
+  /// Takes this market out of `series` instead of its own, and returns the new S.
+  std::function<Operator&(In market)> rebuild;
 };
 
 struct Factorization {
@@ -33,9 +38,14 @@ struct Factorization {
   /// For each run, its error and its ARI against the one that was kept.
   std::vector<double> restart_errors;
   std::vector<double> restart_agreement;
+  bool structured = true;                          ///< there are groups, beyond a market and noise
+  std::vector<int> hollow_clusters;                ///< that chance would give as well
+  std::vector<std::array<int, 2>> alike_clusters;  ///< pairs that are one cluster cut in two
+  bool balanced_market = false;                    ///< whether `rebuild` was called
 };
 
-/// S ≈ HHᵀ with H ≥ 0: probe, rank, solve and label. Collective.
+/// S ≈ HHᵀ with H ≥ 0: probe, rank, solve, label, and mend clusters that are not distinct.
+/// Collective.
 Factorization factorize(Operator& s, const FactorOptions& options,
                         const FactorContext& context = {});
 

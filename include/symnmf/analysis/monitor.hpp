@@ -22,7 +22,8 @@ struct Timeline {
   /// By measure, then by window. Cluster numbers are matched from each window to the next.
   std::vector<std::vector<WindowResult>> results;
   double solve_seconds = 0;
-  Index reused = 0;  ///< windows taken from the store
+  Index reused = 0;   ///< windows taken from the store
+  Index updated = 0;  ///< those of them that an earlier method had labelled, and were solved again
 };
 
 /// Factors every window on its own, from the same seed and at the rank of the first. Collective.

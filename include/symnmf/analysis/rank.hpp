@@ -25,11 +25,16 @@ struct RankChoice {
   double runner_up_gap = 0;
   double noise_edge = 0;  ///< Marchenko and Pastur's, if that rule was consulted
   std::vector<double> spectrum;
+  Index spectral_k = 0;  ///< what the spectrum gave, before clusters that were not distinct merged
+  /// In rising order: k, and other ranks at which the instruments fall into groups.
+  std::vector<Index> levels;
 };
 
 struct EdgeCount {
   Index count = 0;
   double edge = 0;
+  std::vector<Index> levels;  ///< at the gaps of the same spectrum
+  Index faint_count = 0;      ///< over the edge of only the variance that they leave
 };
 
 /// What the series adds to the spectrum of S. A stored matrix has none of it.
@@ -37,7 +42,8 @@ struct RankHints {
   Index active = 0;
   Index columns = 0;  ///< of Z
   double mean_dependence = 0;
-  /// k centred groups span k − 1 directions, so the gap of a signed matrix comes one early.
+  /// k centred groups span k − 1 directions, so the gap of a signed matrix comes one early. The
+  /// rule sees that in the eigenvectors, with or without this hint.
   bool lost_a_direction = false;
   std::function<EdgeCount()> count_above_edge;
 };
@@ -46,8 +52,8 @@ struct RankHints {
 RankHints rank_hints(const Comm& comm, const Series& series, Range time,
                      const MeasureOptions& options, const Standardised& standardised);
 
-/// Widens the empty `probe` until a gap or the noise floor shows. Throws, showing the spectrum, if
-/// a stored matrix has no gap. Collective.
+/// Fills the empty `probe`, and finds the last gap above the noise. Throws, showing the spectrum,
+/// if a stored matrix has no gap. Collective.
 RankChoice choose_rank(Operator& s, Subspace& probe, const RankHints& hints, std::uint64_t seed);
 
 std::string describe(const RankChoice& choice);

@@ -45,6 +45,8 @@ struct Checkpoint {
   /// Whether this rank has been asked to stop.
   std::function<bool()> stop_requested;
   bool resume = false;
+  /// False where an earlier release would have built another matrix from this input.
+  bool resumes_earlier_method = true;
 
   /// If any rank has been asked to stop, saves the state and throws Interrupted.
   void save_if_asked(const std::function<void(Archive&)>& expose) const;

@@ -17,6 +17,14 @@ enum class Exclusion : int {
   in_no_window
 };
 
+/// How much a row has to tell.
+struct History {
+  int days = 0;   ///< with a return
+  int moves = 0;  ///< the same, but without the zero returns if its prices are stale
+
+  SYMNMF_PORTABLE bool stale() const { return moves < days; }
+};
+
 /// Counts each row's values. A row that is constant, or has fewer than `fewest`, gets its reason
 /// and becomes all missing; other rows' reasons stay as they are.
 void screen_rows(Out x, Index fewest, View<int> counts, View<Exclusion> reasons);

@@ -29,6 +29,7 @@ class Operator {
   const Comm& comm() const { return comm_; }
   const Partition& rows() const { return rows_; }
   double unit() const { return unit_; }
+  double largest_entry() const { return largest_entry_; }
 
   /// y = S·x for row-sharded blocks. With a sample, x must be zero in the rows outside it.
   void apply(In x, Out y, const ColumnSample& sample = {});
@@ -69,6 +70,7 @@ class Operator {
   std::vector<std::pair<Range, Index>> keyed_{{{0, rows_.local()}, rows_.mine().begin}};
   Index rows_in_use_ = rows_.n;
   double unit_ = 1;
+  double largest_entry_ = 1;
   double squared_norm_ = -1;
   bool has_row_squares_ = false;
   Array<double> row_squares_;

@@ -33,7 +33,8 @@ struct MeasureOptions {
   Index columns(Index observations) const;
 };
 
-/// S = f(ZZᵀ). A row of Z has unit length, or is zero if its instrument is left out.
+/// S = f(ZZᵀ). A row of Z is zero if its instrument is left out. Otherwise its squared length is
+/// the share of Z's columns that it sees, which is 1 for a complete history.
 struct Standardised {
   Partition rows;
   Array<float> z;
@@ -41,6 +42,13 @@ struct Standardised {
   std::vector<Exclusion> reasons;  ///< for this rank's rows
   Index active = 0;                ///< instruments not left out, on all ranks
   double mean_dependence = 0;      ///< between distinct instruments, before market removal and f
+
+  /// For this rank's rows.
+  Array<History> histories;
+  Array<float> lengths;
+  Array<float> market_correlations;
+  Array<float> market;   ///< the row that was removed, if one was
+  bool complete = true;  ///< every row of every rank has the length 1 or 0
 };
 
 /// Collective.

@@ -1,0 +1,218 @@
+#include "src/analysis/grouping.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "kernels/closeness.hpp"
+#include "symnmf/kernels/assignment.hpp"
+#include "symnmf/solvers/tall.hpp"
+
+namespace symnmf {
+namespace {
+
+/// Neighbouring sectors of real markets reach about 0.7, and two halves of one cluster over 0.9.
+constexpr double alike_from = 0.85;
+
+/// How closely the members of c follow d, over how closely they follow c, once the mean of all the
+/// other centres is taken out. That stands for the market, and holds nothing of these two.
+class Likeness {
+ public:
+  explicit Likeness(const Relations& relations)
+      : members_(relations.members), centres_(relations.centres) {
+    Small ones(centres_.rows, 1);
+    std::fill(ones.values.begin(), ones.values.end(), 1);
+    member_sums_ = (members_ * ones).values;
+    centre_sums_ = (centres_ * ones).values;
+    total_ = std::accumulate(centre_sums_.begin(), centre_sums_.end(), 0.0);
+  }
+
+  double operator()(Index c, Index d) const {
+    const double others_squares = total_ - 2 * (centre_sums_[c] + centre_sums_[d]) +
+                                  centres_(c, c) + centres_(d, d) + 2 * centres_(c, d);
+    // With no others the market stays in, and even unrelated clusters are much alike.
+    if (others_squares < 1e-3) return std::pow(ratio(members_(c, d), members_(c, c)), 3);
+    const auto with_others = [&](const Small& table, const std::vector<double>& sums, Index row) {
+      return (sums[row] - table(row, c) - table(row, d)) / std::sqrt(others_squares);
+    };
+    const auto partial = [&](Index centre) {
+      const double shared = with_others(centres_, centre_sums_, centre);
+      return (members_(c, centre) - with_others(members_, member_sums_, c) * shared) /
+             std::sqrt(std::max(1 - shared * shared, 1e-6));
+    };
+    return ratio(partial(d), partial(c));
+  }
+
+ private:
+  static double ratio(double to_other, double to_own) {
+    return to_own > 0 && to_other > 0 ? to_other / to_own : 0;
+  }
+
+  const Small& members_;
+  const Small& centres_;
+  std::vector<double> member_sums_;
+  std::vector<double> centre_sums_;
+  double total_ = 0;
+};
+
+/// Without cluster `gone`, whose members go to `heir`, or to none until the next step if that is
+/// -1.
+Grouping without_cluster(const Grouping& grouping, int gone, int heir) {
+  Grouping fewer{grouping.k - 1, grouping.labels};
+  for (int& label : fewer.labels) {
+    if (label == gone) label = heir;
+    if (label > gone) --label;
+  }
+  return fewer;
+}
+
+std::vector<float> strengths_among_others(const Space& space, const Grouping& grouping,
+                                          const std::vector<Index>& sizes) {
+  std::vector<float> strengths = space.strengths(grouping);
+  for (std::size_t i = 0; i < strengths.size(); ++i) {
+    if (grouping.labels[i] < 0 || sizes[grouping.labels[i]] == 1) strengths[i] = NAN;
+  }
+  return strengths;
+}
+
+}  // namespace
+
+Grouping first_grouping(const Comm& comm, Out loadings, const std::vector<Exclusion>& reasons) {
+  std::vector<float> kept(loadings.rows, 1);
+  for (std::size_t i = 0; i < reasons.size(); ++i) kept[i] = reasons[i] == Exclusion::none ? 1 : 0;
+  scale_rows(upload("kept rows", kept), loadings, loadings);
+  std::vector<double> weights = comm.sum(column_sums(loadings, true));
+  // What is left of a column that has died, or of AdaGrad's floor, must not be scaled up.
+  const double largest = std::sqrt(*std::max_element(weights.begin(), weights.end()));
+  for (double& weight : weights)
+    weight = std::sqrt(weight) > 1e-5 * largest ? 1 / std::sqrt(weight) : 0;
+  const Array<int> labels("labels", loadings.rows);
+  const Array<float> margins("margins", loadings.rows);
+  label_rows(loadings, upload_rounded("inverse column lengths", weights),
+             static_cast<float>(1e-12 * largest), labels, margins);
+  Grouping grouping{loadings.cols, download(labels)};
+  if (grouping.k == 1) {  // one cluster is everyone, whatever their loading
+    for (std::size_t i = 0; i < kept.size(); ++i) grouping.labels[i] = kept[i] > 0 ? 0 : -1;
+  }
+  return grouping;
+}
+
+void settle(const Comm& comm, Space& space, Grouping& grouping, int most_steps) {
+  const Index local = std::ssize(grouping.labels);
+  grouping.closeness = Array<float>("closeness", local, grouping.k, Contents::unset);
+  const Array<int> closest("labels", local);
+  const Array<float> best("best closeness", local);
+  space.measure(grouping);
+  for (int step = 1; step <= most_steps && grouping.k > 1; ++step) {
+    best_columns(grouping.closeness, space.active, closest, best);
+    const std::vector<int> before = std::exchange(grouping.labels, download(closest));
+    const double moved = std::inner_product(before.begin(), before.end(), grouping.labels.begin(),
+                                            0.0, std::plus<>(), std::not_equal_to<>());
+    if (comm.sum(moved - 1e-3 * static_cast<double>(local)) <= 0 || step == most_steps) return;
+    space.measure(grouping);
+  }
+}
+
+Faults find_faults(const Comm& comm, const Space& space, const Grouping& grouping) {
+  Relations relations = space.relate(grouping);
+  const std::vector<double> sizes = cluster_sizes(comm, grouping.labels, grouping.k);
+  const Likeness likeness(relations);
+  Faults faults{.outsiders = std::move(relations.outsiders)};
+  double least_loss = HUGE_VAL;
+  for (int c = 0; c < grouping.k; ++c) {
+    if (sizes[c] == 0) {
+      faults.empty.push_back(c);
+      continue;
+    }
+    if (relations.cohorts[c] || relations.hollow[c]) faults.hollow.push_back(c);
+    if (relations.cohorts[c]) faults.cohorts.push_back(c);
+    for (int d = 0; d < c; ++d) {
+      if (sizes[d] == 0) continue;
+      const double both_ways = std::sqrt(likeness(c, d) * likeness(d, c));
+      if (both_ways >= alike_from) faults.alike.push_back({d, c});
+      const double loss = (1 - both_ways) / (1 / sizes[c] + 1 / sizes[d]);  // Ward's
+      if (loss < least_loss) faults.nearest = {d, c};
+      least_loss = std::min(least_loss, loss);
+    }
+  }
+  const auto smaller_side = [&](const std::array<int, 2>& pair) {
+    return std::min(sizes[pair[0]], sizes[pair[1]]);
+  };
+  std::stable_sort(faults.alike.begin(), faults.alike.end(),
+                   [&](const auto& a, const auto& b) { return smaller_side(a) > smaller_side(b); });
+  return faults;
+}
+
+Grouping thin_out(const Comm& comm, Space& space, const Grouping& grouping, Index fewest,
+                  Index most) {
+  Grouping thinned{grouping.k, grouping.labels};
+  while (true) {
+    settle(comm, space, thinned, 4);
+    if (thinned.k <= fewest) return thinned;
+    const Faults faults = find_faults(comm, space, thinned);
+    const auto dissolved = [&](int c) {
+      return without_cluster(thinned, c, thinned.k == 2 ? 1 - c : -1);
+    };
+    if (!faults.empty.empty()) {
+      thinned = dissolved(faults.empty[0]);
+    } else if (!faults.cohorts.empty()) {
+      thinned = dissolved(faults.cohorts[0]);
+    } else if (!faults.alike.empty()) {
+      thinned = without_cluster(thinned, faults.alike[0][1], faults.alike[0][0]);
+    } else if (!faults.hollow.empty()) {
+      thinned = dissolved(faults.hollow[0]);
+    } else if (thinned.k > most) {
+      thinned = without_cluster(thinned, faults.nearest[1], faults.nearest[0]);
+    } else {
+      return thinned;
+    }
+  }
+}
+
+// hᵢ = Σⱼ Sᵢⱼ / √(the sum of the cluster's block), over the members j of i's cluster.
+Array<float> block_loadings(Operator& s, const std::vector<int>& labels, Index k) {
+  Array<float> h("H", s.rows().local(), k);
+  const Array<float> image("image", h.rows, k);
+  indicate(upload("labels", labels), {}, h);
+  s.apply(h, image);
+  const Small blocks = gram(s.comm(), h, image);
+  std::vector<float> strengths = own_entries(labels, image);
+  for (std::size_t i = 0; i < strengths.size(); ++i) {
+    if (labels[i] < 0) continue;
+    const double block = std::max(blocks(labels[i], labels[i]), 1e-12);
+    strengths[i] = static_cast<float>(std::max<double>(strengths[i], 1e-9 * block) /
+                                      std::sqrt(block * s.unit()));
+  }
+  indicate(upload("labels", labels), upload("strengths", strengths), h);
+  return h;
+}
+
+void judge_members(const Comm& comm, const Standardised& series, Clustering& clustering) {
+  Grouping grouping{clustering.k(), clustering.labels};
+  const auto space = series_space(comm, series, grouping);
+  settle(comm, *space, grouping, 0);
+  clustering.strengths = strengths_among_others(*space, grouping, clustering.sizes);
+  clustering.outsiders = space->relate(grouping).outsiders;
+}
+
+Clustering describe_grouping(const Comm& comm, const Space& space, Grouping grouping,
+                             Array<float> loadings) {
+  const Index local = loadings.rows;
+  const Array<int> runners("runners-up", local);
+  const Array<float> margins("margins", local);
+  runners_up(grouping.closeness, upload("labels", grouping.labels), runners, margins);
+  std::vector<Index> sizes;
+  for (const double size : cluster_sizes(comm, grouping.labels, grouping.k))
+    sizes.push_back(std::llround(size));
+  std::vector<float> strengths = strengths_among_others(space, grouping, sizes);
+  return {std::move(loadings),
+          std::move(grouping.labels),
+          download(margins),
+          sizes,
+          std::move(grouping.closeness),
+          download(runners),
+          std::move(strengths),
+          std::vector<bool>(local)};
+}
+
+}  // namespace symnmf

@@ -1,0 +1,217 @@
+#include "src/analysis/search.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "symnmf/analysis/agreement.hpp"
+#include "symnmf/core/error.hpp"
+#include "symnmf/core/log.hpp"
+#include "symnmf/kernels/elementwise.hpp"
+#include "symnmf/solvers/tall.hpp"
+
+namespace symnmf {
+namespace {
+
+void expose_history(Archive& archive, const std::string& name, std::vector<Step>& history) {
+  std::vector<double> flat;
+  for (const Step& step : history)
+    flat.insert(flat.end(), {step.iterations, step.passes, step.error, step.residual, step.share});
+  archive.numbers(name, flat);
+  history.clear();
+  for (std::size_t at = 0; at + 4 < flat.size(); at += 5)
+    history.push_back({flat[at], flat[at + 1], flat[at + 2], flat[at + 3], flat[at + 4]});
+}
+
+/// The runs of one factorization, in a form that a checkpoint can hold between any two steps.
+class Search {
+ public:
+  Search(Operator& s, const FactorOptions& options, const FactorContext& context)
+      : s_(s),
+        comm_(s.comm()),
+        options_(options),
+        context_(context),
+        run_labels_("labels of each run", s.rows().local(), options.restarts) {
+    std::vector<bool> in_use(s.rows().local(), true);
+    for (std::size_t i = 0; i < context.reasons.size(); ++i)
+      in_use[i] = context.reasons[i] == Exclusion::none;
+    s.key_rows(in_use);
+    result_.rank.k = options.k > 0 ? options.k : context.initial.cols;
+    if (result_.rank.k > s.rows().n) {
+      throw InputError(fmt::format("--k {} is more than the number of instruments, {}",
+                                   result_.rank.k, s.rows().n));
+    }
+    if (context.initial.cols > 0 && context.initial.cols != result_.rank.k) {
+      throw InputError(fmt::format("the start has {} columns, but --k is {}", context.initial.cols,
+                                   result_.rank.k));
+    }
+  }
+
+  Factorization run() {
+    const Checkpoint* checkpoint = context_.checkpoint;
+    const auto state = [this](Archive& archive) { expose(archive); };
+    const auto pause = [&] {
+      if (checkpoint != nullptr) checkpoint->save_if_asked(state);
+    };
+    if (checkpoint != nullptr && checkpoint->restore(state)) review_stored_rank();
+    for (; run_ < options_.restarts; ++run_) {
+      if (!method_) start_run();
+      pause();
+      drive(*method_, s_, run_options(), first_pass_, history_, pause);
+      finish_run();
+    }
+    return finish();
+  }
+
+ private:
+  SolverOptions run_options() const {
+    SolverOptions options = options_.solver;
+    options.seed += static_cast<std::uint64_t>(run_) << 32U;
+    return options;
+  }
+
+  /// A rank that an earlier release chose has no levels, and its work stands only if the rank does.
+  void review_stored_rank() {
+    if (result_.rank.rule == RankRule::given || !result_.rank.levels.empty()) return;
+    Subspace probe(s_);
+    const RankChoice stored =
+        std::exchange(result_.rank, choose_rank(s_, probe, context_.hints, options_.solver.seed));
+    if (stored.k == result_.rank.k) return;
+    note(fmt::format("the checkpoint's k = {} came from an earlier rule, so the solve starts again",
+                     stored.k));
+    run_ = 0;
+    method_.reset();
+    history_.clear();
+    result_.restart_errors.clear();
+  }
+
+  void start_run() {
+    RankChoice& rank = result_.rank;
+    const std::uint64_t seed = run_options().seed;
+    first_pass_ = s_.passes;
+    Subspace probe(s_);
+    if (rank.k == 0) rank = choose_rank(s_, probe, context_.hints, seed);
+    if (probe.width() < rank.k + oversampling / 2)
+      probe.probe(rank.k + oversampling - probe.width(), seed);
+    // Where the noise is close under the signal, as in a graph, two passes do not separate them,
+    // and a start that misses a weak cluster ends in a local minimum.
+    const Solver solver = options_.solver.solver;
+    if (solver == Solver::subspace || solver == Solver::kmeans) {
+      const Index spare = options_.solver.max_passes > 0 ? options_.solver.max_passes / 3 - 1 : 20;
+      probe.converge(rank.k, s_.cheap_passes() ? 0.05 : 0.25,
+                     std::min<Index>(spare, s_.cheap_passes() ? 20 : 3));
+    }
+    probe_values_ = probe.ritz().values;
+    if (!rank.spectrum.empty() && std::ssize(rank.spectrum) < rank.k + oversampling / 2) {
+      rank.spectrum = probe_values_;
+      for (double& value : rank.spectrum) value /= s_.unit();
+    }
+    Array<float> initial;
+    if (run_ == 0 && context_.initial.cols > 0) {
+      initial = clone(context_.initial);
+      scale(static_cast<float>(std::sqrt(s_.unit())), initial, initial);
+    }
+    method_ = make_method(s_, rank.k, run_options());
+    method_->start(std::move(probe), initial);
+  }
+
+  void finish_run() {
+    const std::vector<double> better = method_->eigenvalues();
+    const double objective = penalised(method_->error, method_->loadings);
+    const bool best = run_ == 0 || objective < best_objective_;
+    result_.restart_errors.push_back(method_->error);
+    if (options_.restarts > 1) {
+      const std::vector<int> labels =
+          label_loadings(comm_, clone(method_->loadings), context_.reasons).labels;
+      copy(upload("labels", std::vector<float>(labels.begin(), labels.end())),
+           run_labels_.columns({run_, run_ + 1}));
+    }
+    if (best) {
+      best_objective_ = objective;
+      best_ = std::move(method_->loadings);
+      result_.error = method_->error;
+      result_.converged = method_->converged;
+      result_.iterations = method_->iterations;
+      result_.gap = spectral_gap(probe_values_, result_.rank.k);
+      result_.eigenvalues = better.empty() ? probe_values_ : better;
+      result_.history = history_;
+    }
+    history_.clear();
+    method_.reset();
+  }
+
+  /// The objective, on the scale of the relative error.
+  double penalised(double error, In h) const {
+    const Penalty& penalty = options_.solver.penalty;
+    if (penalty.l1 == 0 && penalty.l2 == 0) return error;
+    double sum = 0;
+    for (const double column : comm_.sum(column_sums(h))) sum += column;
+    const double added =
+        penalty.l1 * std::pow(s_.unit(), 1.5) * sum + penalty.l2 * s_.unit() * dot(comm_, h, h) / 2;
+    return error + 4 * added / s_.squared_norm();
+  }
+
+  Factorization finish() {
+    scale(static_cast<float>(1 / std::sqrt(s_.unit())), best_, best_);
+    for (double& value : result_.eigenvalues) value /= s_.unit();
+    result_.clustering.loadings = std::move(best_);
+    if (options_.restarts == 1) return std::move(result_);
+    const std::vector<int> kept =
+        label_loadings(comm_, clone(result_.clustering.loadings), context_.reasons).labels;
+    for (Index run = 0; run < options_.restarts; ++run) {
+      const std::vector<float> labels = download(clone(run_labels_.columns({run, run + 1})));
+      result_.restart_agreement.push_back(
+          adjusted_rand_index(contingency(comm_, {labels.begin(), labels.end()}, kept)));
+    }
+    return std::move(result_);
+  }
+
+  void expose(Archive& archive) {
+    RankChoice& rank = result_.rank;
+    archive.scalars("/search/state", run_, first_pass_, s_.passes, best_objective_, result_.error,
+                    result_.converged, result_.iterations, result_.gap);
+    auto rule = static_cast<int>(rank.rule);
+    archive.scalars("/search/rank", rank.k, rule, rank.gap_rank, rank.gap, rank.runner_up,
+                    rank.runner_up_gap, rank.noise_edge);
+    rank.rule = static_cast<RankRule>(rule);
+    std::vector<double> levels(rank.levels.begin(), rank.levels.end());
+    archive.numbers("/search/levels", levels);
+    rank.levels.assign(levels.begin(), levels.end());
+    if (!levels.empty()) rank.spectral_k = rank.k;
+    archive.numbers("/search/spectrum", rank.spectrum);
+    archive.numbers("/search/probe", probe_values_);
+    archive.numbers("/search/eigenvalues", result_.eigenvalues);
+    archive.numbers("/search/errors", result_.restart_errors);
+    archive.tall("/search/best", best_);
+    archive.tall("/search/labels", run_labels_);
+    expose_history(archive, "/search/best_history", result_.history);
+    expose_history(archive, "/search/history", history_);
+    if (!method_) method_ = make_method(s_, rank.k, run_options());
+    method_->expose(archive);
+  }
+
+  Operator& s_;
+  const Comm& comm_;
+  const FactorOptions& options_;
+  const FactorContext& context_;
+  Factorization result_;
+  Array<float> best_;
+  double best_objective_ = 0;
+  Array<float> run_labels_;
+
+  Index run_ = 0;
+  double first_pass_ = 0;
+  std::unique_ptr<Method> method_;
+  std::vector<double> probe_values_;
+  std::vector<Step> history_;
+};
+
+}  // namespace
+
+Factorization search_loadings(Operator& s, const FactorOptions& options,
+                              const FactorContext& context) {
+  return Search(s, options, context).run();
+}
+
+}  // namespace symnmf

@@ -1,0 +1,59 @@
+#pragma once
+
+// Where instruments are compared with clusters: among their returns, or among the rows of H.
+
+#include <memory>
+
+#include "symnmf/series/measure.hpp"
+
+namespace symnmf {
+
+/// Labels for this rank's rows, and what was last measured of them.
+struct Grouping {
+  Index k = 0;
+  std::vector<int> labels;
+  Array<float> closeness;
+};
+
+/// How clusters stand to each other, with any market left in.
+struct Relations {
+  Small members;  ///< (c, d): the mean correlation of c's members with d's centre
+  Small centres;  ///< the correlations between centres
+  /// Clusters whose members follow them little more than chance would make them.
+  std::vector<bool> hollow;
+  /// Clusters that short histories made up, since those members fit other clusters almost as well.
+  std::vector<bool> cohorts;
+  std::vector<bool> outsiders;  ///< of this rank's rows
+};
+
+/// All calls are collective.
+class Space {
+ public:
+  virtual ~Space() = default;
+  /// Fills in the closeness of every row to each cluster.
+  virtual void measure(Grouping& grouping) = 0;
+  /// For the grouping that was measured last.
+  virtual Relations relate(const Grouping& grouping) const = 0;
+  /// Each row's correlation with the rest of its cluster.
+  virtual std::vector<float> strengths(const Grouping& grouping) const = 0;
+  /// The market that the last grouping calls for, if the one in Z is mostly a single cluster.
+  virtual In better_market() const { return {}; }
+
+  Array<float> active;  ///< positive for a row that takes a label
+};
+
+/// `h` must outlive the result. Strengths take `diagonal` for every diagonal entry of S.
+std::unique_ptr<Space> loading_space(const Comm& comm, In h, double diagonal);
+/// `series` must outlive the result. Where S ignores signs, `start` orients the rows.
+std::unique_ptr<Space> series_space(const Comm& comm, const Standardised& series,
+                                    const Grouping& start);
+
+std::vector<double> cluster_sizes(const Comm& comm, const std::vector<int>& labels, Index k);
+/// Row i of the result is the sum of weights[j]·x(j, ·) over the members j of cluster i.
+Small local_cluster_sums(const std::vector<int>& labels, Index k, In weights, In x);
+/// The correlations between the rows of `centres`, and 0 for a row of zeros.
+Small cosines(const Small& centres);
+/// Each row's entry in its own cluster's column, or 0.
+std::vector<float> own_entries(const std::vector<int>& labels, In scores);
+
+}  // namespace symnmf

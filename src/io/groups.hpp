@@ -1,0 +1,11 @@
+#pragma once
+
+#include "symnmf/io/array_file.hpp"
+
+namespace symnmf {
+
+/// What read_groups() numbers: each instrument's group as the file writes it, or empty.
+std::vector<std::string> read_group_names(const Source& source,
+                                          const std::vector<std::string>& names, Index n);
+
+}  // namespace symnmf
