@@ -142,7 +142,7 @@ SYMNMF_PORTABLE float quick_sum(const Team& team, Index count, const Term& term)
 
 /// With a and b the two markets under P, the row with its market in is x = √(1 − ρ²)·z +
 /// ρ‖z‖·a/‖a‖. The result is x less its part along b, at the length of z. A finished row has zeros
-/// for its gaps, and only one that is shorter than 1 has any.
+/// for its gaps, and a whole one may have zeros that are values.
 struct MarketChange {
   In z;
   RowFacts facts;
@@ -159,7 +159,7 @@ struct MarketChange {
     const float* const a = from.row.data != nullptr ? from.row.data : row;
     const float* const b = to.row.data != nullptr ? to.row.data : row;
     const float length = facts.lengths[i];
-    const bool whole = length == 1;
+    const bool whole = facts.seen[i] == cols;
     const bool stale = facts.histories[i].stale();
     float aa = whole_aa;
     float ab = whole_ab;
@@ -231,7 +231,7 @@ void own_day_squares(In z, RowFacts facts, View<const double> sums, View<const d
       "squares over own days", Loop(0, z.rows), KOKKOS_LAMBDA(Index i) {
         const float* const row = &z(i, 0);
         const bool stale = facts.histories[i].stale();
-        const bool whole = facts.lengths[i] == 1;
+        const bool whole = facts.seen[i] == z.cols;
         for (Index c = 0; c < out.cols; ++c)
           out(i, c) = whole ? static_cast<float>(squares(z.cols, c)) : 0;
         for (Index t = 0, end = 0; t < z.cols && !whole; t = end) {

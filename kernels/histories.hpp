@@ -22,12 +22,15 @@ void mend_stale_rows(Out x, IdleDays treatment, View<History> histories);
 /// Scales each row to unit length, and leaves its gaps as they are.
 void normalise_rows(Out x);
 
-/// What some rows have beside their values. With neither, they are fresh and of unit length.
+/// What some rows have beside their values. With none of it, they are fresh and of unit length.
 struct RowFacts {
   View<const History> histories;
   In lengths;
+  View<const int> seen;  ///< the rank of P
 
-  RowFacts slice(Range rows) const { return {histories.slice(rows), lengths.slice(rows)}; }
+  RowFacts slice(Range rows) const {
+    return {histories.slice(rows), lengths.slice(rows), seen.slice(rows)};
+  }
 };
 
 /// Takes P·market out of each row, and notes their correlation if `correlations` is given.

@@ -91,8 +91,7 @@ std::vector<bool> find_cohorts(const Comm& comm, const Evidence& evidence) {
     if (evidence.labels[i] < 0) continue;
     for (const Index row : {Index{evidence.labels[i]}, sums.rows - 1}) {
       sums(row, members) += 1;
-      sums(row, short_ones) +=
-          2 * evidence.observations[i] < static_cast<float>(evidence.days) ? 1 : 0;
+      sums(row, short_ones) += 2 * Index{evidence.observations[i]} < evidence.days ? 1 : 0;
       sums(row, margin_scores) += score_of(evidence.margins[i], evidence.observations[i]);
     }
   }

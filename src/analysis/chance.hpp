@@ -21,7 +21,7 @@ struct Evidence {
   std::vector<float> margins;
   std::vector<float> market_correlations;
   std::vector<float> market_weights;
-  std::vector<float> observations;
+  std::vector<int> observations;
 
   /// With the market removed.
   Small summed_closeness;  ///< (c, d): of c's members to d

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "src/analysis/search.hpp"
+#include "src/analysis/spectrum.hpp"
 #include "src/core/random.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
@@ -78,6 +79,13 @@ ValidationCurve cross_validate(Operator& s, const Dependence& dependence,
   if (held_out_squares == 0)
     throw InputError("every held-out entry is zero, so --k cv cannot tell ranks apart; give --k");
 
+  // Past such a gap, more columns still lower the error, by how members differ within their groups.
+  Subspace probe(s);
+  const Spectrum spectrum =
+      look_at_spectrum(s, probe, first_probe_width, rows.n / 2, 0, options.seed);
+  const Index gap = spectrum.final_gap();
+  const Index most = gap > 0 ? gap + (spectrum.centred(gap) ? 1 : 0) : highest_rank;
+
   const auto masked = masked_operator(s, hidden);
   FactorOptions trial{.solver = options};
   trial.solver.solver = Solver::subspace;
@@ -100,7 +108,7 @@ ValidationCurve cross_validate(Operator& s, const Dependence& dependence,
     curve.ranks.push_back(static_cast<double>(k));
     curve.held_out_errors.push_back(error);
     curve.fitted_errors.push_back(fit.error);
-    if (error < best * std::pow(1 - least_gain, k - curve.k) - 1e-5) {
+    if (k <= most && error < best * std::pow(1 - least_gain, k - curve.k) - 1e-5) {
       best = error;
       curve.k = k;
     }

@@ -148,6 +148,8 @@ class Clusterer {
     fit.clustering = describe_grouping(comm_, *now_.space, std::move(now_.grouping),
                                        std::move(fit.clustering.loadings));
     fit.clustering.outsiders = std::move(faults.outsiders);
+    if (context_.rank_correlation && !context_.series->complete && k > 1)
+      place_thin_rows(comm_, *context_.series, context_.rank_correlation, fit.clustering);
     if (context_.initial.cols == 0) {
       const std::vector<int> numbers = numbers_by_size(comm_, s_->rows(), fit.clustering);
       fit.clustering.renumber(numbers);
@@ -156,9 +158,10 @@ class Clusterer {
         std::tie(c, d) = std::pair(std::minmax(numbers[c], numbers[d]));
     }
     std::sort(faults.hollow.begin(), faults.hollow.end());
+    const Index filled = k - std::ssize(faults.empty);
     fit.hollow_clusters = faults.hollow;
     fit.alike_clusters = faults.alike;
-    fit.structured = k > 1 && std::ssize(faults.hollow) + std::ssize(faults.empty) < k &&
+    fit.structured = filled > 1 && std::ssize(faults.hollow) < filled &&
                      (uses_series() || !only_noise_follows_first(*s_, fit.eigenvalues));
     settle_levels(fit.rank);
     return std::move(fit);

@@ -195,9 +195,40 @@ void judge_members(const Comm& comm, const Standardised& series, Clustering& clu
   clustering.outsiders = space->relate(grouping).outsiders;
 }
 
+void place_thin_rows(const Comm& comm, const Standardised& tail,
+                     const std::function<Standardised()>& rank_correlation,
+                     Clustering& clustering) {
+  std::vector<Index> thin;
+  const std::vector<int> seen = download(tail.seen);
+  for (Index i = 0; i < std::ssize(seen); ++i) {
+    if (seen[i] > 0 && 2 * Index{seen[i]} < tail.z.cols) thin.push_back(i);
+  }
+  if (!comm.any(!thin.empty())) return;
+  const Standardised ranks = rank_correlation();
+  Grouping grouping{clustering.k(), clustering.labels};
+  const auto space = series_space(comm, ranks, grouping);
+  for (int step = 0; step < 4; ++step) {
+    const std::vector<int> held = grouping.labels;
+    settle(comm, *space, grouping, 1);
+    const std::vector<int> closest = std::exchange(grouping.labels, held);
+    for (const Index i : thin) grouping.labels[i] = closest[i] < 0 ? held[i] : closest[i];
+  }
+  const std::vector<bool> outsiders = space->relate(grouping).outsiders;
+  const Clustering placed = describe_grouping(comm, *space, std::move(grouping), {});
+  clustering.labels = placed.labels;
+  clustering.sizes = placed.sizes;
+  for (const Index i : thin) {
+    copy(placed.closeness.slice({i, i + 1}), clustering.closeness.slice({i, i + 1}));
+    clustering.margins[i] = placed.margins[i];
+    clustering.runners_up[i] = placed.runners_up[i];
+    clustering.strengths[i] = placed.strengths[i];
+    clustering.outsiders[i] = outsiders[i];
+  }
+}
+
 Clustering describe_grouping(const Comm& comm, const Space& space, Grouping grouping,
                              Array<float> loadings) {
-  const Index local = loadings.rows;
+  const Index local = grouping.closeness.rows;
   const Array<int> runners("runners-up", local);
   const Array<float> margins("margins", local);
   runners_up(grouping.closeness, upload("labels", grouping.labels), runners, margins);

@@ -43,6 +43,11 @@ Array<float> block_loadings(Operator& s, const std::vector<int>& labels, Index k
 /// Sets the strengths and outsiders from the series, for labels that are to stay as they are.
 void judge_members(const Comm& comm, const Standardised& series, Clustering& clustering);
 
+/// Places the rows that see under half the days of `tail` by their `rank_correlation` with the
+/// clusters, which has ten times the days to go by.
+void place_thin_rows(const Comm& comm, const Standardised& tail,
+                     const std::function<Standardised()>& rank_correlation, Clustering& clustering);
+
 /// Puts a settled grouping together with the loadings.
 Clustering describe_grouping(const Comm& comm, const Space& space, Grouping grouping,
                              Array<float> loadings);

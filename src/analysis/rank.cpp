@@ -1,5 +1,6 @@
-// The rule: k is the last gap in the spectrum, or the count of eigenvalues over the edge of pure
-// noise if that is more. Only a series tells that edge. How S is stored plays no part.
+// The rule: k is the last gap in the spectrum. Where that leaves instruments without a group, it is
+// the count of eigenvalues over the edge of pure noise, if that is more. Only a series tells that
+// edge. How S is stored plays no part.
 
 #include "symnmf/analysis/rank.hpp"
 
@@ -20,7 +21,6 @@
 namespace symnmf {
 namespace {
 
-constexpr Index first_width = 32;
 constexpr Index widest_probe = 512;
 /// Instruments differ in how noisy they are, which lifts the edge of the noise by up to this.
 constexpr double uneven_noise = 1.25;
@@ -29,23 +29,12 @@ Index count_over(const std::vector<double>& values, double edge) {
   return std::count_if(values.begin(), values.end(), [&](double value) { return value > edge; });
 }
 
-/// Brings the probe to `width` columns, and spends up to `passes` more on its eigenvalues.
-Spectrum look(Operator& s, Subspace& probe, Index width, Index most, Index passes,
-              std::uint64_t seed) {
-  const Index asked = std::min(width, s.rows().n);
-  probe.probe(asked - probe.width(), seed);
-  if (passes > 0) probe.converge(asked, 0.03, passes);
-  probe.keep_leading(asked);
-  if (probe.width() == 0 || probe.ritz().values[0] <= 0)
-    throw InputError("the matrix has no positive eigenvalue, so no loadings fit it");
-  return {s, probe, most, probe.width() < width};
-}
-
 /// Doubles the probe until it has reached the noise, or its limit.
 Spectrum look_until(Operator& s, Subspace& probe, Index most, std::uint64_t seed,
                     const std::function<bool(const Spectrum&)>& reached_noise) {
-  for (Index width = first_width;; width *= 2) {
-    Spectrum spectrum = look(s, probe, width, most, width <= 2 * first_width ? 8 : 4, seed);
+  for (Index width = first_probe_width;; width *= 2) {
+    Spectrum spectrum =
+        look_at_spectrum(s, probe, width, most, width <= 2 * first_probe_width ? 8 : 2, seed);
     if (probe.width() < width || width >= std::min(widest_probe, most + 4) ||
         reached_noise(spectrum))
       return spectrum;
@@ -98,12 +87,15 @@ EdgeCount count_above_edge(const Comm& comm, const Series& series, Range time) {
   Subspace probe(*correlation);
   const Spectrum spectrum = look_until(
       *correlation, probe, std::min(plain.active, time.size()) / 2, 0, [&](const Spectrum& seen) {
-        const std::vector<Index> gaps = seen.gaps();
-        return count_over_noise_left(seen.values) + 2 * oversampling < std::ssize(seen.values) ||
-               (!gaps.empty() && seen.ends_at(gaps.back()));
+        return seen.final_gap() > 0 ||
+               count_over_noise_left(seen.values) + 2 * oversampling < std::ssize(seen.values);
       });
-  return {count_over(spectrum.values, edge), edge, levels_of(spectrum),
-          count_over_noise_left(spectrum.values)};
+  // A count that runs past a gap which already groups everyone ends amid the next level.
+  const std::vector<Index> gaps = spectrum.gaps();
+  const bool whole_level = !gaps.empty() && spectrum.covers_all({1, gaps.back()});
+  const Index most = whole_level || spectrum.final_gap() > 0 ? gaps.back() : widest_probe;
+  return {std::min(most, count_over(spectrum.values, edge)), edge, levels_of(spectrum),
+          spectrum.final_gap() > 0 ? 0 : count_over_noise_left(spectrum.values)};
 }
 
 /// Notes the two largest ratios of neighbouring eigenvalues, for the user to see.
@@ -136,17 +128,20 @@ void choose_for_series(const RankHints& hints, const std::vector<Index>& own_lev
     choice.k = own_levels.back();
     choice.rule = RankRule::gap;
   }
-  // Where the eigenvalues slide into the noise, as industries do, the count is one more level.
-  if (last_gap < choice.k) choice.levels.push_back(plain.faint_count);
+  // Where the eigenvalues slide on into the noise, as industries do, their count is one more level.
+  if (plain.faint_count > choice.k) choice.levels.push_back(plain.faint_count);
 }
 
 void choose_for_matrix(Operator& s, Subspace& probe, Index most, std::uint64_t seed,
                        RankChoice& choice) {
   const auto ends_in_noise = [&](const Spectrum& seen) {
     const std::vector<Index> gaps = seen.gaps();
-    if (gaps.empty()) return false;
+    const Index last = std::ssize(seen.values) - 1;
+    const bool deep_in_noise =
+        last >= first_probe_width && seen.values[last] < 0.6 * noise_ceiling(s, seen.values, last);
+    if (deep_in_noise || gaps.empty()) return deep_in_noise;
     const Index r = gaps.back();
-    return r == std::ssize(seen.values) || seen.ends_at(r) ||
+    return r == std::ssize(seen.values) || seen.final_gap() > 0 ||
            seen.values[r] <= noise_ceiling(s, seen.values, r);
   };
   const Spectrum spectrum = look_until(s, probe, most, seed, ends_in_noise);
@@ -188,10 +183,9 @@ RankChoice choose_rank(Operator& s, Subspace& probe, const RankHints& hints, std
   RankChoice choice;
   // The two passes that the solver needs anyway often settle it. They cannot where nearly all was
   // market, since the gaps are then those of the little that is left.
-  const Spectrum first = look(s, probe, first_width, most, 0, seed);
+  const Spectrum first = look_at_spectrum(s, probe, first_probe_width, most, 0, seed);
   record(first, s.unit(), choice);
-  const std::vector<Index> gaps = first.gaps();
-  if (!gaps.empty() && first.ends_at(gaps.back()) && hints.mean_dependence <= 0.8) {
+  if (first.final_gap() > 0 && hints.mean_dependence <= 0.8) {
     choice.levels = levels_of(first);
     choice.k = choice.levels.back();
     choice.rule = RankRule::gap;

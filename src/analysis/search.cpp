@@ -209,6 +209,18 @@ class Search {
 
 }  // namespace
 
+FactorContext series_context(const Comm& comm, const Series& series, Range time,
+                             const MeasureOptions& options, const Standardised& standardised) {
+  FactorContext context{.reasons = standardised.reasons,
+                        .hints = rank_hints(comm, series, time, options, standardised),
+                        .series = &standardised};
+  if (options.measure == Measure::tpdm)
+    context.rank_correlation = [&comm, &series, time] {
+      return standardise(comm, series, time, {});
+    };
+  return context;
+}
+
 Factorization search_loadings(Operator& s, const FactorOptions& options,
                               const FactorContext& context) {
   return Search(s, options, context).run();

@@ -51,8 +51,6 @@ class SeriesSpace : public Space {
         correlations_(clone(series.market_correlations)) {
     active = clone(series.lengths);
     if (series.market.data != nullptr) market_ = clone(series.market);
-    for (const float length : download(series.lengths))
-      observations_.push_back(length * length * static_cast<float>(series.z.cols));
     if (series.transform == Transform::absolute || series.transform == Transform::squared)
       orient(start);
   }
@@ -220,7 +218,7 @@ class SeriesSpace : public Space {
   Array<float> correlations_;  ///< of the rows with market_
   bool as_it_is_ = true;       ///< market_ is the one that Z lacks already
   std::vector<double> sizes_;  ///< in trust
-  std::vector<float> observations_;
+  std::vector<int> observations_ = download(series_.seen);
   Small centres_;
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "symnmf/core/error.hpp"
 #include "symnmf/solvers/tall.hpp"
 
 namespace symnmf {
@@ -12,11 +13,11 @@ namespace {
 /// Real markets stay under a clear gap.
 constexpr double clear_gap = 2.5;
 constexpr double decisive_gap = 5;
-/// A smaller drop counts if it is twice the whole fall over so many eigenvalues after it.
+/// A smaller drop counts if so many eigenvalues after it make a flat floor.
 constexpr double least_gap = 1.1;
 constexpr Index floor_length = 8;
 /// Eigenvalues that add under this share to the dependence of those before them make no groups.
-constexpr double faint = 0.02;
+constexpr double faint = 0.01;
 
 }  // namespace
 
@@ -29,9 +30,7 @@ Spectrum::Spectrum(const Operator& s, const Subspace& probe, Index most, bool ex
   std::vector<double> roots = values;
   for (double& root : roots) root = std::sqrt(std::max(root, 0.0));
   mix(probe.q(), scale_columns(pairs.vectors, roots), scaled_);
-  const Array<double> squares("squared lengths", scaled_.rows);
-  add_row_dots(scaled_, scaled_, squares);
-  for (const double square : download(squares)) instruments_ += square > 1e-12 ? 1 : 0;
+  for (const double share : shares({0, scaled_.cols})) instruments_ += share > 1e-12 ? 1 : 0;
   instruments_ = comm_.sum(instruments_);
 }
 
@@ -44,27 +43,62 @@ double Spectrum::ratio(Index r) const {
 std::vector<Index> Spectrum::gaps() const {
   std::vector<Index> found;
   for (Index r = 2; r <= highest; ++r) {
-    const bool onto_floor = r + floor_length < std::ssize(values) && values[r + floor_length] > 0 &&
-                            ratio(r) >= least_gap &&
-                            ratio(r) >= std::pow(values[r] / values[r + floor_length], 2);
-    if (ratio(r) < clear_gap && !onto_floor) continue;
+    if (ratio(r) < clear_gap && !drops_onto_floor(r)) continue;
+    if (ratio(r) > 100 && r >= first_probe_width && !rows_repeat(r)) continue;
     const Index before = found.empty() ? 1 : found.back();
-    if (dependence({before, r}) >= faint * dependence({0, before})) found.push_back(r);
+    if (dependence({before, r}) < faint * dependence({0, before})) continue;
+    if (found.empty() || !varies_within(before, r)) found.push_back(r);
   }
   return found;
 }
 
-bool Spectrum::ends_at(Index r) const {
-  const Index width = std::ssize(values);
-  if (ratio(r) < decisive_gap || !covers_all({0, r})) return false;
-  return r == width ||
-         std::max(dependence({r, r + 1}), dependence({r, std::min(r + floor_length, width)})) <
-             faint * dependence({0, r});
+// By one step that is twice the floor's whole fall, or by a steep slope onto a very flat floor.
+bool Spectrum::drops_onto_floor(Index r) const {
+  if (r + floor_length >= std::ssize(values) || values[r + floor_length] <= 0) return false;
+  const double fall = values[r] / values[r + floor_length];
+  if (ratio(r) >= std::max(least_gap, fall * fall)) return true;
+  return r > 4 && fall < least_gap && ratio(r) > fall && values[r - 4] > 2 * values[r];
+}
+
+// The eigenvalues of a correlation matrix also end, at the number of its observations. Its rows
+// then point every way, where the members of a group point one way.
+bool Spectrum::rows_repeat(Index r) const {
+  std::vector<double> inverses(r);
+  for (Index j = 0; j < r; ++j) inverses[j] = 1 / std::sqrt(values[j]);
+  const Array<float> directions("directions of rows", scaled_.rows, r, Contents::unset);
+  scale_columns(scaled_.columns({0, r}), upload_rounded("inverse roots", inverses), directions);
+  const RowPlace anchor = longest_row(comm_, directions);
+  finish_rows(directions, true);
+  const Array<float> cosines("cosines", scaled_.rows);
+  mix(directions, transpose(fetch_row(comm_, directions, anchor)), cosines);
+  const std::vector<float> all = download(cosines);
+  return comm_.sum(static_cast<double>(
+             std::count_if(all.begin(), all.end(), [](float c) { return c > 0.7F; }))) >= 2;
+}
+
+Index Spectrum::final_gap() const {
+  const std::vector<Index> all = gaps();
+  if (all.empty()) return 0;
+  const Index r = all.back();
+  const bool nothing_follows =
+      r == std::ssize(values) || (varies_within(r, r + 1) && varies_within(r, std::ssize(values)));
+  return nothing_follows && covers_all({0, r}) ? r : 0;
+}
+
+// A new group's eigenvectors explain its members better than the earlier ones do, and a finer level
+// adds a fair part for nearly everyone. Members of two groups at once do neither.
+bool Spectrum::varies_within(Index r, Index end) const {
+  if (ratio(r) < decisive_gap) return false;
+  const bool market = ratio(1) > 2 && covers_all({0, 1});
+  const std::vector<double> added = shares({r, end});
+  const double gain =
+      sum_of_products(added, added) / sum_of_products(added, shares({market ? 1 : 0, r}));
+  return !(gain >= (covers_all({r, end}) ? 0.1 : 1));
 }
 
 bool Spectrum::covers_all(Range part) const {
-  const auto [sum, squares] = shares(part);
-  return sum * sum >= 0.7 * instruments_ * squares;
+  const std::vector<double> s = shares(part);
+  return std::pow(sum_of(s), 2) >= 0.7 * instruments_ * sum_of_products(s, s);
 }
 
 bool Spectrum::centred(Index r) const {
@@ -74,19 +108,34 @@ bool Spectrum::centred(Index r) const {
   return along_mean < 0.1 * instruments_;
 }
 
-std::array<double, 2> Spectrum::shares(Range part) const {
+std::vector<double> Spectrum::shares(Range part) const {
   const Array<double> own("shares", scaled_.rows);
   add_row_dots(scaled_.columns(part), scaled_.columns(part), own);
-  const std::vector<double> s = download(own);
-  const std::vector<double> totals =
-      comm_.sum({std::accumulate(s.begin(), s.end(), 0.0),
-                 std::inner_product(s.begin(), s.end(), s.begin(), 0.0)});
-  return {totals[0], totals[1]};
+  return download(own);
+}
+
+double Spectrum::sum_of(const std::vector<double>& a) const {
+  return comm_.sum(std::accumulate(a.begin(), a.end(), 0.0));
+}
+
+double Spectrum::sum_of_products(const std::vector<double>& a, const std::vector<double>& b) const {
+  return comm_.sum(std::inner_product(a.begin(), a.end(), b.begin(), 0.0));
 }
 
 double Spectrum::dependence(Range part) const {
-  const auto [sum, squares] = shares(part);
-  return sum > 0 ? squares / sum : 0;
+  const std::vector<double> s = shares(part);
+  return sum_of_products(s, s) / std::max(sum_of(s), 1e-300);
+}
+
+Spectrum look_at_spectrum(Operator& s, Subspace& probe, Index width, Index most, Index passes,
+                          std::uint64_t seed) {
+  const Index asked = std::min(width, s.rows().n);
+  probe.probe(asked - probe.width(), seed);
+  if (passes > 0) probe.converge(asked, 0.03, passes);
+  probe.keep_leading(asked);
+  if (probe.width() == 0 || probe.ritz().values[0] <= 0)
+    throw InputError("the matrix has no positive eigenvalue, so no loadings fit it");
+  return {s, probe, most, probe.width() < width};
 }
 
 double noise_ceiling(Operator& s, const std::vector<double>& values, Index r) {
@@ -99,7 +148,9 @@ double noise_ceiling(Operator& s, const std::vector<double>& values, Index r) {
 bool only_noise_follows_first(Operator& s, std::vector<double> values) {
   if (std::ssize(values) < floor_length) return false;
   for (double& value : values) value *= s.unit();
-  return values[1] < 1.3 * values[floor_length - 1] && values[1] < noise_ceiling(s, values, 1);
+  const double fall = 1.3 + floor_length / static_cast<double>(s.rows().n);  // a few are far apart
+  return values[1] < fall * values[floor_length - 1] &&
+         values[1] < 1.1 * noise_ceiling(s, values, 1);
 }
 
 void settle_levels(RankChoice& choice) {

@@ -6,6 +6,8 @@
 
 namespace symnmf {
 
+constexpr Index first_probe_width = 32;
+
 class Spectrum {
  public:
   /// `most` is the highest rank worth considering. With `exhausted`, S has no other eigenvalues.
@@ -16,8 +18,8 @@ class Spectrum {
   /// The ranks from 2 up after which the eigenvalues drop clearly: by a large ratio, or onto a flat
   /// floor. The drop after the first is passed over, since a market makes it whatever lies behind.
   std::vector<Index> gaps() const;
-  /// Whether the gap after r is so wide, and what follows so faint, that no group can lie beyond.
-  bool ends_at(Index r) const;
+  /// The last gap if no group can lie beyond it, else 0.
+  Index final_gap() const;
   /// Whether these eigenvalues concern nearly all instruments, and not just some groups.
   bool covers_all(Range part) const;
   /// Whether the leading r are orthogonal to the mean, so that they stand for r + 1 centred groups.
@@ -27,8 +29,15 @@ class Spectrum {
   Index highest = 0;           ///< the last rank that can have a gap
 
  private:
-  /// With sᵢ = Σ λ·vᵢ² over the part: Σs and Σs².
-  std::array<double, 2> shares(Range part) const;
+  bool drops_onto_floor(Index r) const;
+  bool rows_repeat(Index r) const;
+  /// Whether a wide gap follows r, and the eigenvalues from there to `end` only tell how the
+  /// members of the first r groups differ.
+  bool varies_within(Index r, Index end) const;
+  /// Σ λ·vᵢ² over the part, for each of this rank's rows.
+  std::vector<double> shares(Range part) const;
+  double sum_of(const std::vector<double>& a) const;
+  double sum_of_products(const std::vector<double>& a, const std::vector<double>& b) const;
   /// The dependence that a part of the spectrum gives the instruments that it concerns.
   double dependence(Range part) const;
 
@@ -36,6 +45,10 @@ class Spectrum {
   Array<float> scaled_;  ///< eigenvectors times the roots of their values
   double instruments_ = 0;
 };
+
+/// Brings the probe to `width` columns, and spends up to `passes` more on its eigenvalues.
+Spectrum look_at_spectrum(Operator& s, Subspace& probe, Index width, Index most, Index passes,
+                          std::uint64_t seed);
 
 /// What noise can reach among the eigenvalues after the first r, from their root mean square. For
 /// independent entries the top is twice that, and for correlations with n ≤ T up to 2.8 times.

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <regex>
 
+#include "src/analysis/search.hpp"
 #include "src/analysis/space.hpp"
 #include "src/series/market.hpp"
 #include "symnmf/analysis/cross_validation.hpp"
@@ -132,9 +133,7 @@ class RollingWindows : public WindowSource {
       if (z.active >= 2) {
         const auto dependence = dependence_of(comm_, z);
         result.labels = label(*dependence->make_operator(storage[measure], options_.scratch),
-                              {.reasons = z.reasons,
-                               .hints = rank_hints(comm_, *series_, time(window), options, z),
-                               .series = &z});
+                              series_context(comm_, *series_, time(window), options, z));
       }
       if (k == 0)
         throw InputError(

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "src/analysis/search.hpp"
 #include "src/app/solve.hpp"
 #include "symnmf/core/error.hpp"
 
@@ -28,7 +29,7 @@ void run_cluster(const Job& job) {
     build_matrix(comm, problem, outputs);
   });
   problem.histories = download(standardised.histories);
-  problem.hints = rank_hints(comm, *series, time, measure, standardised);
+  problem.context = series_context(comm, *series, time, measure, standardised);
   Solution solution = solve(job, problem, outputs);
   // For `regress`. A large planted series is not generated once more for a use that is unlikely.
   if (!job.options.input.starts_with("planted:") || series->rows.n <= 20'000) {

@@ -31,6 +31,17 @@ Array<float> read_start(const std::string& source, const Partition& rows) {
   return start;
 }
 
+/// Among few instruments or many outsiders, a few clusters can pass for real by luck. The spectrum
+/// then has the last word.
+bool confirm_structure(const Comm& comm, const RankHints& hints, const Clustering& clustering) {
+  const std::vector<bool>& flags = clustering.outsiders;
+  const double outsiders =
+      comm.sum(static_cast<double>(std::count(flags.begin(), flags.end(), true)));
+  if (hints.active > 100 && 2 * outsiders < static_cast<double>(hints.active)) return true;
+  const EdgeCount above = hints.count_above_edge();
+  return std::max(above.count, above.faint_count) > 1 || !above.levels.empty();
+}
+
 }  // namespace
 
 void read_side_files(const Job& job, Problem& problem) {
@@ -134,9 +145,14 @@ Solution solve(const Job& job, Problem& problem, OutputSet& outputs) {
                                 catch_stop_signals(),
                                 options.resume,
                                 problem.standardised == nullptr || problem.standardised->complete};
-    solution.fit = factorize(fitted_part(), factor,
-                             {problem.dependence->reasons, problem.hints, problem.initial,
-                              &checkpoint, problem.standardised, rebuild});
+    FactorContext context = problem.context;
+    context.reasons = problem.dependence->reasons;
+    context.initial = problem.initial;
+    context.checkpoint = &checkpoint;
+    context.rebuild = rebuild;
+    solution.fit = factorize(fitted_part(), factor, context);
+    if (solution.fit.structured && context.series != nullptr && options.factor.k > 0)
+      solution.fit.structured = confirm_structure(job.comm, context.hints, solution.fit.clustering);
     RankChoice& rank = solution.fit.rank;
     if (options.cross_validate) {
       rank.rule = RankRule::cross_validation;

@@ -26,7 +26,7 @@ struct Problem {
   Storage storage = Storage::rows;
   std::unique_ptr<Dependence> dependence;
   std::unique_ptr<Operator> matrix;
-  RankHints hints;
+  FactorContext context;  ///< what a series adds
   PhaseSeconds seconds;
 };
 

@@ -72,11 +72,11 @@ Array<float> weighted_market(const Comm& comm, const Standardised& series,
                              std::vector<float> weights) {
   const std::vector<History> histories = download(series.histories);
   for (std::size_t i = 0; i < weights.size(); ++i) weights[i] *= market_weight(histories[i]);
-  const std::vector<float> lengths = download(series.lengths);
+  const std::vector<int> seen = download(series.seen);
   DayTotals totals(series.z.cols);
   for_restored(series, [&](Range rows, Out block) {
     totals.add(block, {weights.begin() + rows.begin, weights.begin() + rows.end},
-               *std::min_element(lengths.begin() + rows.begin, lengths.begin() + rows.end) == 1);
+               *std::min_element(seen.begin() + rows.begin, seen.begin() + rows.end) == block.cols);
   });
   totals.finish(comm);
   return totals.mean_row();

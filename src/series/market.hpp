@@ -36,7 +36,9 @@ class DayTotals {
 /// A stale row would blur the market, so it only counts on days that have no other.
 inline float market_weight(const History& history) { return history.stale() ? 1e-3F : 1; }
 
-inline RowFacts row_facts(const Standardised& series) { return {series.histories, series.lengths}; }
+inline RowFacts row_facts(const Standardised& series) {
+  return {series.histories, series.lengths, series.seen};
+}
 
 /// The market with this rank's rows so weighted, as one row. Collective.
 Array<float> weighted_market(const Comm& comm, const Standardised& series,

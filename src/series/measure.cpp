@@ -25,21 +25,27 @@ std::string describe(Exclusion reason) {
   return texts[static_cast<int>(reason)];
 }
 
-void weigh_rows(Range rows, const std::vector<int>& seen, View<const Exclusion> reasons, Out block,
+void weigh_rows(Range rows, std::vector<int> seen, View<const Exclusion> reasons, Out block,
                 Standardised& result, DayTotals& totals) {
   const std::vector<Exclusion> left_out = download(reasons);
   const std::vector<History> histories = download(result.histories.slice(rows));
+  std::vector<float> roots(rows.size());
   std::vector<float> lengths(rows.size());
   std::vector<float> weights(rows.size());
   for (Index i = 0; i < rows.size(); ++i) {
-    if (left_out[i] == Exclusion::none)
-      lengths[i] = static_cast<float>(std::sqrt(seen[i] / static_cast<double>(block.cols)));
+    if (left_out[i] != Exclusion::none) seen[i] = 0;
+    roots[i] = static_cast<float>(std::sqrt(seen[i] / static_cast<double>(block.cols)));
+    lengths[i] = 10 * Index{seen[i]} >= 9 * block.cols ? 1 : roots[i];
     weights[i] = market_weight(histories[i]);
   }
+  detail::to_device(&result.seen[rows.begin], seen.data(), rows.size() * Index{sizeof(int)});
   copy(upload("lengths", lengths), result.lengths.slice(rows));
-  const bool whole = *std::min_element(lengths.begin(), lengths.end()) == 1;
-  if (!whole) scale_rows(result.lengths.slice(rows), block, block);
-  totals.add(block, weights, whole);
+  if (*std::min_element(seen.begin(), seen.end()) == block.cols)
+    return totals.add(block, weights, true);
+  const Array<float> by_day("rows at equal weight a day", block.rows, block.cols, Contents::unset);
+  scale_rows(upload("roots of shares", roots), block, by_day);
+  totals.add(by_day, weights, false);
+  scale_rows(result.lengths.slice(rows), block, block);
 }
 
 Standardised standardise(const Comm& comm, const Series& series, Range time,
@@ -47,6 +53,7 @@ Standardised standardise(const Comm& comm, const Series& series, Range time,
   const Index local = series.rows.local();
   Standardised result{.rows = series.rows,
                       .histories = Array<History>("histories", local),
+                      .seen = Array<int>("columns seen", local),
                       .lengths = Array<float>("lengths", local),
                       .market_correlations = Array<float>("correlations with the market", local)};
   const auto rows_of = options.measure == Measure::tpdm ? tail_rows : correlation_rows;
@@ -54,15 +61,21 @@ Standardised standardise(const Comm& comm, const Series& series, Range time,
 
   const std::vector<History> histories = download(result.histories);
   std::vector<float> lengths = download(result.lengths);
+  std::vector<int> seen = download(result.seen);
+  const auto columns = static_cast<double>(result.z.cols);
   double diagonal = 0;
-  double partial = 0;
+  bool partial = false;
   for (Index i = 0; i < local; ++i) {
-    diagonal += std::pow(market_weight(histories[i]) * lengths[i], 2);
-    if (result.reasons[i] != Exclusion::none) lengths[i] = 0;
-    partial += lengths[i] > 0 && lengths[i] < 1 ? 1 : 0;
+    diagonal += std::pow(market_weight(histories[i]), 2) * seen[i] / columns;
+    if (result.reasons[i] != Exclusion::none) {
+      lengths[i] = 0;
+      seen[i] = 0;
+    }
+    partial = partial || (seen[i] > 0 && seen[i] < result.z.cols);
   }
+  result.seen = upload("columns seen", seen);
   result.lengths = upload("lengths", lengths);
-  result.complete = comm.sum(partial) == 0;
+  result.complete = !comm.any(partial);
   result.active = std::llround(comm.sum(static_cast<double>(
       std::count(result.reasons.begin(), result.reasons.end(), Exclusion::none))));
   // ‖Σz‖² is the sum of all entries of ZZᵀ. Each is a dependence times the share of days that its
@@ -71,7 +84,7 @@ Standardised standardise(const Comm& comm, const Series& series, Range time,
     return std::inner_product(v.begin(), v.end(), v.begin(), 0.0);
   };
   diagonal = comm.sum(diagonal);
-  const double shares = squares(totals.counts) / static_cast<double>(result.z.cols) - diagonal;
+  const double shares = squares(totals.counts) / columns - diagonal;
   if (result.active > 1 && shares > 0)
     result.mean_dependence = (squares(totals.sums) - diagonal) / shares;
   return result;

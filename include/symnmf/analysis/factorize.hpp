@@ -24,6 +24,9 @@ struct FactorContext {
   const Standardised* series = nullptr;
   /// Takes this market out of `series` instead of its own, and returns the new S.
   std::function<Operator&(In market)> rebuild;
+  /// For a TPDM: the same instruments by rank correlation, to place those with few days in the
+  /// tail.
+  std::function<Standardised()> rank_correlation;
 };
 
 struct Factorization {

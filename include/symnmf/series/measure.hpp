@@ -33,8 +33,8 @@ struct MeasureOptions {
   Index columns(Index observations) const;
 };
 
-/// S = f(ZZᵀ). A row of Z is zero if its instrument is left out. Otherwise its squared length is
-/// the share of Z's columns that it sees, which is 1 for a complete history.
+/// S = f(ZZᵀ). A row of Z is zero if its instrument is left out. Otherwise it has unit length or,
+/// if it sees under nine tenths of Z's columns, the root of that share.
 struct Standardised {
   Partition rows;
   Array<float> z;
@@ -45,10 +45,11 @@ struct Standardised {
 
   /// For this rank's rows.
   Array<History> histories;
+  Array<int> seen;  ///< columns of Z, or moves if stale; 0 for a row that is left out
   Array<float> lengths;
   Array<float> market_correlations;
   Array<float> market;   ///< the row that was removed, if one was
-  bool complete = true;  ///< every row of every rank has the length 1 or 0
+  bool complete = true;  ///< every row of every rank sees all columns, or none
 };
 
 /// Collective.
