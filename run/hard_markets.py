@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import adjusted_rand_score
 
 Market = tuple[pd.DataFrame, pd.Series]
 
@@ -103,6 +104,21 @@ def power_law(rng: np.random.Generator) -> Market:
     limit = np.quantile(np.abs(returns[:, :256]), 0.999)
     names = [f"S{i:04}" for i in range(n)]
     return pd.DataFrame(returns.clip(-limit, limit), columns=names), pd.Series(groups, names)
+
+
+def scores(groups: np.ndarray, members: pd.DataFrame) -> dict[str, float]:
+    """From members.csv. An unlabelled member is a cluster of its own, and so counts as wrong."""
+    inside = groups >= 0
+    labels = np.where(members.cluster < 0, -1 - np.arange(len(groups)), members.cluster)
+    table = pd.crosstab(groups[inside], labels[inside]).to_numpy()
+    f1 = (2 * table / (table.sum(1)[:, None] + table.sum(0))).max(1)
+    flagged = members["flags"].str.contains("outsider").to_numpy()
+    return {
+        "ari": adjusted_rand_score(groups[inside], labels[inside]),
+        "least_f1": f1[table.sum(1) >= 20].min(),
+        "members_flagged": flagged[inside].mean(),
+        "outsiders_flagged": 1.0 if inside.all() else flagged[~inside].mean(),
+    }
 
 
 MARKETS: dict[str, Callable[[np.random.Generator], Market]] = {

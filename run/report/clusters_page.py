@@ -8,7 +8,7 @@ from page import BLUE, GREY, RED, Page, heat_map, listing, log_scale, new_figure
 
 RULES = {
     "given": "The rank was given.",
-    "gap": "The rank is where neighbouring eigenvalues differ most.",
+    "gap": "The rank is at the last gap above the noise.",
     "marchenko-pastur": "The rank counts the eigenvalues of the plain correlation that stand above its noise.",
     "one-factor": "One eigenvalue stands alone.",
     "cross-validation": "The rank was cross-validated.",
@@ -37,6 +37,11 @@ def add_spectrum(page: Page, result: Any) -> None:
         if second["k"]
         else ""
     )
+    if rank.get("k_before_merging", k) != k:
+        also += f" Of the {rank['k_before_merging']} clusters that it gave, {k} are distinct."
+    for level in rank.get("levels", []):
+        if level != k:
+            also += f" There is a {'broader' if level < k else 'finer'} level at {level}."
     page.figure(
         "spectrum",
         figure,
@@ -99,7 +104,7 @@ def add_structure(page: Page, dependence: np.ndarray, margins: np.ndarray) -> No
     page.figure(
         "margins",
         figure,
-        "An instrument's largest share of loading less its second: near 0, it lies between clusters.",
+        "An instrument's lead in its own cluster over the next: near 0, it lies between clusters.",
     )
 
 
@@ -150,6 +155,12 @@ def add_tree(page: Page, leaders: list[list[str]]) -> None:
     )
 
 
+def shares_of_loading(h: np.ndarray) -> np.ndarray:
+    """What labels and margins rest on in a folder that has no closeness."""
+    scaled = h / np.maximum(np.linalg.norm(h, axis=0), 1e-30)
+    return scaled / np.maximum(scaled.sum(1, keepdims=True), 1e-30)
+
+
 def write_clusters(page: Page) -> None:
     summary = page.summary
     facts: dict[str, object] = {
@@ -165,6 +176,7 @@ def write_clusters(page: Page) -> None:
     with h5py.File(page.folder / "result.h5", locking=False) as result:
         h, labels, margins = result["H"][:], result["labels"][:], result["margins"][:]
         names, dependence = result["instruments"][:], result["cluster_dependence"][:]
+        closeness = result["closeness"][:] if "closeness" in result else shares_of_loading(h)
         page.heading("Rank and fit")
         add_spectrum(page, result)
         if "curve" in summary["rank"]:
@@ -193,12 +205,11 @@ def write_clusters(page: Page) -> None:
     if len(doubtful) == 0:
         return
     page.heading("The most ambiguous instruments")
-    lengths = np.maximum(np.sqrt(np.einsum("ij,ij->j", h, h, dtype=np.float64)), 1e-300)
     rows = []
     for i in doubtful[np.argsort(margins[doubtful], kind="stable")[:20]]:
-        shares = h[i] / lengths / np.sum(h[i] / lengths)
         rivals = [
-            f"{c} ({', '.join(leaders[c][:2])}): {shares[c]:.0%}" for c in np.argsort(-shares)[:2]
+            f"{c} ({', '.join(leaders[c][:2])}): {closeness[i, c]:.2f}"
+            for c in np.argsort(-closeness[i])[:2]
         ]
         rows.append([*texts(names[i : i + 1]), *rivals, f"{margins[i]:.3f}"])
     page.table(["Instrument", "Its cluster", "The next", "Margin"], rows)

@@ -102,13 +102,19 @@ void settle(const Comm& comm, Space& space, Grouping& grouping, int most_steps) 
   grouping.closeness = Array<float>("closeness", local, grouping.k, Contents::unset);
   const Array<int> closest("labels", local);
   const Array<float> best("best closeness", local);
+  const double rows = comm.sum(static_cast<double>(local));
+  double moved_before = rows;
   space.measure(grouping);
   for (int step = 1; step <= most_steps && grouping.k > 1; ++step) {
     best_columns(grouping.closeness, space.active, closest, best);
     const std::vector<int> before = std::exchange(grouping.labels, download(closest));
-    const double moved = std::inner_product(before.begin(), before.end(), grouping.labels.begin(),
-                                            0.0, std::plus<>(), std::not_equal_to<>());
-    if (comm.sum(moved - 1e-3 * static_cast<double>(local)) <= 0 || step == most_steps) return;
+    const double moved =
+        comm.sum(std::inner_product(before.begin(), before.end(), grouping.labels.begin(), 0.0,
+                                    std::plus<>(), std::not_equal_to<>()));
+    // All rows move at once, so a few between two clusters can swap for ever.
+    const bool swapping = moved <= 0.01 * rows && moved >= moved_before;
+    moved_before = moved;
+    if (moved <= 1e-3 * rows || swapping || step == most_steps) return;
     space.measure(grouping);
   }
 }

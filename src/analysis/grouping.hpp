@@ -15,7 +15,7 @@ namespace symnmf {
 /// follows the strongest factor. Rows with a reason, and what is left of dead columns, become zero.
 Grouping first_grouping(const Comm& comm, Out loadings, const std::vector<Exclusion>& reasons);
 
-/// Spherical k-means: moves every row to its closest cluster, until under one in a thousand moves.
+/// Spherical k-means: moves every row to its closest cluster, until hardly any moves.
 void settle(const Comm& comm, Space& space, Grouping& grouping, int most_steps = 20);
 
 /// What is wrong with a settled grouping.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "kernels/closeness.hpp"
 #include "src/analysis/chance.hpp"
@@ -16,17 +17,14 @@
 namespace symnmf {
 namespace {
 
-/// The weight of each cluster's members in a market in which no cluster counts for more than twice
-/// the median one.
-std::vector<double> capped_weights(const std::vector<double>& sizes) {
-  std::vector<double> sorted = sizes;
-  std::erase(sorted, 0.0);
-  std::sort(sorted.begin(), sorted.end());
-  std::vector<double> weights(sizes.size(), 1);
-  for (std::size_t c = 0; c < sizes.size(); ++c) {
-    if (sizes[c] > 0) weights[c] = std::min(1.0, 2 * sorted[(sorted.size() - 1) / 2] / sizes[c]);
-  }
-  return weights;
+/// The weight of each cluster's members in a market in which no cluster's `trusted` members count
+/// for more than twice the median size.
+std::vector<double> capped_weights(std::vector<double> sizes, std::vector<double> trusted) {
+  std::erase(sizes, 0.0);
+  std::sort(sizes.begin(), sizes.end());
+  const double cap = sizes.empty() ? 1 : 2 * sizes[(sizes.size() - 1) / 2];
+  for (double& weight : trusted) weight = cap / std::max(weight, cap);
+  return trusted;
 }
 
 /// Row t totals the columns of `centres` before t, or their squares.
@@ -61,11 +59,12 @@ class SeriesSpace : public Space {
     std::transform(signs_.begin(), signs_.end(), trust_.begin(), signed_trust.begin(),
                    std::multiplies<>());
     const Array<float> weights = upload("weights in centres", signed_trust);
-    sizes_.assign(k, 0);
+    sizes_ = cluster_sizes(comm_, grouping.labels, k);
+    trusted_.assign(k, 0);
     for (Index i = 0; i < local_; ++i) {
-      if (grouping.labels[i] >= 0) sizes_[grouping.labels[i]] += trust_[i];
+      if (grouping.labels[i] >= 0) trusted_[grouping.labels[i]] += trust_[i];
     }
-    sizes_ = comm_.sum(sizes_);
+    trusted_ = comm_.sum(trusted_);
     choose_market(grouping.labels);
     centres_ = Small(k, series_.z.cols);
     for_residuals([&](Range rows, In block) {
@@ -79,7 +78,7 @@ class SeriesSpace : public Space {
     const Array<double> sums = running_totals(centres_, false);
     const Array<double> squares = running_totals(centres_, true);
     const Array<int> labels = upload("labels", grouping.labels);
-    const Array<float> sizes = upload_rounded("sizes", cluster_sizes(comm_, grouping.labels, k));
+    const Array<float> sizes = upload_rounded("sizes", sizes_);
     Array<float> space;
     for_residuals([&](Range rows, In block) {
       const Out seen = space.workspace("centres' squares", rows.size(), k);
@@ -123,11 +122,12 @@ class SeriesSpace : public Space {
   }
 
   In better_market() const override {
-    const auto largest = std::max_element(sizes_.begin(), sizes_.end());
-    const double squares = std::inner_product(sizes_.begin(), sizes_.end(), sizes_.begin(), 0.0);
+    const auto largest = std::max_element(trusted_.begin(), trusted_.end());
+    const double squares =
+        std::inner_product(trusted_.begin(), trusted_.end(), trusted_.begin(), 0.0);
     // A cluster's share of the mean's variance goes with the square of its size.
     const bool dominant = *largest * *largest > squares / 2 &&
-                          capped_weights(sizes_)[largest - sizes_.begin()] <= 0.5;
+                          capped_weights(sizes_, trusted_)[largest - trusted_.begin()] <= 0.5;
     return dominant && series_.market.data != nullptr ? market_ : In{};
   }
 
@@ -184,11 +184,10 @@ class SeriesSpace : public Space {
   /// afresh when the weights that the sizes call for have moved by a twentieth.
   void choose_market(const std::vector<int>& labels) {
     if (std::count(sizes_.begin(), sizes_.end(), 0.0) + 1 >= std::ssize(sizes_)) {
-      market_ = {};
-      as_it_is_ = false;
+      if (market_.cols > 0) use_market({});
       return;
     }
-    const std::vector<double> by_cluster = capped_weights(sizes_);
+    const std::vector<double> by_cluster = capped_weights(sizes_, trusted_);
     std::vector<float> weights(local_, 1);
     std::vector<double> change_and_total(2);
     for (Index i = 0; i < local_; ++i) {
@@ -199,14 +198,26 @@ class SeriesSpace : public Space {
     change_and_total = comm_.sum(change_and_total);
     if (market_.cols > 0 && change_and_total[0] <= 0.05 * change_and_total[1]) return;
     weights_ = weights;
-    market_ = weighted_market(comm_, series_, weights_);
-    as_it_is_ = false;
+    use_market(weighted_market(comm_, series_, weights_));
+  }
+
+  /// Z less market_ is kept if it is small, and otherwise made block by block whenever it is read.
+  void use_market(Array<float> market) {
+    market_ = std::move(market);
+    residuals_.reset();
+    if (series_.z.size() > most_kept) return;
+    residuals_ = kept_.workspace("rows less another market", local_, series_.z.cols);
+    for_blocks_less(series_, market_, correlations_, [&](Range rows, In block) {
+      copy(block, kept_.reshaped(local_, block.cols).slice(rows));
+    });
   }
 
   void for_residuals(const std::function<void(Range, In)>& visit) const {
-    if (as_it_is_) return visit({0, local_}, series_.z);
+    if (residuals_) return visit({0, local_}, *residuals_);
     for_blocks_less(series_, market_, correlations_, visit);
   }
+
+  static constexpr Index most_kept = 1 << 21;
 
   const Comm& comm_;
   const Standardised& series_;
@@ -215,9 +226,11 @@ class SeriesSpace : public Space {
   std::vector<float> trust_;    ///< the weights of the rows in their centres
   std::vector<float> weights_;  ///< of the rows in market_
   Array<float> market_;
-  Array<float> correlations_;  ///< of the rows with market_
-  bool as_it_is_ = true;       ///< market_ is the one that Z lacks already
-  std::vector<double> sizes_;  ///< in trust
+  Array<float> correlations_;                ///< of the rows with market_
+  std::optional<In> residuals_ = series_.z;  ///< Z less market_, if that is at hand
+  Array<float> kept_;
+  std::vector<double> sizes_;
+  std::vector<double> trusted_;  ///< the sums of trust in each cluster
   std::vector<int> observations_ = download(series_.seen);
   Small centres_;
 };

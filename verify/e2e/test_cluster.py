@@ -36,10 +36,12 @@ def test_outputs_follow_the_contract():
     labels = result.table("labels.csv")
     assert list(labels) == ["instrument", "cluster", "margin"]
     assert list(labels.instrument) == [str(i) for i in range(600)]
-    shares = result["H"] / np.linalg.norm(result["H"], axis=0)
-    shares /= shares.sum(1, keepdims=True)
-    assert (shares.argmax(1) == labels.cluster).all() and (result["labels"] == labels.cluster).all()
-    np.testing.assert_allclose(np.diff(np.sort(shares)[:, -2:]).ravel(), labels.margin, atol=1e-4)
+    closeness = result.table("closeness.csv").iloc[:, 1:].to_numpy()
+    np.testing.assert_allclose(closeness, result["closeness"], rtol=1e-6)
+    assert (closeness.argmax(1) == labels.cluster).all()
+    assert (result["labels"] == labels.cluster).all()
+    leading = np.sort(closeness.clip(0))[:, -2:]
+    np.testing.assert_allclose(np.diff(leading).ravel(), labels.margin, atol=1e-4)
     np.testing.assert_allclose(result.table("loadings.csv").iloc[:, 1:], result["H"], rtol=1e-6)
     sizes = result.table("clusters.csv")["size"]
     assert sizes.is_monotonic_decreasing and list(sizes) == list(np.bincount(labels.cluster))
@@ -146,6 +148,14 @@ def test_adaptgrow_seeds_and_grows_phi():
     grown = Result(*common, "--k", 6, "--tol", 1e-9, "--max-iter", 900, ranks=2)
     assert list(dict.fromkeys(grown["history/phi"])) == [0.5, 1]
     assert "gamma" in grown.stderr and "phi grows to 1" in grown.stderr
+
+
+@pytest.mark.parametrize("lr, seed, ranks", [(2, 0, 1), (2, 1, 1), (2, 2, 2), (20, 0, 1)])
+def test_a_long_step_still_reaches_the_published_error(lr, seed, ranks):
+    common = ["cluster", "planted:1000", *PEARSON, "--solver", "adaptgrow", "--lr", lr]
+    result = Result(*common, "--seed", seed, ranks=ranks)
+    assert result["converged"] and result["relative_error"] < 4e-4
+    assert not Result(*common, "--seed", seed, "--max-iter", 60)["converged"]
 
 
 def test_truth_is_matched_by_name():

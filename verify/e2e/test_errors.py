@@ -105,6 +105,28 @@ def test_results_replace_no_input_and_clear_what_a_kill_left():
     assert "would be replaced" in refusal(*common, "--truth", "out/labels.csv")
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "cluster d/result.h5 -o d",
+        "cluster d/result.h5:returns -o ./d/../d",
+        "cluster link.h5 -o d",
+        "pca link.h5:/returns --k 2 -o d",
+        "monitor d -o d",
+        "cluster planted:60 --groups 2 --truth d/result.h5:/labels -o d",
+        "regress planted:60 --factors link.h5 -o d",
+        "matrix d/result.h5:returns -o d/result.h5",
+        "matrix link.h5 -o d/result.h5",
+    ],
+)
+def test_an_input_is_never_replaced_under_any_name(arguments):
+    run("generate", "-n", 60, "--groups", 2, "-o", "d/result.h5")
+    Path("link.h5").symlink_to("d/result.h5")
+    before = Path("d/result.h5").read_bytes()
+    assert "would be replaced" in refusal(*arguments.split(), ranks=2)
+    assert Path("d/result.h5").read_bytes() == before
+
+
 def test_a_launcher_mismatch_is_an_error():
     assert "each is rank 0" in refusal(
         "info", env={"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"}

@@ -13,7 +13,7 @@ LOGGLE = MARKETS / "loggle_2007_2016_prices.csv"
 
 
 @pytest.mark.parametrize(
-    "name, k, least", [("loggle_2007_2016", 11, 0.60), ("huge_2003_2007", 10, 0.52)]
+    "name, k, least", [("loggle_2007_2016", 11, 0.65), ("huge_2003_2007", 10, 0.555)]
 )
 def test_sectors_are_recovered(name, k, least):
     common = ["cluster", MARKETS / f"{name}_prices.csv", "--truth", MARKETS / f"{name}_sectors.csv"]
@@ -23,6 +23,32 @@ def test_sectors_are_recovered(name, k, least):
     automatic = Result(*common)
     assert 8 <= automatic["k"] <= 18 and automatic["rank"]["rule"] == "marchenko-pastur"
     assert "unadjusted split" in automatic.stderr
+    assert automatic["rank"]["levels"][-1] > 1.5 * automatic["k"] and automatic["structure"]
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("measure, least", [("spearman", 0.57), ("tpdm", 0.4)])
+def test_late_listings_join_their_sectors(measure, least, ranks):
+    prices = pd.read_csv(LOGGLE, index_col=0)
+    late = np.arange(453) % 3 == 0
+    prices.iloc[:-251, late] = np.nan
+    prices.to_csv("cut.csv")
+    truth = ["--truth", MARKETS / "loggle_2007_2016_sectors.csv"]
+    result = Result("cluster", "cut.csv", "--k", 11, "--measure", measure, *truth, ranks=ranks)
+    assert result["ari_vs_truth"] >= least
+    assert pd.Series(late).groupby(result["labels"]).mean().max() < 0.75
+
+
+def test_the_newest_indian_stocks_are_as_spread_as_the_rest():
+    name = MARKETS / "india_nifty750_2019_2025"
+    result = Result("cluster", f"{name}_prices.csv", "--k", 22, ranks=3)
+    newest = result.table("members.csv").nsmallest(57, "observations").cluster.value_counts()
+    assert newest.max() < 20 and len(newest) >= 12
+
+
+def test_masked_splits_stay_out_of_the_factor_returns():
+    assert Result("cluster", LOGGLE, "--k", 11)["factor_returns"].max() > 0.4
+    assert Result("cluster", LOGGLE, "--k", 11, "--splits", "mask")["factor_returns"].max() < 0.3
 
 
 @pytest.mark.parametrize(

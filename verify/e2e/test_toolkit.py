@@ -1,3 +1,4 @@
+import argparse
 import json
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import scipy.io
 import scipy.sparse
 from sklearn.linear_model import ElasticNet, LinearRegression, Ridge
 
+import verify
 from support import (
     FORMS,
     ROOT,
@@ -41,6 +43,26 @@ def test_pca(flags):
         result["explained_variance_ratio"], values[::-1][:4] / values.sum(), rtol=1e-5
     )
     np.testing.assert_allclose(result["scores"], x @ leading, atol=1e-4 * np.abs(x).max())
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("misprint", [1e2, 1e4, 1e7])
+def test_a_bad_print_hides_no_component(misprint, ranks):
+    returns = RETURNS.to_numpy(np.float32).T.copy()
+    returns[5, 70] = misprint
+    centred = returns - returns.mean(1, keepdims=True, dtype=np.float64)
+    vectors, sizes, _ = np.linalg.svd(centred, full_matrices=False)
+    result = Result("pca", save("returns.h5", returns=returns), "--k", 5, ranks=ranks)
+    np.testing.assert_allclose(
+        result["eigenvalues"], sizes[:5] ** 2 / (len(RETURNS) - 1), rtol=1e-4
+    )
+    np.testing.assert_allclose(np.abs(result["components"]), np.abs(vectors[:, :5]), atol=1e-3)
+    assert result["converged"]
+
+
+def test_pca_refuses_more_components_than_there_are():
+    returns = np.tile(RETURNS.to_numpy().T[:3], (4, 1))
+    assert "the 3 components" in refusal("pca", save("returns.h5", returns=returns), "--k", 5)
 
 
 @pytest.mark.parametrize(
@@ -128,12 +150,12 @@ def test_sparse_and_dense_forms_of_a_graph_agree():
 
 
 @pytest.mark.parametrize("k", [5, 24])
-def test_cross_validation_finds_ranks_that_no_gap_shows(k):
+def test_cross_validation_finds_ranks_that_no_wide_gap_shows(k):
     rng = np.random.default_rng(k)
     h = np.eye(k)[np.arange(480) % k] * np.geomspace(1, 0.33, k) * rng.uniform(0.8, 1.2, (480, 1))
     noise = np.triu(rng.normal(0, 0.12 / k**0.5, (480, 480)))
     path = save("S.h5", S=h @ h.T + noise + noise.T + np.diag(rng.uniform(0, 45 / k, 480)))
-    assert "no clear gap" in refusal("factor", path)
+    assert Result("factor", path)["k"] == k
     result = Result("factor", path, "--k", "cv", ranks=2)
     assert result["k"] == k and len(result["rank"]["curve"]["k"]) > k
     run("report", "out")
@@ -212,6 +234,26 @@ def test_the_hierarchy_recovers_sectors_and_industries(seed, flags):
     )
     run("report", "out")
     assert Path("out/figures/tree.pdf").exists()
+
+
+def test_a_hierarchy_that_is_cut_short_says_so():
+    path = save("S.h5", S=grouped_matrix(120, 6, noise=3)[0])
+    assert Result("factor", path, "--hierarchy")["converged"]
+    cut = Result("factor", path, "--hierarchy", "--solver", "adagrad", "--max-iter", 5)
+    assert not cut["converged"] and "not converged" in cut.stderr
+
+
+def test_verification_fails_if_nothing_ran_or_a_solve_hit_its_limit(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["verify.py", "--max-minutes", "0", "--seeds", "1"])
+    assert verify.main() == 1
+    settings = argparse.Namespace(ranks=1, max_minutes=30, work=Path())
+    case = verify.Case(1000, "correlation", "subspace", 0)
+    assert verify.run_case(case, settings)["verdict"] == "pass"
+    solve = verify.summary_of
+    monkeypatch.setattr(
+        verify, "summary_of", lambda line, *rest: solve([*line, "--tol", 0, "--max-iter", 3], *rest)
+    )
+    assert verify.run_case(case, settings)["reason"] == "convergence"
 
 
 def test_plan_for_the_published_shape():

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "src/core/random.hpp"
+#include "src/series/market.hpp"
 #include "symnmf/kernels/planted.hpp"
 #include "symnmf/series/measure.hpp"
 #include "symnmf/series/planted.hpp"
@@ -40,30 +41,50 @@ Small gaps_to_zero(const Small& x) {
                   [&](Index i, Index j) { return std::isnan(x(i, j)) ? 0 : x(i, j); });
 }
 
-Small reference_correlation_rows(const Small& x, Market market) {
-  const Small z = unit_rows(tabulate(x.rows, x.cols, [&](Index i, Index j) {
-    return x(i, j) - row_total(x, i, [](double v, Index) { return v; }) / row_count(x, i);
+Small scaled_rows(const Small& x, const std::function<double(double)>& length_for_share) {
+  const Small unit = unit_rows(x);
+  return gaps_to_zero(tabulate(x.rows, x.cols, [&](Index i, Index j) {
+    return unit(i, j) * length_for_share(row_count(x, i) / static_cast<double>(x.cols));
   }));
-  if (market == Market::keep) return gaps_to_zero(z);
-  const Small m = tabulate(1, x.rows, [](Index, Index) { return 1; }) * gaps_to_zero(z);
-  return gaps_to_zero(unit_rows(tabulate(x.rows, x.cols, [&](Index i, Index j) {
+}
+
+Small finished_rows(const Small& x) {
+  return scaled_rows(x, [](double share) { return share >= 0.9 ? 1 : std::sqrt(share); });
+}
+
+/// Each day's mean over the rows of x that have it, taken from the same places in `values`.
+Small mean_of_days(const Small& values, const Small& x) {
+  const Small days = transpose(x);
+  const Small sums = tabulate(1, x.rows, [](Index, Index) { return 1; }) * values;
+  return tabulate(1, x.cols, [&](Index, Index t) { return sums(0, t) / row_count(days, t); });
+}
+
+Small reference_correlation_rows(const Small& x, Market market) {
+  const Small z = tabulate(x.rows, x.cols, [&](Index i, Index j) {
+    return x(i, j) - row_total(x, i, [](double v, Index) { return v; }) / row_count(x, i);
+  });
+  if (market == Market::keep) return finished_rows(z);
+  const Small m = mean_of_days(scaled_rows(z, [](double share) { return std::sqrt(share); }), z);
+  return finished_rows(tabulate(x.rows, x.cols, [&](Index i, Index j) {
     return z(i, j) - m(0, j) * row_total(z, i, [&](double v, Index t) { return v * m(0, t); }) /
                          row_total(z, i, [&](double, Index t) { return m(0, t) * m(0, t); });
-  })));
+  }));
 }
 
 Small reference_tail_rows(const Small& returns, double alpha, Index days) {
   const Small ranks = reference_ranks(-1 * returns);
-  const Small x = gaps_to_zero(tabulate(ranks.rows, ranks.cols, [&](Index i, Index j) {
+  const Small x = tabulate(ranks.rows, ranks.cols, [&](Index i, Index j) {
     return std::pow(-1 / std::log(ranks(i, j) / (row_count(ranks, i) + 1)), 1 / alpha);
-  }));
-  const Small squares = transpose(x) * x;
+  });
+  const Small squares = mean_of_days(
+      gaps_to_zero(tabulate(x.rows, x.cols, [&](Index i, Index j) { return x(i, j) * x(i, j); })),
+      x);
   std::vector<Index> order(x.cols);
   std::iota(order.begin(), order.end(), 0);
   std::sort(order.begin(), order.end(),
-            [&](Index a, Index b) { return squares(a, a) > squares(b, b); });
-  return unit_rows(tabulate(x.rows, days, [&](Index i, Index j) {
-    return x(i, order[j]) / std::sqrt(squares(order[j], order[j]));
+            [&](Index a, Index b) { return squares(0, a) > squares(0, b); });
+  return finished_rows(tabulate(x.rows, days, [&](Index i, Index j) {
+    return x(i, order[j]) / std::sqrt(squares(0, order[j]));
   }));
 }
 
@@ -139,6 +160,63 @@ TEST(TailDependence, LateListingsAndConstantSeriesGainNone) {
   EXPECT_LT(s(0, 1), complete(0, 1) + 0.08);
   EXPECT_LT(s(0, 5), complete(0, 5));
   EXPECT_EQ(dot(s.slice({2, 4}), s.slice({2, 4})), 0);
+}
+
+TEST(StalePrices, AMoveIsSharedOutOverTheIdleDaysBeforeIt) {
+  const auto mended = [](const std::vector<double>& start, IdleDays treatment, History expected) {
+    Small row = tabulate(1, 24, [](Index, Index t) { return t % 2 == 0 ? 0.5 : -0.5; });
+    std::copy(start.begin(), start.end(), row.values.begin());
+    const Array<float> x = on_device(row);
+    const Array<History> history("history", 1);
+    mend_stale_rows(x, treatment, history);
+    EXPECT_EQ(download(history)[0].days, expected.days);
+    EXPECT_EQ(download(history)[0].moves, expected.moves);
+    return on_host(x).columns({0, std::ssize(start)});
+  };
+  const auto row_of = [](const std::vector<double>& values) {
+    return tabulate(1, std::ssize(values), [&](Index, Index t) { return values[t]; });
+  };
+  const std::vector<double> idle{0, 0, 3, -1, 0, 0, 0, -8, 0, 0, NAN, 0, 1};
+  EXPECT_TRUE(near(mended(idle, IdleDays::spread, {23, 15}),
+                   row_of({1, 1, 1, -1, -2, -2, -2, -2, NAN, NAN, NAN, 0.5, 0.5}), 0));
+  EXPECT_TRUE(near(mended(idle, IdleDays::missing, {23, 15}),
+                   row_of({NAN, NAN, 3, -1, NAN, NAN, NAN, -8, NAN, NAN, NAN, NAN, 1}), 0));
+  EXPECT_TRUE(near(mended({0, 0, 3}, IdleDays::spread, {24, 24}), row_of({0, 0, 3}), 0));
+}
+
+/// Whole, late and stale rows.
+Small uneven_returns() {
+  const Small x = grouped_returns(15, 3, 120, 1, 2);
+  return tabulate(15, 120, [&](Index i, Index t) {
+    return i % 3 == 1 && t < 70 ? NAN : i % 3 == 2 && (t + i) % 4 != 0 ? 0 : x(i, t);
+  });
+}
+
+TEST(Markets, CanBePutBackAndChangedWithoutTheReturns) {
+  const GivenSeries series(uneven_returns());
+  const Standardised kept =
+      standardise(world(), series, {0, 120}, {Measure::pearson, Market::keep});
+  Standardised changed = standardise(world(), series, {0, 120}, {Measure::pearson});
+  const Small removed = all_rows(changed.z);
+  const Array<float> own = clone(changed.market);
+  replace_market(changed, on_device(random_matrix(1, 120, 3)));
+  EXPECT_FALSE(near(all_rows(changed.z), removed, 1e-2));
+  replace_market(changed, own);
+  EXPECT_TRUE(near(all_rows(changed.z), removed, 1e-5));
+  const Array<float> restored("restored", changed.z.rows, 120);
+  for_blocks_less(changed, {}, {},
+                  [&](Range rows, In block) { copy(block, restored.slice(rows)); });
+  EXPECT_TRUE(near(all_rows(restored), all_rows(kept.z), 1e-5));
+}
+
+TEST(MeanDependence, IsNotLoweredByShortHistories) {
+  Small returns = grouped_returns(60, 1, 2000, 1, 1);
+  const auto mean = [&] {
+    return standardise(world(), GivenSeries(returns), {0, 2000}, {}).mean_dependence;
+  };
+  const double whole = mean();
+  for (Index at = 0; at < 30 * 2000; ++at) returns.values[at] += at % 2000 < 1500 ? NAN : 0;
+  EXPECT_NEAR(mean(), whole, 0.02);
 }
 
 TEST(Exclusions, AreNamedAndCounted) {

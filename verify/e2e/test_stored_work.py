@@ -1,0 +1,111 @@
+"""Files that an earlier release wrote, and stored work that has been damaged."""
+
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+
+from support import FORMS, ROOT, Result, ari, command, load, refusal, run
+
+PRICES = FORMS / "clean.csv"
+MONITOR = ["monitor", PRICES, "--k", 4, "--window", 60, "--stride", 20]
+STOPPED = "cluster planted:1500 --groups 4 -T 200 --k 4 --solver adagrad --tol 1e-30".split()
+on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
+
+
+@pytest.fixture(autouse=True)
+def released(in_own_folder):
+    shutil.copytree(ROOT / "verify/data/released/format-1", "old")
+
+
+@pytest.mark.parametrize("folder", ["cluster", "hierarchy", "monitor"])
+def test_released_folders_are_reported(folder):
+    run("report", f"old/{folder}")
+    assert "data:image/png" in Path(f"old/{folder}/report.html").read_text()
+
+
+@on_1_and_3_ranks
+@pytest.mark.parametrize("folder", ["old/cluster", "old/hierarchy"])
+def test_released_runs_give_factors_and_starts(folder, ranks):
+    labels = load(f"{folder}/result.h5", "labels")
+    exposures = Result("regress", PRICES, "--factors", folder, ranks=ranks)
+    assert list(exposures.table("labels.csv").cluster) == list(labels)
+    assert (exposures["exposures"].argmax(1) == labels).all()
+    started = Result("cluster", PRICES, "--init", f"{folder}/result.h5:/H", ranks=ranks)
+    assert (started["labels"] == labels).all()
+
+
+@on_1_and_3_ranks
+def test_released_matrices_and_returns_are_read_and_made_alike(ranks):
+    assert Result("factor", "old/matrix.h5", ranks=ranks).finds_expected_groups()
+    assert Result("cluster", "old/returns.h5", "--k", 4, ranks=ranks)["ari_vs_truth"] > 0.9
+    run("matrix", PRICES, "-o", "S.h5", ranks=ranks)
+    np.testing.assert_allclose(load("S.h5", "S"), load("old/matrix.h5", "S"), atol=1e-6)
+
+
+@on_1_and_3_ranks
+def test_a_released_checkpoint_resumes(ranks):
+    done = int(load("old/stopped/checkpoint.h5", "state")[1])
+    result = Result(*STOPPED, "--max-iter", done + 20, "--resume", out="old/stopped", ranks=ranks)
+    assert "resuming" in result.stderr and result["history/iterations"][0] == 1
+    assert result["iterations"] == done + 20 and result["ari_vs_truth"] > 0.9
+
+
+@on_1_and_3_ranks
+def test_released_windows_are_brought_up_to_date(ranks):
+    with h5py.File("old/monitor/windows/000002.h5", "a") as file:  # as another rule might label
+        file["spearman/labels"][:] = np.arange(24) // 6
+    resumed = Result(*MONITOR, "--resume", out="old/monitor", ranks=ranks)
+    assert (resumed["windows_updated"], resumed["windows_computed"]) == (5, 3)
+    fresh = Result(*MONITOR, ranks=ranks)
+    pd.testing.assert_frame_equal(resumed.table("signals.csv"), fresh.table("signals.csv"))
+    assert ari(resumed["spearman/labels"][2], fresh["spearman/labels"][2]) == 1
+    again = Result(*MONITOR, "--resume", out="old/monitor")
+    assert (again["windows_updated"], again["windows_computed"]) == (0, 0)
+
+
+def test_released_windows_of_other_options_are_left_alone():
+    before = Path("old/monitor/windows/000000.h5").read_bytes()
+    assert "options" in refusal(*MONITOR, "--seed", 1, "--resume", "-o", "old/monitor")
+    assert Path("old/monitor/windows/000000.h5").read_bytes() == before
+
+
+def damaged_copies(path):
+    """One flipped bit in each dataset, in HDF5's own records and in the checksum; then cut short."""
+    whole, places = path.read_bytes(), [100, -1, -12]
+    with h5py.File(path) as file:
+        file.visititems(
+            lambda _, item: places.append(item.id.get_offset()) if hasattr(item, "shape") else None
+        )
+    for place in filter(None, places):
+        copy = bytearray(whole)
+        copy[place] ^= 1
+        yield copy
+    yield whole[:-21]
+
+
+def test_damage_anywhere_in_a_window_is_caught():
+    labels = Result(*MONITOR)["tpdm/labels"]
+    path = Path("out/windows/000003.h5")
+    for number, copy in enumerate(damaged_copies(path)):
+        path.write_bytes(copy)
+        message = refusal(*MONITOR, "--resume", "-o", "out", ranks=3 if number == 5 else 1)
+        assert "000003.h5 is damaged" in message
+    path.unlink()
+    np.testing.assert_array_equal(Result(*MONITOR, "--resume")["tpdm/labels"], labels)
+
+
+def test_damage_anywhere_in_a_checkpoint_is_caught():
+    solve = ["cluster", "planted:200", *STOPPED[2:], "--max-iter", 10**8, "-o", "out"]
+    with subprocess.Popen(command(solve), stderr=subprocess.PIPE, text=True) as job:
+        next(line for line in job.stderr if "adagrad: pass" in line)
+        job.send_signal(signal.SIGUSR1)
+    path = Path("out/checkpoint.h5")
+    for number, copy in enumerate(damaged_copies(path)):
+        path.write_bytes(copy)
+        assert "is damaged" in refusal(*solve, "--resume", ranks=3 if number == 5 else 1)

@@ -1,0 +1,254 @@
+"""Markets with the traits of real ones: unequal groups, short histories, stale prices and noise."""
+
+import functools
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+import scipy.sparse
+
+import hard_markets
+from support import PEARSON, Result, ari, clean_prices, load, run, save
+
+on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
+
+
+def returns_of(prices):
+    return prices.pct_change(fill_method=None).to_numpy()[1:].T
+
+
+@functools.cache
+def hard_market(name):
+    values, groups = hard_markets.MARKETS[name](np.random.default_rng(7))
+    return (values.to_numpy().T if name == "power_law" else returns_of(values)), groups.to_numpy()
+
+
+def small_market(seed, sizes=(90, 50, 30, 20, 10), days=600):
+    prices, groups = hard_markets.market(np.random.default_rng(seed), sizes, 0.3, days)
+    return prices, groups.to_numpy()
+
+
+def flagged(result, flag):
+    return result.table("members.csv")["flags"].str.contains(flag).to_numpy()
+
+
+@pytest.mark.parametrize("automatic, ranks", [(False, 1), (True, 3)])
+@pytest.mark.parametrize("name", hard_markets.MARKETS)
+def test_hard_markets(name, automatic, ranks):
+    returns, groups = hard_market(name)
+    k = groups.max() + 1
+    result = Result(
+        "cluster", save("r.h5", returns=returns), "--k", "auto" if automatic else k, ranks=ranks
+    )
+    score = hard_markets.scores(groups, result.table("members.csv"))
+    assert result["k"] == k and result["structure"] and result["converged"]
+    assert score["ari"] >= 0.97 and score["least_f1"] >= 0.9
+    assert score["members_flagged"] <= 0.02 and score["outsiders_flagged"] >= 0.9
+    assert result["balanced_market"] == (name in ("unequal", "dominant", "power_law"))
+    inside = groups >= 0  # column c of H is cluster c
+    assert np.mean((result["H"].argmax(1) == result["labels"])[inside]) > 0.9
+
+
+def test_a_stored_matrix_of_unequal_groups():
+    returns, groups = hard_market("unequal")
+    run("matrix", save("r.h5", returns=returns), "-o", "S.h5", ranks=2)
+    assert ari(groups, Result("factor", "S.h5", "--k", 10, ranks=3)["labels"]) > 0.99
+
+
+@functools.cache
+def uneven_market():
+    """A third of the names list late, and a sixth are stale."""
+    prices, groups = small_market(0, [60] * 5, 1500)
+    prices.iloc[:1200, :100] = np.nan
+    idle = (np.random.default_rng(1).random(prices.shape) < 0.75) & (np.arange(300) >= 250)
+    idle[0] = False
+    return prices.mask(idle).ffill(), groups
+
+
+@pytest.mark.parametrize(
+    "flags, ranks",
+    [
+        *[(["--storage", storage], 3) for storage in ("rows", "packed", "recompute", "stream")],
+        (["--transform", "signed", "--storage", "gram"], 3),
+        (["--measure", "tpdm", "--storage", "gram"], 3),
+        (["--measure", "tpdm"], 1),
+        (["--measure", "pearson"], 1),
+        (["--hierarchy"], 1),
+        (["--solver", "kmeans"], 1),
+        (PEARSON, 1),
+    ],
+)
+def test_late_and_stale_names_are_placed_and_named(flags, ranks):
+    prices, groups = uneven_market()
+    result = Result(
+        "cluster", save("r.h5", returns=returns_of(prices)), "--k", 5, *flags, ranks=ranks
+    )
+    assert ari(groups, result["labels"]) > 0.95
+    assert list(np.flatnonzero(flagged(result, "short-history"))) == list(range(100))
+    assert list(np.flatnonzero(flagged(result, "stale"))) == list(range(250, 300))
+    moves = np.sum(np.nan_to_num(returns_of(prices)) != 0, axis=1)
+    assert list(result.table("members.csv").observations) == list(moves)
+    assert "50 instrument(s) have stale prices" in result.stderr
+
+
+@on_1_and_3_ranks
+def test_the_monitor_places_late_and_stale_names(ranks):
+    prices, groups = uneven_market()
+    path = save("r.h5", returns=returns_of(prices))
+    result = Result("monitor", path, "--window", 1200, "--stride", 300, ranks=ranks)
+    assert result["k"] == 5
+    assert all(ari(groups, result[f"{m}/labels"][-1]) > 0.9 for m in ("spearman", "tpdm"))
+    level = result.table("signals.csv").query("measure == 'spearman'").mean_dependence
+    assert np.ptp(level) < 0.03
+
+
+@on_1_and_3_ranks
+def test_members_say_how_each_instrument_belongs(ranks):
+    prices, groups = small_market(1, [30] * 4)
+    prices["CASH"] = 1.0
+    prices.to_csv("prices.csv")
+    sectors = np.array(["Oil, gas", "=Banks", "C", "D"])[groups]
+    pd.Series(sectors, prices.columns[:-1]).to_csv("sectors.csv")
+    result = Result("cluster", "prices.csv", "--truth", "sectors.csv", ranks=ranks)
+    members = result.table("members.csv")
+    assert (
+        ",".join(members)
+        == "instrument,cluster,runner_up,strength,confidence,observations,sector,flags"
+    )
+    assert list(members.iloc[-1]) == ["CASH", -1, -1, "", "", 600, "", ""]
+    members = members[:-1]
+    assert list(members.sector) == [s.replace("=", "'=") for s in sectors]
+    assert list(members.runner_up) == list(np.argsort(result["closeness"][:-1])[:, -2])
+
+    def unit(x):
+        return x / np.linalg.norm(x, axis=-1, keepdims=True)
+
+    z = pd.DataFrame(returns_of(prices)[:-1]).rank(axis=1).to_numpy()
+    z = unit(z - z.mean(1, keepdims=True))
+    market = unit(z.sum(0))
+    z = unit(z - np.outer(z @ market, market))
+    strengths = np.sum(z * unit((groups[:, None] == groups) @ z - z), axis=1)
+    np.testing.assert_allclose(members.strength.astype(float), strengths, atol=2e-4)
+    stored = Result("factor", save("S.h5", S=(z @ z.T).clip(0)), ranks=ranks).table("members.csv")
+    np.testing.assert_allclose(stored.strength, strengths, atol=0.03)
+
+
+@pytest.mark.parametrize("transform", ["absolute", "squared"])
+def test_opposite_moves_are_one_cluster_where_signs_are_ignored(transform):
+    prices, groups = small_market(2, [40] * 4)
+    returns = returns_of(prices) * np.where(np.arange(160) % 2, -1, 1)[:, None]
+    flags = ["--k", 4, "--market", "keep", "--transform", transform]
+    result = Result("cluster", save("r.h5", returns=returns), *flags, ranks=3)
+    assert ari(groups, result["labels"]) == 1 and not flagged(result, "outsider").any()
+
+
+@on_1_and_3_ranks
+def test_signed_dependence_leaves_no_member_out(ranks):
+    prices, groups = small_market(3)
+    path = save("r.h5", returns=returns_of(prices))
+    result = Result("cluster", path, "--transform", "signed", ranks=ranks)
+    assert result["excluded"] == [] and ari(groups, result["labels"]) == 1
+
+
+@pytest.mark.parametrize("k", ["auto", 2, 5])
+@pytest.mark.parametrize(
+    "n, days, market, ranks", [(30, 2500, 1, 1), (200, 1000, 0, 3), (600, 250, 1, 1)]
+)
+def test_noise_is_called_noise(n, days, market, ranks, k):
+    rng = np.random.default_rng(n)
+    returns = rng.standard_t(5, (n, days)) + market * rng.standard_normal(days)
+    results = [Result("cluster", save("r.h5", returns=returns), "--k", k, ranks=ranks)]
+    if n < days:
+        results.append(
+            Result("factor", save("S.h5", S=np.corrcoef(returns)), "--k", k, ranks=ranks)
+        )
+    for result in results:
+        assert not result["structure"] and "no structure" in result.stderr
+        assert result["k"] == (1 if k == "auto" else k)
+
+
+def test_the_number_of_observations_is_not_taken_for_a_rank():
+    rng = np.random.default_rng(0)
+    noise = save("noise.h5", S=np.corrcoef(rng.standard_normal((300, 50))))
+    assert "give --k" in run("factor", noise, status=2).stderr
+    assert Result("factor", save("S.h5", S=np.kron(np.eye(50), np.ones((6, 6)))))["k"] == 50
+
+
+def test_a_group_cut_in_two_is_pointed_out():
+    result = Result(
+        "cluster", save("r.h5", returns=returns_of(small_market(0, [60] * 3)[0])), "--k", 4
+    )
+    assert result["structure"] and "a smaller --k" in result.stderr
+
+
+@on_1_and_3_ranks
+def test_sectors_and_industries_are_both_reported(ranks):
+    rng = np.random.default_rng(0)
+    industry, draw = np.arange(240) % 12, rng.standard_normal
+    sectors = 0.8 * draw((4, 800))[industry // 3]
+    returns = 0.5 * draw(800) + sectors + 0.6 * draw((12, 800))[industry] + draw((240, 800))
+    for arguments in (
+        ["cluster", save("r.h5", returns=returns)],
+        ["factor", save("S.h5", S=np.corrcoef(returns))],
+    ):
+        result = Result(*arguments, ranks=ranks)
+        assert result["rank"]["levels"] == [4, 12] and ari(industry, result["labels"]) == 1
+        assert "--k 4 gives a broader level" in result.stderr
+
+
+@pytest.mark.parametrize("groups, ranks", [(3, 1), (6, 3)])
+def test_cross_validation_does_not_count_differences_within_groups(groups, ranks):
+    assert (
+        Result("cluster", "planted:2000", "--groups", groups, "--k", "cv", ranks=ranks)["k"]
+        == groups
+    )
+
+
+@pytest.mark.parametrize("seed, ranks", [(0, 1), (1, 3), (2, 1), (3, 2)])
+def test_the_answer_is_steady_under_order_noise_and_format(seed, ranks):
+    rng = np.random.default_rng(seed)
+    prices, groups = small_market(seed, rng.integers(15, 90, rng.integers(3, 8)))
+    n, k = len(groups), groups.max() + 1
+    noise = np.exp(np.cumsum(0.01 * rng.standard_normal((len(prices), n // 3)), 0))
+    noisy = prices.join(pd.DataFrame(noise, prices.index).add_prefix("N"))
+    for table in (
+        prices,
+        prices.iloc[:, rng.permutation(n)],
+        noisy.sample(frac=1, axis=1, random_state=seed),
+    ):
+        table.to_csv("prices.csv")
+        result = Result("cluster", "prices.csv", ranks=ranks)
+        members = result.table("members.csv").set_index("instrument")
+        assert result["k"] == k and ari(groups, members.cluster[prices.columns]) == 1
+    assert members["flags"].drop(prices.columns).eq("outsider").mean() >= 0.9
+
+    run("matrix", save("r.h5", returns=returns_of(prices)), "-o", "S.h5")
+    s = load("S.h5", "S")
+    np.save("S.npy", s)
+    scipy.io.mmwrite("S.mtx", scipy.sparse.coo_matrix(s), symmetry="general")
+    for arguments in (
+        ["cluster", "r.h5"],
+        *(["factor", f"S.{end}"] for end in ("h5", "npy", "mtx")),
+    ):
+        result = Result(*arguments, ranks=ranks)
+        assert result["k"] == k and ari(groups, result["labels"]) == 1, arguments
+
+
+@on_1_and_3_ranks
+def test_suspected_splits_are_listed_and_can_be_masked(ranks):
+    prices = clean_prices()
+    for name, day, factor in [("AKX", 50, 1 / 10), ("AKX", 120, 20), ("NA", 80, 1 / 2)]:
+        prices.loc[prices.index[day] :, name] *= factor
+    prices.to_csv("prices.csv")
+    kept = Result("cluster", "prices.csv", "--k", 4, ranks=ranks)
+    suspects = kept.table("splits.csv")
+    assert list(suspects.instrument) == ["AKX", "AKX", "NA"]
+    assert list(pd.to_datetime(suspects.date)) == list(prices.index[[50, 120, 80]])
+    np.testing.assert_allclose(suspects.ratio, [10, 1 / 20, 2], rtol=0.05)
+    assert list(prices.columns[flagged(kept, "split")]) == ["AKX", "NA"]
+    assert kept["factor_returns"].max() > 2 and "--splits mask" in kept.stderr
+    masked = Result("cluster", "prices.csv", "--k", 4, "--splits", "mask", ranks=ranks)
+    assert np.abs(masked["factor_returns"]).max() < 0.1 and masked.finds_expected_groups()
+    pd.testing.assert_frame_equal(masked.table("splits.csv"), suspects)
+    assert masked.table("members.csv").observations[0] == len(prices) - 3
