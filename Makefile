@@ -42,6 +42,7 @@ test: build-tests
 verify: build
 	@$(SETUP) notebook
 	$(SCRIPT) run/verify.py --tier $(TIER) --ranks $(RANKS) --work $(BUILD)/verify
+	$(if $(filter laptop,$(TIER)),$(SCRIPT) run/hard_study.py --ranks $(RANKS))
 
 bench: build-tests
 	@$(SETUP) bench

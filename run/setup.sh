@@ -19,7 +19,7 @@ case "${1:-build}" in
     packages=(git clang-format clang-tidy shellcheck)
     wheels=(ruff==0.14.0 mypy==1.18.2 mypy_extensions==1.1.0 typing_extensions==4.15.0 pathspec==0.12.1)
     ;;
-  notebook) packages=(python3-nbclient python3-ipykernel python3-pandas) ;;
+  notebook) packages=(python3-nbclient python3-ipykernel python3-pandas python3-sklearn) ;;
   slurm) packages=(slurmctld slurmd slurm-client munge iproute2) ;;
   fuzz) packages=(clang libclang-rt-dev) ;;
   *) echo "unknown group: $1" >&2 && exit 2 ;;
