@@ -22,7 +22,9 @@ def late_listings(prices: Path, common: list[object], ranks: int, out: Path) -> 
         cut.loc[: len(cut) - 252, tickers[late]] = np.nan
         cut.to_csv(out / "cut.csv", index=False)
         for measure, figures in found.items():
-            run = summary_of(["cluster", out / "cut.csv", *common, "--measure", measure], out, ranks)
+            run = summary_of(
+                ["cluster", out / "cut.csv", *common, "--measure", measure], out, ranks
+            )
             labels = pd.read_csv(out / "labels.csv").cluster
             figures["ari"].append(run["ari_vs_truth"])
             figures["late_share"].append(pd.Series(late)[labels >= 0].groupby(labels).mean().max())
@@ -75,7 +77,10 @@ def main() -> None:
             spread(m["ari"]),
             max(m["passes"]),
             f"{m['automatic_k']} of {m['levels']}",
-            *(f"{spread(late['ari'])}; {max(late['late_share']):.0%}" for late in m["late_listings"].values()),
+            *(
+                f"{spread(late['ari'])}; {max(late['late_share']):.0%}"
+                for late in m["late_listings"].values()
+            ),
         ]
         for m in markets
     ]

@@ -7,6 +7,9 @@
 namespace symnmf {
 namespace {
 
+/// With fewer, as in the tail of a short window, even real members are seldom clear of chance.
+constexpr Index fewest_days_to_judge = 60;
+
 /// A row's part along the market, over the length of what is left of it.
 double market_ratio(double correlation) {
   return correlation / std::sqrt(std::max(1 - correlation * correlation, 0.01));
@@ -89,9 +92,11 @@ std::vector<bool> find_cohorts(const Comm& comm, const Evidence& evidence) {
   Small sums(evidence.centres.rows + 1, columns);  // the last row is for everyone
   for (std::size_t i = 0; i < evidence.labels.size(); ++i) {
     if (evidence.labels[i] < 0) continue;
+    const bool doubtful = 2 * Index{evidence.observations[i]} < evidence.days &&
+                          (evidence.vouched.empty() || !evidence.vouched[i]);
     for (const Index row : {Index{evidence.labels[i]}, sums.rows - 1}) {
       sums(row, members) += 1;
-      sums(row, short_ones) += 2 * Index{evidence.observations[i]} < evidence.days ? 1 : 0;
+      sums(row, short_ones) += doubtful ? 1 : 0;
       sums(row, margin_scores) += score_of(evidence.margins[i], evidence.observations[i]);
     }
   }
@@ -168,7 +173,8 @@ Relations weigh_against_chance(const Comm& comm, const Evidence& evidence) {
   for (Index c = 0; c < k; ++c) {
     const double size = std::max(centres[c].size, 1.0);
     const double eigenvalue = std::pow(std::max(closeness[c], 0.0), 2) / size;
-    relations.hollow.push_back(clear_members[c] < std::max(2.0, size / 10) &&
+    relations.hollow.push_back(evidence.days >= fewest_days_to_judge &&
+                               clear_members[c] < std::max(2.0, size / 10) &&
                                eigenvalue < noise_edge(evidence.instruments, evidence.days));
   }
   return relations;

@@ -22,6 +22,7 @@ struct Evidence {
   std::vector<float> market_correlations;
   std::vector<float> market_weights;
   std::vector<int> observations;
+  std::vector<bool> vouched;
 
   /// With the market removed.
   Small summed_closeness;  ///< (c, d): of c's members to d

@@ -24,6 +24,7 @@ struct Labelled {
   Factorization fit;
   std::unique_ptr<Space> space;
   Grouping grouping;
+  bool on_series = false;
 };
 
 class Clusterer {
@@ -32,9 +33,11 @@ class Clusterer {
       : s_(&s), comm_(s.comm()), options_(options), context_(context) {}
 
   Factorization run() {
-    now_ = label(search_loadings(*s_, options_, context_));
-    // A start of the caller's own, or a solve cut short, is left as it is.
-    if (context_.initial.cols == 0 && now_.fit.converged) {
+    Searched first = search_and_hold(*s_, options_, context_);
+    pause_ = std::move(first.pause);
+    now_ = label(std::move(first.fit));
+    vouch_for_late_groups();
+    if (now_.fit.converged) {
       mend_clusters();
       if (rebalance_market()) mend_clusters();
     }
@@ -44,10 +47,28 @@ class Clusterer {
  private:
   bool rank_is_open() const { return options_.k == 0 || options_.k_is_a_ceiling; }
 
-  /// k-means gives labels of its own, which only a gap in the data is a reason to revisit.
-  bool uses_series() const {
-    return context_.series != nullptr &&
-           (options_.solver.solver != Solver::kmeans || !context_.series->complete);
+  /// A sparsity penalty says who belongs where through H. The same goes for k-means, and for an S
+  /// that ignores signs, unless gaps in the data are a reason to look again.
+  bool may_use_series() const {
+    const Standardised* series = context_.series;
+    if (series == nullptr || options_.solver.penalty.l1 > 0) return false;
+    return !series->complete ||
+           (options_.solver.solver != Solver::kmeans && !ignores_signs(*series));
+  }
+
+  /// A few days in the tail cannot tell a group that listed late from a cohort, so the rank
+  /// correlation is asked to vouch for it.
+  void vouch_for_late_groups() {
+    if (!context_.rank_correlation || !now_.on_series || context_.series->complete ||
+        find_faults(comm_, *now_.space, now_.grouping).cohorts.empty())
+      return;
+    const Standardised ranks = context_.rank_correlation();
+    Grouping grouping{now_.grouping.k, now_.grouping.labels};
+    const auto space = series_space(comm_, ranks, grouping);
+    settle(comm_, *space, grouping, 0);
+    const std::vector<bool> cohorts = space->relate(grouping).cohorts;
+    for (const int label : grouping.labels) vouched_.push_back(label >= 0 && !cohorts[label]);
+    now_.space->vouched = vouched_;
   }
 
   /// Settles labels from `start`, or else from the loadings.
@@ -56,8 +77,10 @@ class Clusterer {
     const Out h = result.fit.clustering.loadings;
     result.grouping = first_grouping(comm_, h, context_.reasons);
     if (start != nullptr) result.grouping.labels = start->labels;
-    result.space = uses_series() ? series_space(comm_, *context_.series, result.grouping)
-                                 : loading_space(comm_, h, s_->largest_entry());
+    if (may_use_series()) result.space = series_space(comm_, *context_.series, result.grouping);
+    result.on_series = result.space && !result.space->turns_rows();
+    if (!result.on_series) result.space = loading_space(comm_, h, s_->largest_entry());
+    result.space->vouched = vouched_;
     settle(comm_, *result.space, result.grouping);
     return result;
   }
@@ -66,7 +89,9 @@ class Clusterer {
   /// passed over. A fit with columns to spare finds those, and is then thinned out.
   void mend_clusters() {
     const Index k = now_.grouping.k;
-    if (k == 1) return;
+    const Penalty& penalty = options_.solver.penalty;
+    // A start fixes the clusters, and a penalty may empty some on purpose.
+    if (k == 1 || context_.initial.cols > 0 || penalty.l1 > 0 || penalty.l2 > 0) return;
     const Faults faults = find_faults(comm_, *now_.space, now_.grouping);
     // With that many hollow, there are simply fewer groups than were asked for.
     const bool hopeless = !rank_is_open() && std::ssize(faults.hollow) > 1 + k / 4;
@@ -95,7 +120,7 @@ class Clusterer {
     const Index width = std::min(k + spare, s_->rows().n / 2);
     if (width <= k || solver_bytes(s_->rows().block(), width) > memory_per_rank(comm_)) return {};
     const SolverOptions rough{.seed = options_.solver.seed, .tolerance = 2e-3, .max_passes = 12};
-    return label(search_loadings(*s_, {width, 1, rough}, plain_context()));
+    return label(search_loadings(*s_, {width, 1, rough}, plain_context(), pause_));
   }
 
   /// With few long histories to join them, the early part of one group can share a cluster with
@@ -114,8 +139,9 @@ class Clusterer {
 
   /// Builds S again if what was removed as the market is mostly one cluster.
   bool rebalance_market() {
-    const In market = now_.space->better_market();
-    if (market.cols == 0 || !context_.rebuild) return false;
+    if (!context_.rebuild) return false;
+    const Array<float> market = now_.space->better_market(now_.grouping);
+    if (market.cols == 0) return false;
     note(
         "one cluster outweighs all others in the mean, so the market is taken again with its "
         "weight capped");
@@ -130,7 +156,7 @@ class Clusterer {
     const Array<float> start = block_loadings(*s_, grouping.labels, grouping.k);
     FactorContext context = plain_context();
     context.initial = start;
-    Factorization fit = search_loadings(*s_, {grouping.k, 1, options_.solver}, context);
+    Factorization fit = search_loadings(*s_, {grouping.k, 1, options_.solver}, context, pause_);
     fit.rank = now_.fit.rank;
     fit.rank.k = grouping.k;
     fit.restart_errors = now_.fit.restart_errors;
@@ -148,7 +174,9 @@ class Clusterer {
     fit.clustering = describe_grouping(comm_, *now_.space, std::move(now_.grouping),
                                        std::move(fit.clustering.loadings));
     fit.clustering.outsiders = std::move(faults.outsiders);
-    if (context_.rank_correlation && !context_.series->complete && k > 1)
+    if (context_.series != nullptr && !now_.on_series)
+      judge_members(comm_, *context_.series, fit.clustering);
+    if (context_.rank_correlation && now_.on_series && !context_.series->complete && k > 1)
       place_thin_rows(comm_, *context_.series, context_.rank_correlation, fit.clustering);
     if (context_.initial.cols == 0) {
       const std::vector<int> numbers = numbers_by_size(comm_, s_->rows(), fit.clustering);
@@ -161,8 +189,9 @@ class Clusterer {
     const Index filled = k - std::ssize(faults.empty);
     fit.hollow_clusters = faults.hollow;
     fit.alike_clusters = faults.alike;
-    fit.structured = filled > 1 && std::ssize(faults.hollow) < filled &&
-                     (uses_series() || !only_noise_follows_first(*s_, fit.eigenvalues));
+    fit.structured =
+        filled > 1 && std::ssize(faults.hollow) < filled &&
+        (context_.series != nullptr || !only_noise_follows_first(*s_, fit.eigenvalues, k));
     settle_levels(fit.rank);
     return std::move(fit);
   }
@@ -172,6 +201,8 @@ class Clusterer {
   const FactorOptions& options_;
   const FactorContext& context_;
   Labelled now_;
+  std::vector<bool> vouched_;
+  std::function<void()> pause_;
 };
 
 }  // namespace

@@ -123,8 +123,9 @@ void choose_for_series(const RankHints& hints, const std::vector<Index>& own_lev
   const Index last_gap = plain.levels.empty() ? 0 : plain.levels.back();
   choice.k = std::max({last_gap, plain.count, Index{1}});
   choice.rule = last_gap == choice.k ? RankRule::gap : RankRule::marchenko_pastur;
-  // Groups that only the tails have.
-  if (choice.k == 1 && !own_levels.empty() && hints.mean_dependence <= 0.8) {
+  // S can have groups that the plain correlation lacks: those of the tails alone, or a group's
+  // inverse.
+  if (!own_levels.empty() && own_levels.back() > choice.k && hints.mean_dependence <= 0.8) {
     choice.k = own_levels.back();
     choice.rule = RankRule::gap;
   }

@@ -48,20 +48,31 @@ class Search {
     }
   }
 
-  Factorization run() {
+  Factorization run(const std::function<void()>& other_pause) {
     const Checkpoint* checkpoint = context_.checkpoint;
-    const auto state = [this](Archive& archive) { expose(archive); };
-    const auto pause = [&] {
-      if (checkpoint != nullptr) checkpoint->save_if_asked(state);
+    const auto between = [&] {
+      passes_ = s_.passes;
+      checkpoint == nullptr&& other_pause ? other_pause() : pause();
     };
-    if (checkpoint != nullptr && checkpoint->restore(state)) review_stored_rank();
+    if (checkpoint != nullptr &&
+        checkpoint->restore([this](Archive& archive) { expose(archive); })) {
+      s_.passes = passes_;
+      review_stored_rank();
+    }
     for (; run_ < options_.restarts; ++run_) {
       if (!method_) start_run();
-      pause();
-      drive(*method_, s_, run_options(), first_pass_, history_, pause);
+      between();
+      drive(*method_, s_, run_options(), first_pass_, history_, between);
       finish_run();
     }
+    passes_ = s_.passes;
     return finish();
+  }
+
+  /// After run(), this no longer needs the operator.
+  void pause() {
+    if (context_.checkpoint != nullptr)
+      context_.checkpoint->save_if_asked([this](Archive& archive) { expose(archive); });
   }
 
  private:
@@ -152,24 +163,33 @@ class Search {
     return error + 4 * added / s_.squared_norm();
   }
 
-  Factorization finish() {
-    scale(static_cast<float>(1 / std::sqrt(s_.unit())), best_, best_);
-    for (double& value : result_.eigenvalues) value /= s_.unit();
-    result_.clustering.loadings = std::move(best_);
-    if (options_.restarts == 1) return std::move(result_);
-    const std::vector<int> kept =
-        label_loadings(comm_, clone(result_.clustering.loadings), context_.reasons).labels;
+  /// Leaves the state as it is, for a checkpoint to hold.
+  Factorization finish() const {
+    Factorization fit{.clustering = {.loadings = clone(best_)},
+                      .rank = result_.rank,
+                      .error = result_.error,
+                      .converged = result_.converged,
+                      .iterations = result_.iterations,
+                      .gap = result_.gap,
+                      .eigenvalues = result_.eigenvalues,
+                      .history = result_.history,
+                      .restart_errors = result_.restart_errors};
+    const Out h = fit.clustering.loadings;
+    scale(static_cast<float>(1 / std::sqrt(s_.unit())), h, h);
+    for (double& value : fit.eigenvalues) value /= s_.unit();
+    if (options_.restarts == 1) return fit;
+    const std::vector<int> kept = label_loadings(comm_, clone(h), context_.reasons).labels;
     for (Index run = 0; run < options_.restarts; ++run) {
       const std::vector<float> labels = download(clone(run_labels_.columns({run, run + 1})));
-      result_.restart_agreement.push_back(
+      fit.restart_agreement.push_back(
           adjusted_rand_index(contingency(comm_, {labels.begin(), labels.end()}, kept)));
     }
-    return std::move(result_);
+    return fit;
   }
 
   void expose(Archive& archive) {
     RankChoice& rank = result_.rank;
-    archive.scalars("/search/state", run_, first_pass_, s_.passes, best_objective_, result_.error,
+    archive.scalars("/search/state", run_, first_pass_, passes_, best_objective_, result_.error,
                     result_.converged, result_.iterations, result_.gap);
     auto rule = static_cast<int>(rank.rule);
     archive.scalars("/search/rank", rank.k, rule, rank.gap_rank, rank.gap, rank.runner_up,
@@ -187,6 +207,7 @@ class Search {
     archive.tall("/search/labels", run_labels_);
     expose_history(archive, "/search/best_history", result_.history);
     expose_history(archive, "/search/history", history_);
+    if (run_ == options_.restarts) return;
     if (!method_) method_ = make_method(s_, rank.k, run_options());
     method_->expose(archive);
   }
@@ -202,6 +223,7 @@ class Search {
 
   Index run_ = 0;
   double first_pass_ = 0;
+  double passes_ = 0;
   std::unique_ptr<Method> method_;
   std::vector<double> probe_values_;
   std::vector<Step> history_;
@@ -222,8 +244,13 @@ FactorContext series_context(const Comm& comm, const Series& series, Range time,
 }
 
 Factorization search_loadings(Operator& s, const FactorOptions& options,
-                              const FactorContext& context) {
-  return Search(s, options, context).run();
+                              const FactorContext& context, const std::function<void()>& pause) {
+  return Search(s, options, context).run(pause);
+}
+
+Searched search_and_hold(Operator& s, const FactorOptions& options, const FactorContext& context) {
+  const auto search = std::make_shared<Search>(s, options, context);
+  return {search->run({}), [search] { search->pause(); }};
 }
 
 }  // namespace symnmf

@@ -5,9 +5,19 @@
 namespace symnmf {
 
 /// The best H of `options.restarts` runs: probe, rank and solve. Of its clustering, only the
-/// loadings are set. Collective.
+/// loadings are set. `pause` is called between steps, where there is no checkpoint. Collective.
 Factorization search_loadings(Operator& s, const FactorOptions& options,
-                              const FactorContext& context = {});
+                              const FactorContext& context = {},
+                              const std::function<void()>& pause = {});
+
+struct Searched {
+  Factorization fit;
+  /// For later work to call now and then. If asked to stop, it saves the finished search and
+  /// throws.
+  std::function<void()> pause;
+};
+/// The options and the context must outlive the result. Collective.
+Searched search_and_hold(Operator& s, const FactorOptions& options, const FactorContext& context);
 
 /// The context for factoring `standardised`, which was made from that stretch of the series. Both
 /// must outlive the result.

@@ -1,14 +1,12 @@
 // With a series, closeness is the correlation between an instrument and the other members of a
-// cluster, over the instrument's own days and with the market taken out of both.
+// cluster, over the instrument's own days and with any market taken out of both.
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <optional>
 
 #include "kernels/closeness.hpp"
 #include "src/analysis/chance.hpp"
-#include "src/analysis/space.hpp"
+#include "src/analysis/residuals.hpp"
 #include "src/series/market.hpp"
 #include "symnmf/analysis/clustering.hpp"
 #include "symnmf/kernels/assignment.hpp"
@@ -16,16 +14,6 @@
 
 namespace symnmf {
 namespace {
-
-/// The weight of each cluster's members in a market in which no cluster's `trusted` members count
-/// for more than twice the median size.
-std::vector<double> capped_weights(std::vector<double> sizes, std::vector<double> trusted) {
-  std::erase(sizes, 0.0);
-  std::sort(sizes.begin(), sizes.end());
-  const double cap = sizes.empty() ? 1 : 2 * sizes[(sizes.size() - 1) / 2];
-  for (double& weight : trusted) weight = cap / std::max(weight, cap);
-  return trusted;
-}
 
 /// Row t totals the columns of `centres` before t, or their squares.
 Array<double> running_totals(const Small& centres, bool squared) {
@@ -43,31 +31,22 @@ class SeriesSpace : public Space {
       : comm_(comm),
         series_(series),
         local_(series.z.rows),
-        signs_(local_, 1),
+        residuals_(comm, series, start),
         trust_(local_, 1),
-        weights_(local_, 1),
-        correlations_(clone(series.market_correlations)) {
+        observations_(download(series.seen)) {
     active = clone(series.lengths);
-    if (series.market.data != nullptr) market_ = clone(series.market);
-    if (series.transform == Transform::absolute || series.transform == Transform::squared)
-      orient(start);
   }
 
   void measure(Grouping& grouping) override {
     const Index k = grouping.k;
     std::vector<float> signed_trust(local_);
-    std::transform(signs_.begin(), signs_.end(), trust_.begin(), signed_trust.begin(),
-                   std::multiplies<>());
+    std::transform(residuals_.signs.begin(), residuals_.signs.end(), trust_.begin(),
+                   signed_trust.begin(), std::multiplies<>());
     const Array<float> weights = upload("weights in centres", signed_trust);
     sizes_ = cluster_sizes(comm_, grouping.labels, k);
-    trusted_.assign(k, 0);
-    for (Index i = 0; i < local_; ++i) {
-      if (grouping.labels[i] >= 0) trusted_[grouping.labels[i]] += trust_[i];
-    }
-    trusted_ = comm_.sum(trusted_);
-    choose_market(grouping.labels);
+    residuals_.suit(grouping.labels, sizes_);
     centres_ = Small(k, series_.z.cols);
-    for_residuals([&](Range rows, In block) {
+    residuals_.for_blocks([&](Range rows, In block) {
       const auto first = grouping.labels.begin();
       centres_ = centres_ + local_cluster_sums({first + rows.begin, first + rows.end}, k,
                                                weights.slice(rows), block);
@@ -80,7 +59,7 @@ class SeriesSpace : public Space {
     const Array<int> labels = upload("labels", grouping.labels);
     const Array<float> sizes = upload_rounded("sizes", sizes_);
     Array<float> space;
-    for_residuals([&](Range rows, In block) {
+    residuals_.for_blocks([&](Range rows, In block) {
       const Out seen = space.workspace("centres' squares", rows.size(), k);
       own_day_squares(block, row_facts(series_).slice(rows), sums, squares, seen);
       mix(block, columns, grouping.closeness.slice(rows));
@@ -97,9 +76,10 @@ class SeriesSpace : public Space {
     Evidence evidence{.labels = grouping.labels,
                       .closeness = strengths(grouping),
                       .margins = download(margins),
-                      .market_correlations = download(correlations_),
-                      .market_weights = weights_,
+                      .market_correlations = download(residuals_.correlations),
+                      .market_weights = residuals_.weights,
                       .observations = observations_,
+                      .vouched = vouched,
                       .summed_closeness = comm_.sum(
                           local_cluster_sums(grouping.labels, grouping.k, {}, grouping.closeness)),
                       .centres = cosines(centres_),
@@ -113,7 +93,7 @@ class SeriesSpace : public Space {
               c == d ? 1 : std::pow(std::max(shared(c, d), 0.2), 1.2);
       }
     }
-    for (Index i = 0; i < local_; ++i) evidence.market_correlations[i] *= signs_[i];
+    for (Index i = 0; i < local_; ++i) evidence.market_correlations[i] *= residuals_.signs[i];
     return weigh_against_chance(comm_, evidence);
   }
 
@@ -121,14 +101,14 @@ class SeriesSpace : public Space {
     return own_entries(grouping.labels, grouping.closeness);
   }
 
-  In better_market() const override {
-    const auto largest = std::max_element(trusted_.begin(), trusted_.end());
-    const double squares =
-        std::inner_product(trusted_.begin(), trusted_.end(), trusted_.begin(), 0.0);
-    // A cluster's share of the mean's variance goes with the square of its size.
-    const bool dominant = *largest * *largest > squares / 2 &&
-                          capped_weights(sizes_, trusted_)[largest - trusted_.begin()] <= 0.5;
-    return dominant && series_.market.data != nullptr ? market_ : In{};
+  Array<float> better_market(const Grouping& grouping) const override {
+    return residuals_.better_market(grouping.labels, sizes_);
+  }
+
+  bool turns_rows() const override {
+    const std::vector<float>& signs = residuals_.signs;
+    return comm_.sum(static_cast<double>(std::count(signs.begin(), signs.end(), -1))) >
+           0.05 * static_cast<double>(series_.active);
   }
 
  private:
@@ -166,72 +146,13 @@ class SeriesSpace : public Space {
     return cluster_means(comm_, grouping.labels, k, result);
   }
 
-  /// Turns over the rows that move against their cluster, until none does.
-  void orient(const Grouping& start) {
-    const Array<float> products("products with centres", local_, start.k, Contents::unset);
-    for (int round = 0; round < 4; ++round) {
-      const Small sums =
-          local_cluster_sums(start.labels, start.k, upload("signs", signs_), series_.z);
-      mix(series_.z, transpose(comm_.sum(sums)), products);
-      std::vector<float> signs = own_entries(start.labels, products);
-      for (float& sign : signs) sign = sign < 0 ? -1 : 1;
-      if (!comm_.any(signs != signs_)) return;
-      signs_ = signs;
-    }
-  }
-
-  /// A lone cluster keeps the market, since it is the market. Otherwise the market is estimated
-  /// afresh when the weights that the sizes call for have moved by a twentieth.
-  void choose_market(const std::vector<int>& labels) {
-    if (std::count(sizes_.begin(), sizes_.end(), 0.0) + 1 >= std::ssize(sizes_)) {
-      if (market_.cols > 0) use_market({});
-      return;
-    }
-    const std::vector<double> by_cluster = capped_weights(sizes_, trusted_);
-    std::vector<float> weights(local_, 1);
-    std::vector<double> change_and_total(2);
-    for (Index i = 0; i < local_; ++i) {
-      if (labels[i] >= 0) weights[i] = static_cast<float>(by_cluster[labels[i]]);
-      change_and_total[0] += std::abs(weights[i] - weights_[i]);
-      change_and_total[1] += weights[i];
-    }
-    change_and_total = comm_.sum(change_and_total);
-    if (market_.cols > 0 && change_and_total[0] <= 0.05 * change_and_total[1]) return;
-    weights_ = weights;
-    use_market(weighted_market(comm_, series_, weights_));
-  }
-
-  /// Z less market_ is kept if it is small, and otherwise made block by block whenever it is read.
-  void use_market(Array<float> market) {
-    market_ = std::move(market);
-    residuals_.reset();
-    if (series_.z.size() > most_kept) return;
-    residuals_ = kept_.workspace("rows less another market", local_, series_.z.cols);
-    for_blocks_less(series_, market_, correlations_, [&](Range rows, In block) {
-      copy(block, kept_.reshaped(local_, block.cols).slice(rows));
-    });
-  }
-
-  void for_residuals(const std::function<void(Range, In)>& visit) const {
-    if (residuals_) return visit({0, local_}, *residuals_);
-    for_blocks_less(series_, market_, correlations_, visit);
-  }
-
-  static constexpr Index most_kept = 1 << 21;
-
   const Comm& comm_;
   const Standardised& series_;
   Index local_;
-  std::vector<float> signs_;
-  std::vector<float> trust_;    ///< the weights of the rows in their centres
-  std::vector<float> weights_;  ///< of the rows in market_
-  Array<float> market_;
-  Array<float> correlations_;                ///< of the rows with market_
-  std::optional<In> residuals_ = series_.z;  ///< Z less market_, if that is at hand
-  Array<float> kept_;
+  Residuals residuals_;
+  std::vector<float> trust_;  ///< the weights of the rows in their centres
+  std::vector<int> observations_;
   std::vector<double> sizes_;
-  std::vector<double> trusted_;  ///< the sums of trust in each cluster
-  std::vector<int> observations_ = download(series_.seen);
   Small centres_;
 };
 

@@ -36,11 +36,18 @@ class Space {
   virtual Relations relate(const Grouping& grouping) const = 0;
   /// Each row's correlation with the rest of its cluster.
   virtual std::vector<float> strengths(const Grouping& grouping) const = 0;
-  /// The market that the last grouping calls for, if the one in Z is mostly a single cluster.
-  virtual In better_market() const { return {}; }
+  /// The market that a grouping calls for, if the one that Z lacks is mostly a single cluster.
+  virtual Array<float> better_market(const Grouping& /*grouping*/) const { return {}; }
+  /// Whether many rows count upside down. Their signs suit the first clusters, and no others.
+  virtual bool turns_rows() const { return false; }
 
-  Array<float> active;  ///< positive for a row that takes a label
+  Array<float> active;        ///< positive for a row that takes a label
+  std::vector<bool> vouched;  ///< empty, or true for a row that is known to be in no cohort
 };
+
+inline bool ignores_signs(const Standardised& series) {
+  return series.transform == Transform::absolute || series.transform == Transform::squared;
+}
 
 /// `h` must outlive the result. Strengths take `diagonal` for every diagonal entry of S.
 std::unique_ptr<Space> loading_space(const Comm& comm, In h, double diagonal);

@@ -145,8 +145,9 @@ double noise_ceiling(Operator& s, const std::vector<double>& values, Index r) {
          std::sqrt(std::max(rest, 0.0) / static_cast<double>(std::max<Index>(s.rows().n - r, 1)));
 }
 
-bool only_noise_follows_first(Operator& s, std::vector<double> values) {
-  if (std::ssize(values) < floor_length) return false;
+bool only_noise_follows_first(Operator& s, std::vector<double> values, Index k) {
+  if (std::ssize(values) < std::max(floor_length, k + 1)) return false;
+  if (k > 1 && values[k - 1] > clear_gap * values[k]) return false;
   for (double& value : values) value *= s.unit();
   const double fall = 1.3 + floor_length / static_cast<double>(s.rows().n);  // a few are far apart
   return values[1] < fall * values[floor_length - 1] &&

@@ -54,8 +54,9 @@ Spectrum look_at_spectrum(Operator& s, Subspace& probe, Index width, Index most,
 /// independent entries the top is twice that, and for correlations with n ≤ T up to 2.8 times.
 double noise_ceiling(Operator& s, const std::vector<double>& values, Index r);
 
-/// Whether these leading eigenvalues, in S's true units, are flat and faint after the first.
-bool only_noise_follows_first(Operator& s, std::vector<double> values);
+/// Whether these leading eigenvalues, in S's true units, are flat and faint after the first, with
+/// no drop after the k-th.
+bool only_noise_follows_first(Operator& s, std::vector<double> values, Index k = 1);
 
 /// Puts the final k among the levels, in place of those that only stood for it.
 void settle_levels(RankChoice& choice);

@@ -13,9 +13,8 @@ namespace fs = std::filesystem;
 
 /// --init is not among them: a start is an earlier result, which a better one may replace.
 std::vector<fs::path> files_read(const Options& options) {
-  std::vector<fs::path> files;
-  for (const std::string& text : {options.input, options.truth, options.unknown_pairs,
-                                  factors_file(options).string(), options.deck}) {
+  std::vector<fs::path> files{options.deck, options.unknown_pairs};
+  for (const std::string& text : {options.input, options.truth, factors_file(options).string()}) {
     if (text.empty() || text.starts_with("planted:")) continue;
     if (fs::is_directory(text)) {
       files.insert(files.end(), fs::directory_iterator(text), {});

@@ -45,6 +45,7 @@ void DayTotals::add(In block, const std::vector<float>& weights, bool whole, boo
   scale_rows(factors, block, weighted);
   add_column_sums(weighted, squared, sums_);
   mark_present(block, weighted);
+  apply_transform(Transform::absolute, factors);
   scale_rows(factors, weighted, weighted);
   add_column_sums(weighted, false, counts_);
 }

@@ -166,6 +166,11 @@ def test_decks_flags_and_environment_take_their_order():
     assert "unknown key 'mesure'" in refusal(*common)
 
 
+def test_a_deck_may_come_through_a_pipe():
+    line = [program(), "cluster", FORMS / "clean.csv", "--config", "/dev/stdin", "-o", "out"]
+    assert "in 3 clusters" in subprocess.check_output(line, input="k = 3", text=True)
+
+
 def test_the_cuda_build_is_started_only_where_it_finds_a_gpu():
     """With a script in place of the CUDA build."""
     shutil.copy(program(), "symnmf")

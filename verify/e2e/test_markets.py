@@ -47,8 +47,8 @@ def test_the_newest_indian_stocks_are_as_spread_as_the_rest():
 
 
 def test_masked_splits_stay_out_of_the_factor_returns():
-    assert Result("cluster", LOGGLE, "--k", 11)["factor_returns"].max() > 0.4
-    assert Result("cluster", LOGGLE, "--k", 11, "--splits", "mask")["factor_returns"].max() < 0.3
+    assert Result("cluster", LOGGLE)["factor_returns"].max() > 0.4
+    assert Result("cluster", LOGGLE, "--splits", "mask")["factor_returns"].max() < 0.3
 
 
 @pytest.mark.parametrize(

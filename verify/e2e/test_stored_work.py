@@ -10,11 +10,25 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from support import FORMS, ROOT, Result, ari, command, load, refusal, run
+import hard_markets
+from support import FORMS, ROOT, Result, ari, command, load, refusal, run, save
 
 PRICES = FORMS / "clean.csv"
 MONITOR = ["monitor", PRICES, "--k", 4, "--window", 60, "--stride", 20]
-STOPPED = "cluster planted:1500 --groups 4 -T 200 --k 4 --solver adagrad --tol 1e-30".split()
+STOPPED = [
+    "cluster",
+    "planted:1500",
+    "--groups",
+    "4",
+    "-T",
+    "200",
+    "--k",
+    "4",
+    "--solver",
+    "adagrad",
+    "--tol",
+    "1e-30",
+]
 on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
 
 
@@ -73,6 +87,17 @@ def test_released_windows_of_other_options_are_left_alone():
     before = Path("old/monitor/windows/000000.h5").read_bytes()
     assert "options" in refusal(*MONITOR, "--seed", 1, "--resume", "-o", "old/monitor")
     assert Path("old/monitor/windows/000000.h5").read_bytes() == before
+
+
+def test_a_signal_while_clusters_are_mended_loses_nothing():
+    prices, groups = hard_markets.dominant(np.random.default_rng(0))
+    solve = ["cluster", save("r.h5", returns=prices.pct_change().to_numpy()[1:].T), "--k", 8]
+    with subprocess.Popen(command([*solve, "-o", "out"]), stderr=subprocess.PIPE, text=True) as job:
+        next(line for line in job.stderr if "solving again" in line)
+        job.send_signal(signal.SIGTERM)
+        assert job.wait(60) == 1
+    resumed = Result(*solve, "--resume", ranks=3)
+    assert "resuming" in resumed.stderr and ari(groups, resumed["labels"]) == 1
 
 
 def damaged_copies(path):

@@ -134,13 +134,55 @@ def test_members_say_how_each_instrument_belongs(ranks):
     np.testing.assert_allclose(stored.strength, strengths, atol=0.03)
 
 
-@pytest.mark.parametrize("transform", ["absolute", "squared"])
-def test_opposite_moves_are_one_cluster_where_signs_are_ignored(transform):
-    prices, groups = small_market(2, [40] * 4)
-    returns = returns_of(prices) * np.where(np.arange(160) % 2, -1, 1)[:, None]
-    flags = ["--k", 4, "--market", "keep", "--transform", transform]
-    result = Result("cluster", save("r.h5", returns=returns), *flags, ranks=3)
+def plain_returns(sizes, days=500):
+    rng = np.random.default_rng(0)
+    groups, draw = np.repeat(np.arange(len(sizes)), sizes), rng.standard_normal
+    own = 0.7 * draw((len(sizes), days))[groups]
+    return 0.5 * draw(days) + own + 0.6 * draw((len(groups), days)), groups
+
+
+@pytest.mark.parametrize("market", ["keep", "remove"])
+@pytest.mark.parametrize("transform, ranks", [("absolute", 3), ("squared", 1)])
+def test_opposite_moves_are_one_cluster_where_signs_are_ignored(transform, ranks, market):
+    returns, groups = plain_returns([20] * 3)
+    returns[1::2] *= -1
+    flags = ["--market", market, "--transform", transform]
+    result = Result("cluster", save("r.h5", returns=returns), *flags, ranks=ranks)
     assert ari(groups, result["labels"]) == 1 and not flagged(result, "outsider").any()
+
+
+@pytest.mark.parametrize("flags", [["--k", 3], ["--market", "keep"]])
+def test_a_group_is_not_the_market_when_the_others_cancel(flags):
+    returns, groups = plain_returns([20] * 3)
+    returns[20:40] = np.random.default_rng(1).normal(-returns[:20].mean(0), 0.6, (20, 500))
+    assert ari(groups, Result("cluster", save("r.h5", returns=returns), *flags)["labels"]) == 1
+
+
+@pytest.mark.parametrize("sizes", [[90, 10], [150, 15, 15, 15]])
+def test_few_tail_days_keep_a_dominant_cluster(sizes):
+    returns, groups = plain_returns(sizes)
+    result = Result("cluster", save("r.h5", returns=returns), "--measure", "tpdm", ranks=3)
+    assert result["k"] == len(sizes) and ari(groups, result["labels"]) > 0.9
+
+
+def test_few_tail_days_keep_a_group_that_listed_late():
+    returns, groups = plain_returns([20] * 3, 250)
+    returns[:20, 200:] = returns[40:, :150] = np.nan
+    result = Result("cluster", save("r.h5", returns=returns), "--measure", "tpdm", "--k", 3)
+    assert ari(groups, result["labels"]) > 0.85  # on 30 days
+
+
+def test_a_start_from_a_rebalanced_run_fits_the_same_matrix():
+    path = save("r.h5", returns=plain_returns([150, 15, 15, 15])[0])
+    first = Result("cluster", path, out="first")
+    again = Result("cluster", path, "--init", "first/result.h5:/H")
+    assert again["balanced_market"] and (again["labels"] == first["labels"]).all()
+    assert again["relative_error"] == pytest.approx(first["relative_error"], rel=0.01)
+
+
+def test_loadings_that_a_penalty_wiped_out_give_no_labels():
+    result = Result("cluster", save("r.h5", returns=plain_returns([20] * 3)[0]), "--l1", 1000)
+    assert set(result["labels"]) == {-1} and "no loading" in result.stderr
 
 
 @on_1_and_3_ranks
@@ -172,7 +214,8 @@ def test_the_number_of_observations_is_not_taken_for_a_rank():
     rng = np.random.default_rng(0)
     noise = save("noise.h5", S=np.corrcoef(rng.standard_normal((300, 50))))
     assert "give --k" in run("factor", noise, status=2).stderr
-    assert Result("factor", save("S.h5", S=np.kron(np.eye(50), np.ones((6, 6)))))["k"] == 50
+    blocks = Result("factor", save("S.h5", S=np.kron(np.eye(50), np.ones((4, 4)))))
+    assert blocks["k"] == 50 and blocks["structure"]
 
 
 def test_a_group_cut_in_two_is_pointed_out():
