@@ -151,8 +151,6 @@ Solution solve(const Job& job, Problem& problem, OutputSet& outputs) {
     context.checkpoint = &checkpoint;
     context.rebuild = rebuild;
     solution.fit = factorize(fitted_part(), factor, context);
-    if (solution.fit.structured && context.series != nullptr && options.factor.k > 0)
-      solution.fit.structured = confirm_structure(job.comm, context.hints, solution.fit.clustering);
     RankChoice& rank = solution.fit.rank;
     if (options.cross_validate) {
       rank.rule = RankRule::cross_validation;
@@ -160,6 +158,11 @@ Solution solve(const Job& job, Problem& problem, OutputSet& outputs) {
     }
     if (rank.rule != RankRule::given) note(describe(rank));
   });
+  if (solution.fit.structured && problem.series != nullptr &&
+      (options.factor.k > 0 || options.hierarchy)) {
+    solution.fit.structured =
+        confirm_structure(job.comm, problem.context.hints, solution.fit.clustering);
+  }
   solution.passes = static_cast<Index>(std::ceil(problem.matrix->passes - 1e-6));
   problem.matrix.reset();
   return solution;

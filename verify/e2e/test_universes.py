@@ -210,6 +210,11 @@ def test_noise_is_called_noise(n, days, market, ranks, k):
         assert result["k"] == (1 if k == "auto" else k)
 
 
+def test_a_hierarchy_of_noise_is_called_noise():
+    noise = save("r.h5", returns=np.random.default_rng(0).standard_normal((150, 400)))
+    assert not Result("cluster", noise, "--hierarchy")["structure"]
+
+
 def test_the_number_of_observations_is_not_taken_for_a_rank():
     rng = np.random.default_rng(0)
     noise = save("noise.h5", S=np.corrcoef(rng.standard_normal((300, 50))))
