@@ -48,6 +48,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64" AND CMAKE_CXX_COMPILER_ID STRE
   # Scheduling before registers are given out hoists so many loads that the sums spill.
   target_compile_options(symnmf_simd PRIVATE -fno-schedule-insns)
 endif()
+target_compile_options(symnmf_simd PRIVATE -fno-trapping-math)
 target_link_libraries(symnmf_simd PRIVATE hwy::hwy hwy::hwy_contrib)
 
 # The only target that sees Kokkos, and so the only one that nvcc compiles.
@@ -57,6 +58,9 @@ target_link_libraries(symnmf_kernels PRIVATE symnmf_simd Kokkos::kokkos)
 set(vectorising -fopenmp-simd -fno-trapping-math)
 if(NOT SYMNMF_CUDA)
   target_compile_options(symnmf_kernels PRIVATE ${vectorising})
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+    target_compile_options(symnmf_kernels PRIVATE -ffp-contract=off -mprefer-vector-width=512)
+  endif()
 endif()
 
 add_library(symnmf STATIC)

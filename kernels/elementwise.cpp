@@ -76,11 +76,11 @@ void take_columns(In x, View<const int> chosen, Out out) {
 
 void apply_transform(Transform f, Out x) {
   if (f == Transform::positive) {
-    for_entries(
+    for_many_entries(
         "positive part", x.rows, x.cols,
         KOKKOS_LAMBDA(Index i, Index j) { x(i, j) = 0.5F * (x(i, j) + fabsf(x(i, j))); });
   } else if (f == Transform::absolute) {
-    for_entries(
+    for_many_entries(
         "absolute value", x.rows, x.cols,
         KOKKOS_LAMBDA(Index i, Index j) { x(i, j) = fabsf(x(i, j)); });
   } else if (f == Transform::squared) {

@@ -41,8 +41,8 @@ SYMNMF_PORTABLE void mend_idle_days(float* row, Index cols, IdleDays treatment) 
 }
 
 void mend_stale_rows(Out x, IdleDays treatment, View<History> histories) {
-  Kokkos::parallel_for(
-      "mend stale rows", row_teams(x.rows), KOKKOS_LAMBDA(const Team& team) {
+  for_rows(
+      "mend stale rows", x.rows, KOKKOS_LAMBDA(const Team& team) {
         const Index i = team.league_rank();
         float* const row = &x(i, 0);
         const int days = team_count(team, x.cols, [=](Index t) { return !missing(row[t]); });
@@ -56,8 +56,8 @@ void mend_stale_rows(Out x, IdleDays treatment, View<History> histories) {
 }
 
 void normalise_rows(Out x) {
-  Kokkos::parallel_for(
-      "normalise rows", row_teams(x.rows), KOKKOS_LAMBDA(const Team& team) {
+  for_rows(
+      "normalise rows", x.rows, KOKKOS_LAMBDA(const Team& team) {
         const Index i = team.league_rank();
         const double squares =
             team_sum(team, x.cols, [&](Index t) { return square(or_zero(x(i, t))); });
@@ -81,8 +81,8 @@ SYMNMF_PORTABLE void for_stretches(const float* row, Index cols, const float* a,
 }
 
 void project_market(Out x, In market, RowFacts facts, View<Exclusion> reasons, Out correlations) {
-  Kokkos::parallel_for(
-      "remove market", row_teams(x.rows), KOKKOS_LAMBDA(const Team& team) {
+  for_rows(
+      "remove market", x.rows, KOKKOS_LAMBDA(const Team& team) {
         const Index i = team.league_rank();
         float* const row = &x(i, 0);
         const float* const m = market.data;
@@ -213,9 +213,9 @@ void change_market(In z, RowFacts facts, MarketPart<const float> from, MarketPar
   const auto product = [](In a, In b) {
     return a.data == nullptr || b.data == nullptr ? 0 : static_cast<float>(local_dot(a, b));
   };
-  Kokkos::parallel_for("change market", row_teams(z.rows),
-                       MarketChange{z, facts, from, to, gap, out, product(from.row, from.row),
-                                    product(from.row, to.row), product(to.row, to.row)});
+  for_rows("change market", z.rows,
+           MarketChange{z, facts, from, to, gap, out, product(from.row, from.row),
+                        product(from.row, to.row), product(to.row, to.row)});
 }
 
 void own_day_squares(In z, RowFacts facts, View<const double> sums, View<const double> squares,

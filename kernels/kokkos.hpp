@@ -16,6 +16,15 @@
 #define SYMNMF_VECTOR_SUM(...) SYMNMF_PRAGMA(omp simd reduction(+ : __VA_ARGS__))
 #endif
 
+// On x86, compiles a function with all that it calls for each width of vector, and takes the widest
+// that the processor has. The build turns FMA off here, so that all widths round alike.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(KOKKOS_ENABLE_CUDA)
+#define SYMNMF_WIDEST \
+  __attribute__((flatten, target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define SYMNMF_WIDEST
+#endif
+
 namespace symnmf {
 
 using Device = Kokkos::DefaultExecutionSpace;
@@ -123,7 +132,38 @@ struct SumEntries {
   }
 };
 
+template <class Body, class Place>
+SYMNMF_WIDEST void call_widest(const Body& body, const Place& place) {
+  const Body local = body;
+  local(place);
+}
+
+template <class Policy, class Body>
+void launch_widest(const char* label, const Policy& policy, const Body& body) {
+  if constexpr (device_is_gpu) {
+    Kokkos::parallel_for(label, policy, body);
+  } else {
+    Kokkos::parallel_for(label, policy, [=](const typename Policy::member_type& place) {
+      call_widest(body, place);
+    });
+  }
+}
+
 }  // namespace detail
+
+/// body(team) for every row, with the teams of row_teams().
+template <class Body>
+void for_rows(const char* label, Index rows, const Body& body) {
+  detail::launch_widest(label, row_teams(rows), body);
+}
+
+/// As for_entries(), for the loops over returns. It takes three times as long to compile.
+template <class Body>
+void for_many_entries(const char* label, Index rows, Index cols, const Body& body) {
+  if (rows * cols == 0) return;
+  detail::launch_widest(label, Loop(0, device_is_gpu ? rows * cols : rows),
+                        detail::EachEntry<Body>{cols, body});
+}
 
 /// body(i, j) for every entry.
 template <class Body>
@@ -151,7 +191,7 @@ SYMNMF_PORTABLE double team_sum(const Team& team, Index count, const Term& term)
         Kokkos::TeamThreadRange(team, count), [&](Index j, double& sum) { sum += term(j); }, total);
   } else {
     // The team is one thread, which needs several sums in flight to fill its vectors.
-    constexpr Index lanes = 8;
+    constexpr Index lanes = 16;
     double sums[lanes] = {};
     Index j = 0;
     for (; j + lanes <= count; j += lanes) {

@@ -78,23 +78,35 @@ void add_noise(Noise kind, std::uint64_t seed, Index first_row, Index first_time
                Out x) {
   const Random random{seed, Stream::noise};
   const Index first_four = first_time / 4;
-  const Index fours = ceil_div(first_time + x.cols, 4) - first_four;
-  for_entries(
-      "add noise", x.rows, fours, KOKKOS_LAMBDA(Index i, Index four) {
-        const Draw draw = random(first_row + i, first_four + four);
-        float noise[4];
+  // A CPU makes many draws side by side, in its vectors.
+  constexpr int lanes = device_is_gpu ? 1 : 32;
+  const Index runs = ceil_div(ceil_div(first_time + x.cols, 4) - first_four, lanes);
+  for_many_entries(
+      "add noise", x.rows, runs, KOKKOS_LAMBDA(Index i, Index run) {
+        const Index four = first_four + run * lanes;
+        Draw draws[lanes];
+        for (int lane = 0; lane < lanes; ++lane)
+          draws[lane] = random(first_row + i, static_cast<int>(four) + lane);
+        float noise[4 * lanes];
         if (kind == Noise::signed_pareto) {
-          for (int word = 0; word < 4; ++word)
-            noise[word] = 0.2F * draw.sign(word) * inverse_cube_root(draw.uniform(word));
+          for (int lane = 0; lane < lanes; ++lane) {
+            for (int word = 0; word < 4; ++word) {
+              noise[4 * lane + word] =
+                  0.2F * draws[lane].sign(word) * inverse_cube_root(draws[lane].uniform(word));
+            }
+          }
         } else {
-          for (int word = 0; word < 4; ++word)
-            noise[word] =
-                kind == Noise::gaussian ? draw.gaussian(word) : -0.3F / sqrtf(draw.uniform(word));
+          for (int at = 0; at < 4 * lanes; ++at) {
+            const Draw& draw = draws[at / 4];
+            noise[at] = kind == Noise::gaussian ? draw.gaussian(at % 4)
+                                                : -0.3F / sqrtf(draw.uniform(at % 4));
+          }
         }
-        for (int word = 0; word < 4; ++word) {
-          const Index j = 4 * (first_four + four) + word - first_time;
-          if (j >= 0 && j < x.cols) x(i, j) = smaller(larger(x(i, j) + noise[word], -limit), limit);
-        }
+        const Index start = 4 * four - first_time;
+        const Range days = Range{start, start + Index{4} * lanes}.within({0, x.cols});
+        float* const row = &x(i, 0);
+        for (Index j = days.begin; j < days.end; ++j)
+          row[j] = smaller(larger(row[j] + noise[j - start], -limit), limit);
       });
 }
 

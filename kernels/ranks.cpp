@@ -1,5 +1,3 @@
-#include <vector>
-
 #include "kernels/kokkos.hpp"
 #include "kernels/simd/simd.hpp"
 #include "kernels/workspace.hpp"
@@ -58,11 +56,8 @@ struct TeamRanks {
 
 void rank_rows(Out x) {
   if (engine() == Engine::simd) {
-    Kokkos::parallel_for("rank rows", HostLoop(0, x.rows), [=](Index i) {
-      thread_local std::vector<std::uint64_t> keys;
-      keys.resize(x.cols);
-      simd::rank(&x(i, 0), x.cols, keys.data());
-    });
+    Kokkos::parallel_for("rank rows", HostLoop(0, x.rows),
+                         [=](Index i) { simd::rank(&x(i, 0), x.cols); });
     return;
   }
   constexpr Index scratch_floats = 8192;

@@ -16,7 +16,7 @@ void add_column_sums(In x, bool squared, View<double> totals) {
   const View<double> partial = workspace().wide_right.workspace("column parts", lanes, x.cols);
   // A GPU thread takes one column of a lane, and a CPU thread all of them.
   const Index width = device_is_gpu ? 1 : x.cols;
-  for_entries(
+  for_many_entries(
       "column parts", lanes, device_is_gpu ? x.cols : 1, KOKKOS_LAMBDA(Index lane, Index first) {
         double* const sums = &partial(lane, first);
         for (Index j = 0; j < width; ++j) sums[j] = 0;
@@ -70,8 +70,8 @@ double local_sum(View<const double> column) {
 }
 
 void add_row_dots(In a, In b, View<double> totals) {
-  Kokkos::parallel_for(
-      "row dots", row_teams(a.rows), KOKKOS_LAMBDA(const Team& team) {
+  for_rows(
+      "row dots", a.rows, KOKKOS_LAMBDA(const Team& team) {
         const Index i = team.league_rank();
         const double sum =
             team_sum(team, a.cols, [&](Index j) { return static_cast<double>(a(i, j)) * b(i, j); });

@@ -9,8 +9,8 @@ SYMNMF_PORTABLE float frechet_quantile(float rank, Index count, float alpha) {
 }
 
 void screen_rows(Out x, Index fewest, View<int> counts, View<Exclusion> reasons) {
-  Kokkos::parallel_for(
-      "screen rows", row_teams(x.rows), KOKKOS_LAMBDA(const Team& team) {
+  for_rows(
+      "screen rows", x.rows, KOKKOS_LAMBDA(const Team& team) {
         const Index i = team.league_rank();
         Index start = 0;
         while (start + 1 < x.cols && missing(x(i, start))) ++start;
@@ -30,8 +30,8 @@ void screen_rows(Out x, Index fewest, View<int> counts, View<Exclusion> reasons)
 }
 
 void centre_rows(Out x, bool unit_length) {
-  Kokkos::parallel_for(
-      "centre rows", row_teams(x.rows), KOKKOS_LAMBDA(const Team& team) {
+  for_rows(
+      "centre rows", x.rows, KOKKOS_LAMBDA(const Team& team) {
         const Index i = team.league_rank();
         const float* const row = &x(i, 0);
         const int count = team_count(team, x.cols, [=](Index j) { return !missing(row[j]); });
@@ -50,8 +50,8 @@ void centre_rows(Out x, bool unit_length) {
 }
 
 void finish_rows(Out x, bool unit_length) {
-  Kokkos::parallel_for(
-      "finish rows", row_teams(x.rows), KOKKOS_LAMBDA(const Team& team) {
+  for_rows(
+      "finish rows", x.rows, KOKKOS_LAMBDA(const Team& team) {
         const Index i = team.league_rank();
         const double squares =
             unit_length ? team_sum(team, x.cols, [&](Index j) { return square(or_zero(x(i, j))); })
@@ -70,12 +70,20 @@ void frechet_table(float alpha, Out table) {
 }
 
 void frechet_rows(Out x, View<const int> counts, float alpha, In table) {
-  for_entries(
-      "Frechet rows", x.rows, x.cols, KOKKOS_LAMBDA(Index i, Index j) {
-        const float rank = x(i, j);
-        if (missing(rank)) return;
-        x(i, j) = counts[i] == table.rows / 2 ? table[static_cast<Index>(2 * rank)]
-                                              : frechet_quantile(rank, counts[i], alpha);
+  for_rows(
+      "Frechet rows", x.rows, KOKKOS_LAMBDA(const Team& team) {
+        float* const row = &x(team.league_rank(), 0);
+        const int count = counts[team.league_rank()];
+        const float* const quantiles = table.data;
+        if (count == table.rows / 2) {
+          team_for(team, x.cols, [=](Index j) {
+            row[j] = missing(row[j]) ? NAN : quantiles[static_cast<int>(2 * row[j])];
+          });
+        } else {
+          team_for(team, x.cols, [=](Index j) {
+            if (!missing(row[j])) row[j] = frechet_quantile(row[j], count, alpha);
+          });
+        }
       });
 }
 

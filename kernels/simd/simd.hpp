@@ -39,8 +39,8 @@ void combine(float alpha, In x, float beta, In y, Out out);
 StepSums projected_step(In z, In gradient, const float* curvature, const Penalty& penalty, In h,
                         Out next);
 
-/// Replaces values by their ranks from 1, ties averaged; NaN stays. `keys` holds `count` values.
-void rank(float* values, Index count, std::uint64_t* keys);
+/// Replaces values by their ranks from 1, ties averaged; NaN stays.
+void rank(float* values, Index count);
 
 /// Runs independent fused multiply-adds from registers, and returns how many flops they were.
 double spin_fma(Index rounds);
