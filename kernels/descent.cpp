@@ -25,4 +25,9 @@ void take_rows(In x, View<const int> chosen, Out out) {
       KOKKOS_LAMBDA(Index i, Index j) { out(i, j) = x(chosen[i], j); });
 }
 
+void put_rows(In x, View<const int> chosen, Out out) {
+  for_entries(
+      "put rows", x.rows, x.cols, KOKKOS_LAMBDA(Index i, Index j) { out(chosen[i], j) = x(i, j); });
+}
+
 }  // namespace symnmf

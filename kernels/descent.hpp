@@ -12,5 +12,7 @@ void weigh_sums(In weights, View<const double> sums, Out out);
 void bound_curvature(View<const double> g, double added, Out curvature);
 /// out(i, j) = x(chosen[i], j)
 void take_rows(In x, View<const int> chosen, Out out);
+/// out(chosen[i], j) = x(i, j)
+void put_rows(In x, View<const int> chosen, Out out);
 
 }  // namespace symnmf

@@ -138,14 +138,12 @@ SYMNMF_WIDEST void call_widest(const Body& body, const Place& place) {
   local(place);
 }
 
-template <class Policy, class Body>
+template <class Place, class Policy, class Body>
 void launch_widest(const char* label, const Policy& policy, const Body& body) {
   if constexpr (device_is_gpu) {
     Kokkos::parallel_for(label, policy, body);
   } else {
-    Kokkos::parallel_for(label, policy, [=](const typename Policy::member_type& place) {
-      call_widest(body, place);
-    });
+    Kokkos::parallel_for(label, policy, [=](const Place& place) { call_widest(body, place); });
   }
 }
 
@@ -154,15 +152,20 @@ void launch_widest(const char* label, const Policy& policy, const Body& body) {
 /// body(team) for every row, with the teams of row_teams().
 template <class Body>
 void for_rows(const char* label, Index rows, const Body& body) {
-  detail::launch_widest(label, row_teams(rows), body);
+  detail::launch_widest<Team>(label, row_teams(rows), body);
+}
+
+/// body(i) for every i under `count`, each a loop that is worth wide vectors.
+template <class Body>
+void for_tasks(const char* label, Index count, const Body& body) {
+  if (count > 0) detail::launch_widest<Index>(label, Loop(0, count), body);
 }
 
 /// As for_entries(), for the loops over returns. It takes three times as long to compile.
 template <class Body>
 void for_many_entries(const char* label, Index rows, Index cols, const Body& body) {
-  if (rows * cols == 0) return;
-  detail::launch_widest(label, Loop(0, device_is_gpu ? rows * cols : rows),
-                        detail::EachEntry<Body>{cols, body});
+  if (cols > 0)
+    for_tasks(label, device_is_gpu ? rows * cols : rows, detail::EachEntry<Body>{cols, body});
 }
 
 /// body(i, j) for every entry.

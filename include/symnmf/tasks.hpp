@@ -45,6 +45,7 @@ struct ClusterTask {
   std::string output = {};  ///< a folder for the results, a checkpoint and a streamed matrix
   bool resume = false;
   Index resamples = 0;  ///< refits behind each label's confidence
+  Index landmarks = 0;  ///< with sampled storage; 0 for as many as k calls for
 };
 
 struct RiskTask {
@@ -67,6 +68,7 @@ struct FactorTask {
   Decimal decimal = Decimal::automatic;
   std::string output = {};
   bool resume = false;
+  Index landmarks = 0;
 };
 
 enum class MembershipRule { moves, stability };
@@ -88,6 +90,7 @@ struct MonitorTask {
   bool resume = false;
   double false_alarm_rate = 0.005;  ///< for each window and alarm
   MembershipRule membership_rule = MembershipRule::moves;
+  Index landmarks = 0;
 };
 
 struct PcaTask {

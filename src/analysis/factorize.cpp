@@ -184,17 +184,11 @@ class Clusterer {
       judge_members(comm_, *context_.series, fit.clustering);
     if (context_.rank_correlation && now_.on_series && !context_.series->complete && k > 1)
       place_thin_rows(comm_, *context_.series, context_.rank_correlation, fit.clustering);
-    if (context_.initial.cols == 0) {
-      const std::vector<int> numbers = numbers_by_size(comm_, s_->rows(), fit.clustering);
-      fit.clustering.renumber(numbers);
-      for (int& c : faults.hollow) c = numbers[c];
-      for (auto& [c, d] : faults.alike)
-        std::tie(c, d) = std::pair(std::minmax(numbers[c], numbers[d]));
-    }
-    std::sort(faults.hollow.begin(), faults.hollow.end());
     const Index filled = k - std::ssize(faults.empty);
+    fit.labelled_on_series = now_.on_series;
     fit.hollow_clusters = faults.hollow;
     fit.alike_clusters = faults.alike;
+    if (context_.initial.cols == 0) number_by_size(comm_, s_->rows(), fit);
     fit.structured =
         filled > 1 && std::ssize(faults.hollow) < filled &&
         (context_.series != nullptr || !only_noise_follows_first(*s_, fit.eigenvalues, k));
@@ -212,6 +206,16 @@ class Clusterer {
 };
 
 }  // namespace
+
+std::vector<int> number_by_size(const Comm& comm, const Partition& rows, Factorization& fit) {
+  std::vector<int> numbers = numbers_by_size(comm, rows, fit.clustering);
+  fit.clustering.renumber(numbers);
+  for (int& c : fit.hollow_clusters) c = numbers[c];
+  std::sort(fit.hollow_clusters.begin(), fit.hollow_clusters.end());
+  for (auto& [c, d] : fit.alike_clusters)
+    std::tie(c, d) = std::pair(std::minmax(numbers[c], numbers[d]));
+  return numbers;
+}
 
 Factorization factorize(Operator& s, const FactorOptions& options, const FactorContext& context) {
   return Clusterer(s, options, context).run();

@@ -67,9 +67,8 @@ Grouping without_cluster(const Grouping& grouping, int gone, int heir) {
   return fewer;
 }
 
-std::vector<float> strengths_among_others(const Space& space, const Grouping& grouping,
+std::vector<float> strengths_among_others(std::vector<float> strengths, const Grouping& grouping,
                                           const std::vector<Index>& sizes) {
-  std::vector<float> strengths = space.strengths(grouping);
   for (std::size_t i = 0; i < strengths.size(); ++i) {
     if (grouping.labels[i] < 0 || sizes[grouping.labels[i]] == 1) strengths[i] = NAN;
   }
@@ -199,7 +198,8 @@ void judge_members(const Comm& comm, const Standardised& series, Clustering& clu
   Grouping grouping{clustering.k(), clustering.labels};
   const auto space = series_space(comm, series, grouping);
   settle(comm, *space, grouping, 0);
-  clustering.strengths = strengths_among_others(*space, grouping, clustering.sizes);
+  clustering.strengths =
+      strengths_among_others(space->strengths(grouping), grouping, clustering.sizes);
   clustering.outsiders = space->relate(grouping).outsiders;
 }
 
@@ -236,6 +236,12 @@ void place_thin_rows(const Comm& comm, const Standardised& tail,
 
 Clustering describe_grouping(const Comm& comm, const Space& space, Grouping grouping,
                              Array<float> loadings) {
+  std::vector<float> strengths = space.strengths(grouping);
+  return describe_grouping(comm, std::move(grouping), std::move(strengths), std::move(loadings));
+}
+
+Clustering describe_grouping(const Comm& comm, Grouping grouping, std::vector<float> strengths,
+                             Array<float> loadings) {
   const Index local = grouping.closeness.rows;
   const Array<int> runners("runners-up", local);
   const Array<float> margins("margins", local);
@@ -243,7 +249,7 @@ Clustering describe_grouping(const Comm& comm, const Space& space, Grouping grou
   std::vector<Index> sizes;
   for (const double size : cluster_sizes(comm, grouping.labels, grouping.k))
     sizes.push_back(std::llround(size));
-  std::vector<float> strengths = strengths_among_others(space, grouping, sizes);
+  strengths = strengths_among_others(std::move(strengths), grouping, sizes);
   return {std::move(loadings),
           std::move(grouping.labels),
           download(margins),

@@ -51,5 +51,7 @@ void place_thin_rows(const Comm& comm, const Standardised& tail,
 /// Puts a settled grouping together with the loadings.
 Clustering describe_grouping(const Comm& comm, const Space& space, Grouping grouping,
                              Array<float> loadings);
+Clustering describe_grouping(const Comm& comm, Grouping grouping, std::vector<float> strengths,
+                             Array<float> loadings);
 
 }  // namespace symnmf

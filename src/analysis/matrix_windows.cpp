@@ -4,6 +4,7 @@
 #include <cstring>
 #include <regex>
 
+#include "src/analysis/sampled_windows.hpp"
 #include "src/analysis/window_sums.hpp"
 #include "src/io/agreed_source.hpp"
 #include "symnmf/analysis/cross_validation.hpp"
@@ -28,7 +29,7 @@ std::vector<std::filesystem::path> matrix_files(const std::filesystem::path& fol
   return files;
 }
 
-class MatrixWindows : public WindowSource {
+class MatrixWindows : public WindowSource, public SamplesWindows {
  public:
   MatrixWindows(const Comm& comm, const std::filesystem::path& folder, const WindowOptions& options)
       : comm_(comm) {
@@ -75,6 +76,7 @@ class MatrixWindows : public WindowSource {
   void examine(Index window, Index, const Labeller& label, const Index& k,
                WindowResult& result) override {
     const auto file = open_matrix(comm_, agreed_source(comm_, files_[window]), {});
+    if (storage[0] == Storage::sampled) return examine_sample(*file, result);
     const auto dependence = dependence_of(comm_, *file);
     const auto s = dependence->make_operator(storage[0], {});
     result.labels = label(*s, {dependence->reasons});
@@ -97,6 +99,20 @@ class MatrixWindows : public WindowSource {
   }
 
  private:
+  /// HHᵀ stands for S.
+  void examine_sample(const ArrayFile& file, WindowResult& result) const {
+    const Clustering& clustering = cluster_sample(sampler_of(comm_, file));
+    const In h = clustering.loadings;
+    result.labels = clustering.labels;
+    const Small means = cluster_means(comm_, result.labels, h.cols, h);
+    result.dependence = means * transpose(means);
+    double sum = -dot(comm_, h, h);
+    for (const double column : comm_.sum(column_sums(h))) sum += column * column;
+    double active = 0;
+    for (const Index size : clustering.sizes) active += static_cast<double>(size);
+    result.mean_dependence = sum / std::max(active * (active - 1), 1.0);
+  }
+
   const Comm& comm_;
   std::vector<std::filesystem::path> files_;
 };

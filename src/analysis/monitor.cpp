@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "src/analysis/sampled.hpp"
 #include "src/analysis/watch.hpp"
 #include "src/analysis/window_parts.hpp"
 #include "src/io/message.hpp"
@@ -88,43 +89,59 @@ class Monitor {
     return groups == 1 ? 1 : std::min<Index>(source_.lag / groups, 32) * groups;
   }
 
-  Factorization factor(Operator& s, const FactorContext& context, FactorOptions options) {
+  /// Solves by whichever of the two ways `examine` asks for, and returns the passes with the fit.
+  std::pair<Factorization, double> fit_by(
+      FactorOptions options, const std::function<void(const WindowSource::Labeller&)>& examine) {
     options.k = timeline_.k;
-    const Stopwatch watch;
-    const Hush hush;
-    Factorization fit = factorize(s, options, context);
-    timeline_.solve_seconds += watch.seconds();
-    if (timeline_.k == 0) {
+    Factorization fit{.error = NAN, .converged = true};
+    double passes = 0;
+    const auto keep = [&](const std::function<Factorization()>& solve) {
+      const Stopwatch watch;
+      const Hush hush;
+      fit = solve();
+      timeline_.solve_seconds += watch.seconds();
+      if (timeline_.k > 0) return;
       chosen_ = describe(fit.rank);
       timeline_.k = fit.rank.k;
       timeline_.rule = fit.rank.rule;
+    };
+    if (auto* sampling = dynamic_cast<SamplesWindows*>(&source_)) {
+      sampling->cluster_sample = [&](const Sampler& sampler) -> const Clustering& {
+        keep([&] {
+          Sampled sampled = factorize_sampled(sampler, {options, options_.landmarks});
+          passes = static_cast<double>(sampled.sampling.extensions);
+          return std::move(sampled.fit);
+        });
+        return fit.clustering;
+      };
     }
-    return fit;
+    examine([&](Operator& s, const FactorContext& context) {
+      keep([&] { return factorize(s, options, context); });
+      passes = s.passes;
+      return fit.clustering.labels;
+    });
+    return {std::move(fit), passes};
   }
 
   /// By the default solver and seed, so that k is a fact of the data.
   void choose_k() {
-    const std::string stretch =
-        rolling_->examine_for_rank([&](Operator& s, const FactorContext& context) {
-          return factor(s, context, {}).clustering.labels;
-        });
+    std::string stretch;
+    fit_by({}, [&](const auto& label) { stretch = rolling_->examine_for_rank(label); });
     note(fmt::format("on {}: {}", stretch, std::exchange(chosen_, {})));
   }
 
   Solved solve(Index window) {
     Solved solved;
     for (Index m = 0; m < std::ssize(source_.measures); ++m) {
-      WindowResult& result = solved.results.emplace_back(WindowResult{.error = NAN});
+      WindowResult& result = solved.results.emplace_back();
       Array<float>& loadings = solved.loadings.emplace_back();
-      const auto label = [&](Operator& s, const FactorContext& context) {
-        Factorization fit = factor(s, context, options_.factor);
-        result.error = fit.error;
-        result.passes = s.passes;
-        result.converged = fit.converged;
-        if (options_.keep_loadings) loadings = std::move(fit.clustering.loadings);
-        return fit.clustering.labels;
-      };
-      source_.examine(window, m, label, timeline_.k, result);
+      auto [fit, passes] = fit_by(options_.factor, [&](const auto& label) {
+        source_.examine(window, m, label, timeline_.k, result);
+      });
+      result.error = fit.error;
+      result.passes = passes;
+      result.converged = fit.converged;
+      if (options_.keep_loadings) loadings = std::move(fit.clustering.loadings);
       if (!chosen_.empty()) note("first window: " + std::exchange(chosen_, {}));
       if (options_.keep_loadings && loadings.cols == 0)
         loadings = Array<float>("no loadings", source_.rows.local(), timeline_.k);

@@ -4,10 +4,12 @@
 #include <cmath>
 #include <numeric>
 
+#include "src/analysis/sampled.hpp"
 #include "src/analysis/search.hpp"
 #include "src/analysis/space.hpp"
 #include "src/core/random.hpp"
 #include "src/series/market.hpp"
+#include "src/series/outline.hpp"
 #include "src/series/regroup.hpp"
 #include "symnmf/analysis/agreement.hpp"
 #include "symnmf/analysis/cross_validation.hpp"
@@ -17,8 +19,22 @@
 namespace symnmf {
 namespace {
 
+std::vector<int> sampled_labels_on(const Comm& comm, const Series& series, Range time,
+                                   const Refit& refit) {
+  const Standardised outline = outline_of(comm, series, time, refit.measure);
+  const auto solver = [&](Landmarks& landmarks, const FactorOptions& options) {
+    if (!refit.tree) return factorize_landmarks(landmarks, options);
+    return build_hierarchy(*landmarks.matrix, *landmarks.dependence, *refit.tree, options.solver)
+        .leaves;
+  };
+  return factorize_sampled(sampler_of(comm, series, time, refit.measure, outline),
+                           {refit.factor, refit.landmarks}, solver)
+      .fit.clustering.labels;
+}
+
 std::vector<int> labels_on(const Comm& comm, const Series& series, Range time, const Refit& refit) {
   const Hush hush;
+  if (refit.storage == Storage::sampled) return sampled_labels_on(comm, series, time, refit);
   Standardised z = standardise(comm, series, time, refit.measure);
   std::vector<int> none(series.rows.local(), -1);
   if (z.active < 2) return none;

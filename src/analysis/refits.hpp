@@ -16,6 +16,7 @@ struct Refit {
   std::vector<SparseEntry> unknown;  ///< this rank's entries that are left out of the fit
   Storage storage = Storage::rows;
   std::filesystem::path scratch;
+  Index landmarks = 0;
 };
 
 /// With fewer returns, a part of them is too little to fit or to score.

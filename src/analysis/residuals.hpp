@@ -20,6 +20,9 @@ class Residuals {
   Array<float> better_market(const std::vector<int>& labels,
                              const std::vector<double>& sizes) const;
 
+  /// The one that the rows lack, or none.
+  In market() const { return market_; }
+
   /// For this rank's rows.
   std::vector<float> signs;    ///< −1 for a row that counts upside down
   std::vector<float> weights;  ///< in the market

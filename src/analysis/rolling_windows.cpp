@@ -79,7 +79,11 @@ RollingWindows::RollingWindows(const Comm& comm, const Series& series, WindowOpt
   groups_.agree([&] {
     for (const MeasureOptions& measure : options_.measures) {
       measures.push_back(name_of(measure.measure));
-      const Workload work{rows.n, options_.width, measure, options_.k};
+      const Workload work{.n = rows.n,
+                          .observations = options_.width,
+                          .measure = measure,
+                          .k = options_.k,
+                          .landmarks = options_.landmarks};
       // With several measures, `gram` means for those that have that form.
       const bool skip =
           options_.storage == Storage::gram && !measure.gram_form() && options_.measures.size() > 1;
@@ -191,6 +195,16 @@ Range RollingWindows::stretch_for_rank() const {
   return Range{0, length}.shifted(std::min(first, all - length));
 }
 
+std::vector<int> RollingWindows::labels_of(const Standardised& z, Range days,
+                                           const MeasureOptions& options, Storage mode,
+                                           const Labeller& label) const {
+  if (mode == Storage::sampled)
+    return cluster_sample(sampler_of(comm_, *series_, days, options, z)).labels;
+  const auto dependence = dependence_of(comm_, z);
+  return label(*dependence->make_operator(mode, options_.scratch),
+               series_context(comm_, *series_, days, options, z));
+}
+
 std::string RollingWindows::examine_for_rank(const Labeller& label) {
   const Range days = stretch_for_rank();
   // Tails are too few to count groups by, where there is a correlation to ask.
@@ -200,14 +214,14 @@ std::string RollingWindows::examine_for_rank(const Labeller& label) {
   const MeasureOptions& options =
       first_correlation == options_.measures.end() ? options_.measures[0] : *first_correlation;
   const Storage mode =
-      choose_storage(Storage::automatic, {rows.n, days.size(), options, options_.k}, machine_)
-          .storage;
+      options_.storage == Storage::sampled
+          ? Storage::sampled
+          : choose_storage(Storage::automatic, {rows.n, days.size(), options, options_.k}, machine_)
+                .storage;
   const Standardised z = standardise(comm_, *series_, days, options);
   if (z.active < 2)
     throw InputError("there are fewer than 2 usable instruments to choose the rank by; give --k");
-  const auto dependence = dependence_of(comm_, z);
-  label(*dependence->make_operator(mode, options_.scratch),
-        series_context(comm_, *series_, days, options, z));
+  labels_of(z, days, options, mode, label);
   return fmt::format("{} to {}", day_name(days.begin), day_name(days.end - 1));
 }
 
@@ -244,11 +258,7 @@ void RollingWindows::examine(Index window, Index measure, const Labeller& label,
                                            : standardise(comm_, *series_, time(window), options);
     result.mean_dependence = z.active < 2 ? NAN : z.mean_dependence;
     result.labels.assign(rows.local(), -1);
-    if (z.active >= 2) {
-      const auto dependence = dependence_of(comm_, z);
-      result.labels = label(*dependence->make_operator(storage[measure], options_.scratch),
-                            series_context(comm_, *series_, time(window), options, z));
-    }
+    if (z.active >= 2) result.labels = labels_of(z, time(window), options, storage[measure], label);
     const Small centres = day_means(comm_, z, result.labels, k);
     result.dependence = centres * transpose(centres);
   }

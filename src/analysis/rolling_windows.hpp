@@ -1,5 +1,6 @@
 #pragma once
 
+#include "src/analysis/sampled_windows.hpp"
 #include "src/comm/rank_groups.hpp"
 #include "symnmf/analysis/windows.hpp"
 
@@ -7,7 +8,7 @@ namespace symnmf {
 
 /// Windows of a series. Where they are small, each group of ranks holds the whole series, and
 /// `rows` are those of this rank's group. Calls but the constructor are collective over that group.
-class RollingWindows : public WindowSource {
+class RollingWindows : public WindowSource, public SamplesWindows {
  public:
   /// The series must outlive this object.
   RollingWindows(const Comm& comm, const Series& series, WindowOptions options, bool may_group);
@@ -53,6 +54,8 @@ class RollingWindows : public WindowSource {
   /// The window's rank correlation, with the market kept.
   const Standardised& plain_ranks(Index window);
   Range stretch_for_rank() const;
+  std::vector<int> labels_of(const Standardised& z, Range days, const MeasureOptions& options,
+                             Storage mode, const Labeller& label) const;
 
   const Series& original_;
   WindowOptions options_;

@@ -19,6 +19,9 @@ struct Searched {
 /// The options and the context must outlive the result. Collective.
 Searched search_and_hold(Operator& s, const FactorOptions& options, const FactorContext& context);
 
+/// Renumbers the clusters by numbers_by_size(), and returns those. Collective.
+std::vector<int> number_by_size(const Comm& comm, const Partition& rows, Factorization& fit);
+
 /// The context for factoring `standardised`, which was made from that stretch of the series. Both
 /// must outlive the result.
 FactorContext series_context(const Comm& comm, const Series& series, Range time,

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "kernels/closeness.hpp"
+#include "src/analysis/centres.hpp"
 #include "src/analysis/chance.hpp"
 #include "src/analysis/residuals.hpp"
 #include "src/series/market.hpp"
@@ -14,16 +15,6 @@
 
 namespace symnmf {
 namespace {
-
-/// Row t totals the columns of `centres` before t, or their squares.
-Array<double> running_totals(const Small& centres, bool squared) {
-  Small totals(centres.cols + 1, centres.rows);
-  for (Index t = 0; t < centres.cols; ++t) {
-    for (Index c = 0; c < centres.rows; ++c)
-      totals(t + 1, c) = totals(t, c) + (squared ? centres(c, t) : 1) * centres(c, t);
-  }
-  return upload("running totals", totals.values, centres.rows);
-}
 
 class SeriesSpace : public Space {
  public:
@@ -53,18 +44,11 @@ class SeriesSpace : public Space {
     });
     centres_ = comm_.sum(centres_);
 
-    const Small columns = transpose(centres_);
-    const Array<double> sums = running_totals(centres_, false);
-    const Array<double> squares = running_totals(centres_, true);
+    Centres centres(centres_, sizes_);
     const Array<int> labels = upload("labels", grouping.labels);
-    const Array<float> sizes = upload_rounded("sizes", sizes_);
-    Array<float> space;
     residuals_.for_blocks([&](Range rows, In block) {
-      const Out seen = space.workspace("centres' squares", rows.size(), k);
-      own_day_squares(block, row_facts(series_).slice(rows), sums, squares, seen);
-      mix(block, columns, grouping.closeness.slice(rows));
-      finish_closeness(seen, series_.lengths.slice(rows), weights.slice(rows), labels.slice(rows),
-                       sizes, grouping.closeness.slice(rows));
+      centres.measure(block, row_facts(series_).slice(rows), labels.slice(rows),
+                      weights.slice(rows), grouping.closeness.slice(rows));
     });
     renew_trust(grouping);
   }
@@ -112,18 +96,13 @@ class SeriesSpace : public Space {
   }
 
  private:
-  /// Outsiders would blur a centre, and draw more of their kind to it. So a row counts in full only
-  /// when it is twice as close to some cluster as chance could bring it.
   void renew_trust(const Grouping& grouping) {
     const Array<int> closest("closest", local_);
     const Array<float> best("best closeness", local_);
     best_columns(grouping.closeness, upload("ones", std::vector<float>(local_, 1)), closest, best);
     trust_ = download(best);
-    const double full = 2 * chance_score(grouping.k);
-    for (Index i = 0; i < local_; ++i) {
-      const double share = std::clamp(score_of(trust_[i], observations_[i]) / full, 0.1, 1.0);
-      trust_[i] = static_cast<float>(share * share);
-    }
+    for (Index i = 0; i < local_; ++i)
+      trust_[i] = trust_of(trust_[i], observations_[i], grouping.k);
   }
 
   /// (c, d): the closeness to d that the days alone leave c's members, were the two one cluster.

@@ -55,6 +55,16 @@ std::string of_risk(const Json& s) {
                     real(p["effective_bets"]));
 }
 
+std::string of_error(const Json& s) {
+  if (!s.contains("sampling"))
+    return fmt::format("relative error {:.4g} after {} passes", real(s["relative_error"]),
+                       plain(s["passes"]));
+  const Json& interval = s["sampling"]["error_interval"];
+  return fmt::format("estimated relative error {:.3g} ({:.3g} to {:.3g}) from {} landmarks",
+                     real(s["relative_error"]), real(interval[0]), real(interval[1]),
+                     plain(s["sampling"]["landmarks"]));
+}
+
 std::string of_clusters(const Json& s) {
   const std::size_t k = s["k"];
   const std::size_t shown = k <= 15 ? k : 12;
@@ -70,11 +80,9 @@ std::string of_clusters(const Json& s) {
         s["flags"].contains("off-sector") ? ": " + plain(s["cluster_names"][c]) : "");
   }
   if (shown < k) text += fmt::format("    ... and {} more in clusters.csv\n", k - shown);
-  text += fmt::format(
-      "\n{} instruments in {} clusters: relative error {:.4g} after {} passes, {} in all ({} to "
-      "solve)\n",
-      plain(s["n"]), k, real(s["relative_error"]), plain(s["passes"]),
-      format_seconds(s["seconds"]["total"]), format_seconds(s["seconds"]["solve"]));
+  text += fmt::format("\n{} instruments in {} clusters: {}, {} in all ({} to solve)\n",
+                      plain(s["n"]), k, of_error(s), format_seconds(s["seconds"]["total"]),
+                      format_seconds(s["seconds"]["solve"]));
   if (s.contains("ari_vs_truth"))
     text += fmt::format("against the known groups: ARI {:.3f}, NMI {:.3f}\n",
                         real(s["ari_vs_truth"]), real(s["nmi_vs_truth"]));
@@ -158,6 +166,7 @@ std::string of_plan(const Json& s) {
                         format_seconds(mode["seconds"]),
                         mode["fits"] == false       ? "does not fit"
                         : s["choice"] == item.key() ? "<- choice"
+                        : mode["exact"] == false    ? "approximate"
                                                     : "");
   }
   text += fmt::format("\nTimes are projections from a cost model of 5 passes{}.",

@@ -21,6 +21,7 @@ enum class Stream : std::uint32_t {
   noise = 8,
   seeding = 9,
   fingerprint = 10,
+  pairs = 11,
 };
 
 /// Four independent 32-bit words, and the distributions made from them.

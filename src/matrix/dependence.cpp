@@ -35,6 +35,12 @@ void for_rows_of_all(const Comm& comm, const Standardised& series, Index height,
   }
 }
 
+void require_exact(Storage storage) {
+  if (storage == Storage::sampled)
+    throw InputError(
+        "sampled storage has no operator; give it to cluster(), factor() or monitor()");
+}
+
 class SeriesDependence : public Dependence {
  public:
   SeriesDependence(const Comm& comm, const Standardised& series) : comm_(comm), series_(series) {
@@ -55,6 +61,7 @@ class SeriesDependence : public Dependence {
         throw InputError("no two instruments move together, so none has neighbours");
       return sparse_operator(comm_, series_.rows, graph_);
     }
+    require_exact(storage);
     if (storage == Storage::gram && series_.transform != Transform::identity)
       throw InputError("--storage gram is exact only for --measure tpdm or --transform signed");
     if (storage == Storage::gram) return gram_operator(comm_, series_.rows, series_.z);
@@ -117,6 +124,7 @@ class StoredDependence : public Dependence {
   StoredDependence(const Comm& comm, const ArrayFile& file) : comm_(comm), file_(file) {}
 
   std::unique_ptr<Operator> make_operator(Storage storage, const std::filesystem::path&) override {
+    require_exact(storage);
     std::unique_ptr<Operator> s;
     if (storage == Storage::packed) {
       s = packed_operator(comm_, file_, scan_matrix(comm_, file_));

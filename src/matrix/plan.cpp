@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "src/matrix/neighbour_graph.hpp"
+#include "src/matrix/sampling_costs.hpp"
 #include "src/matrix/tile_source.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
@@ -153,6 +154,37 @@ Estimate estimate_mode(Storage storage, const Workload& work, const Machine& mac
 
 }  // namespace
 
+bool can_sample(const Workload& work) { return !makes_a_graph(work); }
+
+// The landmarks are solved twice, the second time with half as many again, and extended from once.
+Estimate estimate_sampled(const Workload& work, const Machine& machine) {
+  const Index count = std::min(work.n, work.landmarks > 0 ? work.landmarks : landmarks_for(work.k));
+  Workload trial = work;
+  trial.n = std::min(work.n, count + count / 2);
+  trial.hidden_entries = 0;
+  const Estimate solve = estimate_mode(Storage::rows, trial, machine);
+  const Sizes z(work, machine);
+  const auto m = static_cast<double>(count);
+  const auto tried = static_cast<double>(trial.n);
+  const bool outlined =
+      work.measure.measure == Measure::tpdm || work.measure.market == Market::remove;
+  const double reading = z.t > 0 ? (outlined ? 2 : 1) * z.local * z.t / machine.values
+                                 : 4 * (2 * m + tried) * z.local / machine.file_bytes;
+  const double communication =
+      2 * solve.communication_seconds +
+      z.several * 4 * (z.t > 0 ? (m + tried) * z.t : z.n * z.k) / machine.link_bytes;
+  const double seconds =
+      2 * solve.seconds + communication + reading + 2 * z.local * m * (z.m + z.k) / machine.flops;
+  const double piece = std::min(z.local, static_cast<double>(landmark_piece(
+                                             std::max<Index>(work.observations, 1), machine.gpu)));
+  const double passing = z.t > 0 ? 4 * (piece * (z.m + m) + (m + tried) * z.t)
+                                 : 4 * (z.n * (z.k + sampled_slab) + m * m + tried * tried);
+  // H, the closeness and their copies; and each instrument's label and misfit on every rank.
+  const double bytes =
+      1.5 * solve.bytes + passing + z.local * (20 * z.k + 2 * bytes_an_instrument) + 24 * z.n;
+  return {Storage::sampled, bytes, seconds, bytes <= usable_share * machine.memory, communication};
+}
+
 // Q and Y, of up to 4k + 8 columns, and seven blocks of k.
 double solver_bytes(Index local_rows, Index k) {
   return 4 * static_cast<double>(local_rows) *
@@ -163,7 +195,7 @@ Machine model_machine(const std::string& device, int ranks) {
   if (device == "h100") return {ranks, true, 80e9, 4.5e13, 3e14, 2.7e12, 3e9, 5e9, 4e10, 1e-5};
   if (device == "gb200") return {ranks, true, 186e9, 5.5e13, 7e14, 6.4e12, 3e9, 8e9, 4e11, 1e-5};
   const double flops = 0.8 * host_peak_flops();
-  return {ranks, false, 0, flops, flops, 1.2e10, 1.5e9, 2.5e7 * host_threads()};
+  return {ranks, false, 0, flops, flops, 1.2e10, 1.5e9, 7e7 * host_threads()};
 }
 
 Machine this_machine(const Comm& comm) {
@@ -192,14 +224,16 @@ std::vector<Estimate> estimate_storage(const Workload& work, const Machine& mach
 }
 
 Estimate choose_storage(Storage asked, const Workload& work, const Machine& machine) {
-  const std::vector<Estimate> estimates = estimate_storage(work, machine);
+  std::vector<Estimate> estimates = estimate_storage(work, machine);
+  const Index exact = std::ssize(estimates);
+  if (can_sample(work)) estimates.push_back(estimate_sampled(work, machine));
   const auto best =
       std::find_if(estimates.begin(), estimates.end(), [](const Estimate& e) { return e.fits; });
   auto chosen = std::find_if(estimates.begin(), estimates.end(),
                              [&](const Estimate& e) { return e.storage == asked; });
   if (asked == Storage::automatic) {
-    if (best != estimates.end()) return *best;
-    chosen = std::min_element(estimates.begin(), estimates.end(),
+    if (best < estimates.begin() + exact) return *best;
+    chosen = std::min_element(estimates.begin(), estimates.begin() + exact,
                               [](const auto& a, const auto& b) { return a.bytes < b.bytes; });
   }
   if (chosen == estimates.end()) {

@@ -1,5 +1,7 @@
 // Checks a stored matrix while it is read.
 
+#include "src/matrix/scan.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -31,21 +33,6 @@ std::vector<double> read_line(const ArrayFile& file, Range rows, Range cols) {
   return values;
 }
 
-[[noreturn]] void report_unusable_entry(const ArrayFile& file, Range rows) {
-  for (Index i = rows.begin; i < rows.end; ++i) {
-    const std::vector<double> row = read_line(file, {i, i + 1}, {0, file.cols});
-    for (Index j = 0; j < file.cols; ++j) {
-      if (std::abs(row[j]) <= std::numeric_limits<float>::max()) continue;
-      const std::string what = std::isnan(row[j]) ? "NaN or a blank"
-                               : std::isinf(row[j])
-                                   ? "Inf"
-                                   : fmt::format("{:g}, which is beyond FP32's range,", row[j]);
-      throw InputError(fmt::format("{} has {} at {}", file.place, what, entry_name(file, i, j)));
-    }
-  }
-  throw InputError(file.place + " changed while it was being read");
-}
-
 /// `difference` is this rank's part of S·v − Sᵀ·v. Where that is largest, the row is compared with
 /// its column, so rounding in the sums cannot raise a false alarm.
 void require_symmetry(const Comm& comm, const ArrayFile& file, In difference,
@@ -75,6 +62,21 @@ void require_symmetry(const Comm& comm, const ArrayFile& file, In difference,
 }
 
 }  // namespace
+
+void report_unusable_entry(const ArrayFile& file, Range rows) {
+  for (Index i = rows.begin; i < rows.end; ++i) {
+    const std::vector<double> row = read_line(file, {i, i + 1}, {0, file.cols});
+    for (Index j = 0; j < file.cols; ++j) {
+      if (std::abs(row[j]) <= std::numeric_limits<float>::max()) continue;
+      const std::string what = std::isnan(row[j]) ? "NaN or a blank"
+                               : std::isinf(row[j])
+                                   ? "Inf"
+                                   : fmt::format("{:g}, which is beyond FP32's range,", row[j]);
+      throw InputError(fmt::format("{} has {} at {}", file.place, what, entry_name(file, i, j)));
+    }
+  }
+  throw InputError(file.place + " changed while it was being read");
+}
 
 MatrixFacts scan_matrix(const Comm& comm, const ArrayFile& file, Out keep) {
   const Partition rows = comm.partition(file.rows);

@@ -3,8 +3,24 @@
 #include <numeric>
 
 #include "src/series/measures.hpp"
+#include "src/series/outline.hpp"
 
 namespace symnmf {
+namespace {
+
+/// With room for the facts of these rows, and with the outline's market and tail.
+Standardised blank_rows(const Partition& rows, const Standardised& outline) {
+  return {.rows = rows,
+          .histories = Array<History>("histories", rows.local()),
+          .seen = Array<int>("columns seen", rows.local()),
+          .lengths = Array<float>("lengths", rows.local()),
+          .market_correlations = Array<float>("correlations with the market", rows.local()),
+          .market = outline.market.cols > 0 ? clone(outline.market) : Array<float>(),
+          .tail_days = outline.tail_days,
+          .tail_weights = outline.tail_weights};
+}
+
+}  // namespace
 
 Index MeasureOptions::columns(Index observations) const {
   if (measure != Measure::tpdm) return observations;
@@ -48,16 +64,41 @@ void weigh_rows(Range rows, std::vector<int> seen, View<const Exclusion> reasons
   scale_rows(result.lengths.slice(rows), block, block);
 }
 
+Standardised outline_of(const Comm& comm, const Series& series, Range time,
+                        const MeasureOptions& options) {
+  Standardised result = blank_rows(series.rows, {});
+  if (options.measure == Measure::tpdm) {
+    find_tail(comm, series, time, options, result);
+  } else if (options.market == Market::remove) {
+    find_market(comm, series, time, options, result);
+  }
+  return result;
+}
+
+Standardised piece_of(const Standardised& whole, Range local) {
+  Standardised piece = blank_rows({local.size()}, whole);
+  piece.z = clone(whole.z.slice(local));
+  piece.transform = whole.transform;
+  piece.reasons = {whole.reasons.begin() + local.begin, whole.reasons.begin() + local.end};
+  piece.histories = upload("histories", download(whole.histories.slice(local)));
+  piece.seen = upload("columns seen", download(whole.seen.slice(local)));
+  copy(whole.lengths.slice(local), piece.lengths);
+  copy(whole.market_correlations.slice(local), piece.market_correlations);
+  piece.complete = whole.complete;
+  return piece;
+}
+
 Standardised standardise(const Comm& comm, const Series& series, Range time,
                          const MeasureOptions& options) {
-  const Index local = series.rows.local();
-  Standardised result{.rows = series.rows,
-                      .histories = Array<History>("histories", local),
-                      .seen = Array<int>("columns seen", local),
-                      .lengths = Array<float>("lengths", local),
-                      .market_correlations = Array<float>("correlations with the market", local)};
+  return standardise_within(comm, series, time, options, {});
+}
+
+Standardised standardise_within(const Comm& comm, const Series& some, Range time,
+                                const MeasureOptions& options, const Standardised& outline) {
+  const Index local = some.rows.local();
+  Standardised result = blank_rows(some.rows, outline);
   const auto rows_of = options.measure == Measure::tpdm ? tail_rows : correlation_rows;
-  const DayTotals totals = rows_of(comm, series, time, options, result);
+  const DayTotals totals = rows_of(comm, some, time, options, result);
   if (options.transform == Transform::neighbours) {
     result.transform = options.transform;
     result.neighbours = options.neighbours;

@@ -13,5 +13,10 @@ std::unique_ptr<Series> hold_in_groups(const RankGroups& groups, const Series& s
 bool has_room_for_returns(const Comm& comm, Index instruments, Index observations);
 /// Some observations of a series, which must outlive the result, in that order.
 std::unique_ptr<Series> chosen_days(const Series& series, const std::vector<int>& days);
+/// Some of this rank's instruments, as the series of a single rank. `series` must outlive it.
+std::unique_ptr<Series> own_instruments(const Series& series, Range local);
+/// A stretch of these instruments, in rising order, held as a series of all ranks. Collective.
+std::unique_ptr<Series> chosen_instruments(const Comm& comm, const Series& series, Range time,
+                                           const std::vector<Index>& instruments);
 
 }  // namespace symnmf

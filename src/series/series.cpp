@@ -1,5 +1,6 @@
 #include "symnmf/series/series.hpp"
 
+#include "src/comm/chosen_rows.hpp"
 #include "src/series/market.hpp"
 #include "src/series/regroup.hpp"
 #include "symnmf/core/log.hpp"
@@ -31,6 +32,13 @@ class HeldSeries : public Series {
       rank_rows(block);
       copy(block, returns_.slice(local));
     });
+  }
+
+  HeldSeries(const Partition& partition, Array<float> returns, bool are_ranks)
+      : returns_(std::move(returns)) {
+    rows = partition;
+    observations = returns_.cols;
+    ranked = are_ranks;
   }
 
   void regroup(const RankGroups& ranks) {
@@ -67,7 +75,42 @@ class ChosenDays : public Series {
   mutable Array<float> space_;
 };
 
+class OwnInstruments : public Series {
+ public:
+  OwnInstruments(const Series& source, Range local)
+      : source_(source), first_(source.rows.mine().begin + local.begin) {
+    rows = {local.size()};
+    observations = source.observations;
+    ranked = source.ranked;
+  }
+
+  void read(Range instruments, Range time, Out out) const override {
+    source_.read(instruments.shifted(first_), time, out);
+  }
+
+ private:
+  const Series& source_;
+  Index first_;
+};
+
 }  // namespace
+
+std::unique_ptr<Series> own_instruments(const Series& series, Range local) {
+  return std::make_unique<OwnInstruments>(series, local);
+}
+
+std::unique_ptr<Series> chosen_instruments(const Comm& comm, const Series& series, Range time,
+                                           const std::vector<Index>& instruments) {
+  const Array<float> all =
+      gather_chosen(comm, series.rows, instruments, time.size(), [&](const auto& local, Out out) {
+        for (Index at = 0; at < out.rows; ++at) {
+          const Index instrument = series.rows.mine().begin + local[at];
+          series.read({instrument, instrument + 1}, time, out.slice({at, at + 1}));
+        }
+      });
+  const Partition rows = comm.partition(all.rows);
+  return std::make_unique<HeldSeries>(rows, clone(all.slice(rows.mine())), series.ranked);
+}
 
 bool has_room_for_returns(const Comm& comm, Index instruments, Index observations) {
   return 4.0 * static_cast<double>(instruments * observations) < memory_per_rank(comm) / 6;

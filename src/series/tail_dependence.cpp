@@ -40,54 +40,80 @@ TailDays choose_tail_days(const std::vector<double>& squares, Index wanted) {
   return tail.days.empty() ? TailDays{{0}, {0}} : tail;
 }
 
-}  // namespace
+/// Turns blocks of returns into losses on a common scale.
+struct Losses {
+  Losses(const Series& series, Range time, const MeasureOptions& options, View<History> of_rows)
+      : alpha(static_cast<float>(options.tail_index)),
+        by_rank(options.tail_margins == TailMargins::ranks),
+        ranked_already(series.ranked),
+        histories(of_rows),
+        counts("counts", series.rows.local()),
+        reasons("reasons", series.rows.local()),
+        table("Frechet table", 2 * time.size() + 1) {
+    frechet_table(alpha, table);
+  }
 
-DayTotals tail_rows(const Comm& comm, const Series& series, Range time,
-                    const MeasureOptions& options, Standardised& result) {
-  const Index local = series.rows.local();
-  const auto alpha = static_cast<float>(options.tail_index);
-  const bool ranked = options.tail_margins == TailMargins::ranks;
-  const Array<int> counts("counts", local);
-  const Array<Exclusion> reasons("reasons", local);
-  const Array<float> table("Frechet table", 2 * time.size() + 1);
-  frechet_table(alpha, table);
-
-  const auto prepare = [&](Range rows, Out block) {
+  /// The steps that need all of a row's days.
+  void prepare(Range rows, Out block) const {
     // A loss that was spread out would no longer be extreme.
-    mend_stale_rows(block, IdleDays::missing, result.histories.slice(rows));
-    screen_rows(block, fewest_returns(time.size()), counts.slice(rows), reasons.slice(rows));
-    if (ranked && !series.ranked) rank_rows(block);
-  };
-  const auto to_losses = [&](Range rows, Out block) {
-    if (ranked) return frechet_rows(block, counts.slice(rows), alpha, table);
+    mend_stale_rows(block, IdleDays::missing, histories.slice(rows));
+    screen_rows(block, fewest_returns(block.cols), counts.slice(rows), reasons.slice(rows));
+    if (by_rank && !ranked_already) rank_rows(block);
+  }
+
+  void finish(Range rows, Out block) const {
+    if (by_rank) return frechet_rows(block, counts.slice(rows), alpha, table);
     scale(-1, block, block);
     apply_transform(Transform::positive, block);
-  };
+  }
 
-  // A mean, since a sum would put the tail wherever most instruments are listed.
+  float alpha;
+  bool by_rank;
+  bool ranked_already;
+  View<History> histories;
+  Array<int> counts;
+  Array<Exclusion> reasons;
+  Array<float> table;
+};
+
+}  // namespace
+
+// By a mean, since a sum would put the tail wherever most instruments are listed.
+void find_tail(const Comm& comm, const Series& series, Range time, const MeasureOptions& options,
+               Standardised& result) {
+  const Losses losses(series, time, options, result.histories);
   DayTotals squares(time.size());
   series.for_blocks(comm, time, "finding the joint tail", [&](Range rows, Out block) {
-    prepare(rows, block);
-    to_losses(rows, block);
-    const std::vector<int> seen = download(counts.slice(rows));
-    const std::vector<Exclusion> left_out = download(reasons.slice(rows));
+    losses.prepare(rows, block);
+    losses.finish(rows, block);
+    const std::vector<int> seen = download(losses.counts.slice(rows));
+    const std::vector<Exclusion> left_out = download(losses.reasons.slice(rows));
     const bool whole = std::count(seen.begin(), seen.end(), time.size()) == rows.size() &&
                        std::count(left_out.begin(), left_out.end(), Exclusion::none) == rows.size();
     squares.add(block, std::vector<float>(rows.size(), 1), whole, true);
   });
   squares.finish(comm);
-  const TailDays tail = choose_tail_days(squares.means(), options.columns(time.size()));
+  TailDays tail = choose_tail_days(squares.means(), options.columns(time.size()));
+  result.tail_days = std::move(tail.days);
+  result.tail_weights = std::move(tail.weights);
+}
 
-  const Array<int> days = upload("tail days", tail.days);
-  const Array<float> weights = upload("tail weights", tail.weights);
+DayTotals tail_rows(const Comm& comm, const Series& series, Range time,
+                    const MeasureOptions& options, Standardised& result) {
+  if (result.tail_days.empty()) find_tail(comm, series, time, options, result);
+  const Index local = series.rows.local();
+  const Losses losses(series, time, options, result.histories);
+  const View<int> counts = losses.counts;
+  const Array<int> days = upload("tail days", result.tail_days);
+  const Array<float> weights = upload("tail weights", result.tail_weights);
   const Array<Exclusion> in_tail("reasons in the tail", local);
   result.z = Array<float>("Z", local, days.rows, Contents::unset);
   DayTotals totals(days.rows);
   series.for_blocks(comm, time, "keeping the joint tail", [&](Range rows, Out block) {
     const Out kept = result.z.slice(rows);
-    prepare(rows, block);
+    losses.prepare(rows, block);
     take_columns(block, days, kept);
-    to_losses(rows, kept);
+    losses.finish(rows, kept);
     scale_columns(kept, weights, kept);
     screen_rows(kept, std::min(fewest_tail_days, days.rows), counts.slice(rows),
                 in_tail.slice(rows));
@@ -97,7 +123,7 @@ DayTotals tail_rows(const Comm& comm, const Series& series, Range time,
   });
   totals.finish(comm);
 
-  result.reasons = download(reasons);
+  result.reasons = download(losses.reasons);
   const std::vector<Exclusion> later = download(in_tail);
   for (Index i = 0; i < local; ++i) {
     if (result.reasons[i] == Exclusion::none && later[i] != Exclusion::none)

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "src/analysis/search.hpp"
+#include "src/series/outline.hpp"
 #include "src/tasks/solve.hpp"
 
 namespace symnmf {
@@ -21,7 +22,8 @@ void refit(Call& call, const ClusterTask& task, const Problem& problem, Solution
               {},
               problem.unknown,
               problem.storage,
-              call.scratch()};
+              call.scratch(),
+              task.landmarks};
   if (task.fit.hierarchy) refit.tree.emplace(task.fit.tree).max_leaves = clustering.k();
   if (task.resamples > 0)
     solution.confidence = resample(call.comm, series, refit, clustering.labels, task.resamples);
@@ -34,7 +36,8 @@ void refit(Call& call, const ClusterTask& task, const Problem& problem, Solution
 Result cluster_then(Call& call, const Input& input, const ClusterTask& task, bool finest_level,
                     const std::function<void(const Series&)>& prepare, const Sequel& finish) {
   const Comm& comm = call.comm;
-  const Recipe recipe{task.k, task.solver, task.fit, task.storage, task.resume, finest_level};
+  const Recipe recipe{task.k,      task.solver,    task.fit,    task.storage,
+                      task.resume, task.landmarks, finest_level};
   check_recipe(recipe);
 
   const std::unique_ptr<Series> series = open_input(call, input, task.read, task.planted);
@@ -57,12 +60,17 @@ Result cluster_then(Call& call, const Input& input, const ClusterTask& task, boo
   problem.storage = plan_storage(comm, task.storage, work);
 
   call.seconds.build = call.timed([&] {
+    if (problem.storage == Storage::sampled) {
+      standardised = outline_of(comm, *series, time, task.measure);
+      problem.sampler.emplace(sampler_of(comm, *series, time, task.measure, standardised));
+      return;
+    }
     standardised = standardise(comm, *series, time, task.measure);
     require_instruments(call, *series, standardised);
     build_matrix(call, problem);
+    problem.histories = download(standardised.histories);
+    problem.context = series_context(comm, *series, time, task.measure, standardised);
   });
-  problem.histories = download(standardised.histories);
-  problem.context = series_context(comm, *series, time, task.measure, standardised);
   Solution solution = solve(call, recipe, problem);
   standardised.z = {};
   refit(call, task, problem, solution);

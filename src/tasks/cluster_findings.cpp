@@ -120,21 +120,26 @@ Json summary_fields(const Comm& comm, const Recipe& recipe, const Problem& probl
                     const Solution& solution) {
   const Factorization& fit = solution.fit;
   const Clustering& clustering = fit.clustering;
-  Json fields{{"n", problem.rows.n},
-              {"k", fit.rank.k},
-              {"relative_error", fit.error},
-              {"passes", solution.passes},
-              {"iterations", fit.iterations},
-              {"converged", fit.converged},
-              {"storage", name_of(problem.storage)}};
+  Json fields{
+      {"n", problem.rows.n},         {"k", fit.rank.k},
+      {"relative_error", fit.error}, {"relative_error_is_estimate", solution.sampling.has_value()},
+      {"passes", solution.passes},   {"iterations", fit.iterations},
+      {"converged", fit.converged},  {"storage", name_of(problem.storage)}};
+  if (const std::optional<Sampling>& sampling = solution.sampling) {
+    const ErrorEstimate& error = sampling->error;
+    fields["sampling"] = {{"landmarks", sampling->landmarks},
+                          {"added_landmarks", sampling->added},
+                          {"error_interval", {error.low, error.high}},
+                          {"confidence", ErrorEstimate::confidence},
+                          {"pairs", error.pairs}};
+  }
   if (problem.truth) {
     const Small table = contingency(comm, clustering.labels, *problem.truth);
     fields["ari_vs_truth"] = adjusted_rand_index(table);
     fields["nmi_vs_truth"] = normalised_mutual_information(table);
   }
-  fields["excluded"] =
-      report_excluded(comm, problem.rows, problem.names, problem.dependence->reasons,
-                      [&](Index i) { return clustering.labels[i] < 0; });
+  fields["excluded"] = report_excluded(comm, problem.rows, problem.names, solution.reasons,
+                                       [&](Index i) { return clustering.labels[i] < 0; });
   fields["cluster_sizes"] = clustering.sizes;
   fields["empty_clusters"] = Json::array();
   for (Index c = 0; c < clustering.k(); ++c) {

@@ -49,6 +49,7 @@ std::unique_ptr<ArrayFile> load_dense(const Call& call, const Recipe& recipe, co
   take_instruments(call, recipe, problem, file->rows, *file);
   problem.storage =
       plan_storage(comm, recipe.storage, workload_of(comm, recipe, problem, typical_rank));
+  if (problem.storage == Storage::sampled) problem.sampler.emplace(sampler_of(comm, *file));
   problem.dependence = dependence_of(comm, *file);
   return file;
 }
@@ -57,7 +58,7 @@ std::unique_ptr<ArrayFile> load_dense(const Call& call, const Recipe& recipe, co
 
 Result factor(Context& context, const Input& input, const FactorTask& task) {
   Call call(context, "factor", input, task);
-  const Recipe recipe{task.k, task.solver, task.fit, task.storage, task.resume};
+  const Recipe recipe{task.k, task.solver, task.fit, task.storage, task.resume, task.landmarks};
   check_recipe(recipe);
   if (is_planted(input))
     throw InputError("planted:N is a series; use `symnmf cluster`, or `symnmf matrix` first");
@@ -75,7 +76,7 @@ Result factor(Context& context, const Input& input, const FactorTask& task) {
     } else {
       dense = load_dense(call, recipe, input, task.decimal, problem);
     }
-    problem.matrix = problem.dependence->make_operator(problem.storage, {});
+    if (!problem.sampler) problem.matrix = problem.dependence->make_operator(problem.storage, {});
   });
   const Solution solution = solve(call, recipe, problem);
   Findings findings(call.comm, problem.rows, problem.names);

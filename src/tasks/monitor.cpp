@@ -18,7 +18,8 @@ WindowOptions windows_of(Call& call, const Input& input, const MonitorTask& task
                         {},
                         task.storage,
                         task.k > 0 ? task.k : likely_rank(input, task.planted),
-                        call.scratch()};
+                        call.scratch(),
+                        task.landmarks};
   for (const Measure measure : task.measures)
     windows.measures.emplace_back(task.measure).measure = measure;
   if (windows.width == 0) windows.width = of_matrices ? 1 : is_planted(input) ? 2000 : 250;
@@ -31,7 +32,9 @@ WindowOptions windows_of(Call& call, const Input& input, const MonitorTask& task
 Result monitor(Context& context, const Input& input, const MonitorTask& task) {
   Call call(context, "monitor", input, task);
   const Comm& comm = call.comm;
-  check_recipe({task.k, task.solver, {}, task.storage, task.resume});
+  check_recipe({task.k, task.solver, {}, task.storage, task.resume, task.landmarks});
+  if (task.storage == Storage::sampled)
+    call.identity.insert(call.identity.size() - 1, " --storage=sampled");
   if (task.measure.measure != MeasureOptions().measure ||
       std::set(task.measures.begin(), task.measures.end()).size() != task.measures.size())
     throw InputError("a monitor takes its measures from `measures`, each once");
@@ -63,7 +66,8 @@ Result monitor(Context& context, const Input& input, const MonitorTask& task) {
                                call.outputs ? call.outputs->folder() / "windows" : "",
                                task.resume,
                                call.identity,
-                               [&] { return call.stop_requested(); }};
+                               [&] { return call.stop_requested(); },
+                               task.landmarks};
   const AlarmRules rules{task.false_alarm_rate, task.membership_rule == MembershipRule::stability};
   Watched watched;
   const Timeline& timeline = watched.timeline;

@@ -91,6 +91,7 @@ Json monitor_fields(const MonitorRun& run) {
           {"k", run.timeline.k},
           {"rank", {{"rule", name_of(run.timeline.rule)}}},
           {"relative_error", errors / solves},
+          {"relative_error_is_estimate", run.source.storage[0] == Storage::sampled},
           {"passes", std::llround(passes)},
           {"converged", unconverged == 0},
           {"storage", storage},

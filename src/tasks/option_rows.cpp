@@ -156,9 +156,13 @@ void series_rows(OptionTable& t, ReadOptions& r, PlantedOptions& planted) {
   planted_rows(t, planted);
 }
 
-void storage_row(OptionTable& t, Storage& storage) {
+template <class Task>
+void storage_rows(OptionTable& t, Task& task) {
   t.section("Machine", false);
-  t.choice("storage", storage, "How S is held");
+  t.choice("storage", task.storage, "How S is held; all but `sampled` give the exact matrix");
+  t.section("Machine", true);
+  t.number("landmarks", task.landmarks, 16, 65536,
+           "Instruments that `sampled` first solves on; by default 64 to a cluster");
 }
 
 void cluster_rows(OptionTable& t, ClusterTask& task) {
@@ -169,7 +173,7 @@ void cluster_rows(OptionTable& t, ClusterTask& task) {
   t.number("resamples", task.resamples, 0, 1000,
            "Refits on random thirds of the days, for each label's confidence; try 24");
   series_rows(t, task.read, task.planted);
-  storage_row(t, task.storage);
+  storage_rows(t, task);
 }
 
 }  // namespace
@@ -198,7 +202,7 @@ void add_rows(OptionTable& t, FactorTask& task) {
   seed_row(t, task.solver.seed);
   fit_rows(t, task.solver, task.fit);
   decimal_row(t, task.decimal);
-  storage_row(t, task.storage);
+  storage_rows(t, task);
 }
 
 void add_rows(OptionTable& t, MonitorTask& task) {
@@ -219,7 +223,7 @@ void add_rows(OptionTable& t, MonitorTask& task) {
   t.choice("membership-rule", task.membership_rule,
            "Instruments that moved, or the published rule");
   series_rows(t, task.read, task.planted);
-  storage_row(t, task.storage);
+  storage_rows(t, task);
 }
 
 void add_rows(OptionTable& t, PcaTask& task) {

@@ -1,5 +1,6 @@
 #include "symnmf/matrix/plan.hpp"
 
+#include "src/matrix/sampling_costs.hpp"
 #include "src/tasks/solve.hpp"
 #include "symnmf/core/memory.hpp"
 #include "symnmf/kernels/runtime.hpp"
@@ -32,14 +33,16 @@ Workload planned_work(Call& call, const Input& input, const PlanTask& task) {
   fit.init = "";
   if (is_given(input)) {
     const auto series = open_input(call, input, run.read, run.planted);
-    problem = {series->rows, series->names};
+    problem.rows = series->rows;
+    problem.names = series->names;
     observations = series->observations;
     fit.init = run.fit.init;
   } else {
     fit.unknown_pairs = "";
   }
   fit.skip_diagonal = false;  // counted, and not listed, since n may be far past this machine
-  const Recipe recipe{std::min(run.k, problem.rows.n), run.solver, fit, run.storage, false};
+  const Recipe recipe{
+      std::min(run.k, problem.rows.n), run.solver, fit, run.storage, false, run.landmarks};
   take_side_inputs(call.comm, recipe, problem);
   Workload work =
       workload_of(call.comm, recipe, problem,
@@ -74,14 +77,17 @@ Result plan(Context& context, const Input& input, const PlanTask& task) {
                                                           : "cpu"},
             {"memory_per_rank_bytes", machine.memory},
             {"choice", nullptr}};
-  for (const Estimate& mode : estimate_storage(work, machine)) {
+  std::vector<Estimate> modes = estimate_storage(work, machine);
+  if (can_sample(work)) modes.push_back(estimate_sampled(work, machine));
+  for (const Estimate& mode : modes) {
+    const bool exact = mode.storage != Storage::sampled;
     const double bytes = mode.bytes + (machine.gpu ? 0 : process);
-    plan["modes"][name_of(mode.storage)] = {{"bytes_per_rank", bytes},
-                                            {"bytes", bytes * machine.ranks},
-                                            {"seconds", mode.seconds},
-                                            {"communication_seconds", mode.communication_seconds},
-                                            {"fits", mode.fits}};
-    const bool allowed = task.run.storage == Storage::automatic || task.run.storage == mode.storage;
+    plan["modes"][name_of(mode.storage)] = {
+        {"bytes_per_rank", bytes}, {"bytes", bytes * machine.ranks},
+        {"seconds", mode.seconds}, {"communication_seconds", mode.communication_seconds},
+        {"fits", mode.fits},       {"exact", exact}};
+    const bool allowed =
+        (exact && task.run.storage == Storage::automatic) || task.run.storage == mode.storage;
     if (plan["choice"].is_null() && mode.fits && allowed) plan["choice"] = name_of(mode.storage);
   }
   plan["warnings"] = current_call()->warnings;

@@ -7,6 +7,7 @@
 #include "src/io/borrowed.hpp"
 #include "src/io/groups.hpp"
 #include "src/io/pairs.hpp"
+#include "src/matrix/sampling_costs.hpp"
 #include "src/solvers/methods.hpp"
 #include "src/tasks/solve.hpp"
 #include "symnmf/kernels/reductions.hpp"
@@ -66,6 +67,13 @@ Array<float> start_from(const HostMatrix& given, const Problem& problem) {
   });
 }
 
+std::string advice_to_sample(const Workload& work, const Machine& machine, double exact_seconds) {
+  if (!can_sample(work)) return "";
+  const Estimate sampled = estimate_sampled(work, machine);
+  if (!sampled.fits || sampled.seconds > exact_seconds / 4) return "";
+  return ". --storage sampled approximates it in about " + format_seconds(sampled.seconds);
+}
+
 }  // namespace
 
 void check_recipe(const Recipe& recipe) {
@@ -84,6 +92,11 @@ void check_recipe(const Recipe& recipe) {
     throw InputError(
         "--hierarchy does not go with --k cv, --init, --restarts, penalties or entries left out");
   }
+  const bool sampled = recipe.storage == Storage::sampled;
+  if (recipe.landmarks > 0 && !sampled) throw InputError("--landmarks needs --storage sampled");
+  if (sampled && is_given(recipe.fit.unknown_pairs))
+    throw InputError(
+        "--unknown-pairs needs exact storage, so it does not go with --storage sampled");
   if (cross_validated && started)
     throw InputError("--init fixes the rank, so it does not go with --k cv");
 }
@@ -145,6 +158,7 @@ Workload workload_of(const Comm& comm, const Recipe& recipe, const Problem& prob
   work.hidden_entries = comm.sum(static_cast<double>(problem.unknown.size()));
   work.cross_validated = recipe.k == cross_validated_k;
   work.hierarchy = recipe.fit.hierarchy;
+  work.landmarks = recipe.landmarks;
   return work;
 }
 
@@ -154,7 +168,13 @@ Storage plan_storage(const Comm& comm, Storage asked, Workload work) {
   note(fmt::format("storage: {}{}, about {} on each of {} rank(s)", name_of(chosen.storage),
                    asked == Storage::automatic ? " (auto)" : "", format_bytes(chosen.bytes),
                    machine.ranks));
-  if (chosen.seconds < 1800) return chosen.storage;
+  if (chosen.storage == Storage::sampled) return chosen.storage;
+  const std::string sampling = advice_to_sample(work, machine, chosen.seconds);
+  if (chosen.seconds < 1800) {
+    if (chosen.seconds > 60 && !sampling.empty())
+      note(fmt::format("this run will take about {}{}", format_seconds(chosen.seconds), sampling));
+    return chosen.storage;
+  }
   std::string advice;
   const Estimate best = choose_storage(Storage::automatic, work, machine);
   if (best.seconds < chosen.seconds / 2) {
@@ -166,7 +186,8 @@ Storage plan_storage(const Comm& comm, Storage asked, Workload work) {
         ". --transform signed (about {}) and --measure tpdm are exact without forming S",
         format_seconds(estimate_storage(work, machine).front().seconds));
   }
-  warn(fmt::format("this run will take about {}{}", format_seconds(chosen.seconds), advice));
+  warn(fmt::format("this run will take about {}{}{}", format_seconds(chosen.seconds), sampling,
+                   advice));
   return chosen.storage;
 }
 

@@ -120,8 +120,7 @@ Result risk(Context& context, const Input& input, const RiskTask& task) {
   const auto finish = [&](const Problem& problem, const Solution& solution, Findings& findings,
                           Json& fields) {
     const Clustering& clustering = solution.fit.clustering;
-    const RiskModel model =
-        fit_risk_model(comm, *problem.series, clustering, problem.dependence->reasons);
+    const RiskModel model = fit_risk_model(comm, *problem.series, clustering, solution.reasons);
     const Index f = model.exposures.cols;
     const Array<float> table("exposures and variances", model.exposures.rows, f + 1);
     copy(model.exposures, table.columns({0, f}));

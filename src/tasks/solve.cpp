@@ -8,34 +8,37 @@ namespace {
 
 /// Among few instruments or many outsiders, a few clusters can pass for real by luck. The spectrum
 /// then has the last word.
-bool confirm_structure(const Comm& comm, const Series& series, const RankHints& hints,
-                       const Clustering& clustering) {
-  const std::vector<bool>& flags = clustering.outsiders;
+void confirm_structure(const Comm& comm, const Recipe& recipe, Index returns_a_rank,
+                       const RankHints& hints, Factorization& fit) {
+  if (!fit.structured || (recipe.k <= 0 && !recipe.fit.hierarchy)) return;
+  const std::vector<bool>& flags = fit.clustering.outsiders;
   const double outsiders =
       comm.sum(static_cast<double>(std::count(flags.begin(), flags.end(), true)));
-  if (hints.active > 100 && 2 * outsiders < static_cast<double>(hints.active)) return true;
-  const auto returns = static_cast<double>(series.rows.block() * series.observations);
-  if (4 * returns > memory_per_rank(comm) / 2) return true;  // no room for their ranks
+  if (hints.active > 100 && 2 * outsiders < static_cast<double>(hints.active)) return;
+  // There must be room for their ranks.
+  if (4 * static_cast<double>(returns_a_rank) > memory_per_rank(comm) / 2) return;
   const EdgeCount above = hints.count_above_edge();
-  return std::max(above.count, above.faint_count) > 1 || !above.levels.empty();
+  fit.structured = std::max(above.count, above.faint_count) > 1 || !above.levels.empty();
 }
 
-void solve_by_splitting(const Comm& comm, const Recipe& recipe, Problem& problem,
-                        Solution& solution) {
+Factorization split_in_turn(const Recipe& recipe, Operator& s, const Dependence& dependence,
+                            const Standardised* series, Solution& solution) {
   HierarchyOptions tree = recipe.fit.tree;
   if (recipe.k > 0) tree.max_leaves = recipe.k;
-  Hierarchy hierarchy = build_hierarchy(*problem.matrix, *problem.dependence, tree, recipe.solver);
-  solution.fit = std::move(hierarchy.leaves);
+  Hierarchy hierarchy = build_hierarchy(s, dependence, tree, recipe.solver);
   solution.tree = std::move(hierarchy.nodes);
-  if (problem.standardised != nullptr)
-    judge_members(comm, *problem.standardised, solution.fit.clustering);
+  if (series != nullptr) judge_members(s.comm(), *series, hierarchy.leaves.clustering);
+  return std::move(hierarchy.leaves);
+}
+
+FactorOptions factor_options(const Recipe& recipe) {
+  return {std::max<Index>(recipe.k, 0), recipe.fit.restarts, recipe.solver,
+          recipe.k == cross_validated_k, recipe.finest_level};
 }
 
 void solve_at_once(Call& call, const Recipe& recipe, Problem& problem, Solution& solution) {
-  const bool cross_validated = recipe.k == cross_validated_k;
-  FactorOptions options{recipe.k, recipe.fit.restarts, recipe.solver, cross_validated,
-                        recipe.finest_level};
-  if (cross_validated) {
+  FactorOptions options = factor_options(recipe);
+  if (recipe.k == cross_validated_k) {
     solution.curve =
         cross_validate(*problem.matrix, *problem.dependence, problem.unknown, recipe.solver);
     options.k = solution.curve.k;
@@ -68,12 +71,58 @@ void solve_at_once(Call& call, const Recipe& recipe, Problem& problem, Solution&
     return fitted_part();
   };
   solution.fit = factorize(fitted_part(), options, context);
-  RankChoice& rank = solution.fit.rank;
-  if (cross_validated) {
-    rank.rule = RankRule::cross_validation;
-    rank.spectral_k = solution.curve.k;
+}
+
+void solve_exactly(Call& call, const Recipe& recipe, Problem& problem, Solution& solution) {
+  if (recipe.fit.hierarchy) {
+    solution.fit =
+        split_in_turn(recipe, *problem.matrix, *problem.dependence, problem.standardised, solution);
+  } else {
+    solve_at_once(call, recipe, problem, solution);
   }
-  if (rank.rule != RankRule::given) note(describe(rank));
+  solution.passes = static_cast<Index>(std::ceil(problem.matrix->passes - 1e-6));
+  solution.reasons = problem.dependence->reasons;
+  problem.matrix.reset();
+}
+
+/// A tree of landmarks gets the numbers and the sizes of all instruments' clusters.
+void resize_tree(const Sampled& sampled, std::vector<TreeNode>& tree) {
+  for (TreeNode& node : tree) {
+    if (node.cluster >= 0) node.cluster = sampled.numbers[node.cluster];
+    node.size = node.cluster >= 0 ? sampled.fit.clustering.sizes[node.cluster] : 0;
+  }
+  for (Index at = std::ssize(tree) - 1; at > 0; --at) tree[tree[at].parent].size += tree[at].size;
+}
+
+void solve_by_sampling(const Comm& comm, const Recipe& recipe, Problem& problem,
+                       Solution& solution) {
+  std::vector<Solution> attempts;
+  const auto solve_landmarks = [&](Landmarks& landmarks, FactorOptions options) {
+    Solution& attempt = attempts.emplace_back();
+    const Standardised* series = landmarks.context.series;
+    if (recipe.k == cross_validated_k) {
+      attempt.curve = cross_validate(*landmarks.matrix, *landmarks.dependence, {}, options.solver);
+      options.k = attempt.curve.k;
+    }
+    Factorization fit = recipe.fit.hierarchy ? split_in_turn(recipe, *landmarks.matrix,
+                                                             *landmarks.dependence, series, attempt)
+                                             : factorize_landmarks(landmarks, options);
+    if (series != nullptr)
+      confirm_structure(comm, recipe, series->rows.block() * problem.series->observations,
+                        landmarks.context.hints, fit);
+    return fit;
+  };
+  Sampled sampled = factorize_sampled(
+      *problem.sampler,
+      {factor_options(recipe), recipe.landmarks, problem.initial, recipe.fit.skip_diagonal},
+      solve_landmarks);
+  solution = std::move(attempts[sampled.solve]);
+  resize_tree(sampled, solution.tree);
+  solution.fit = std::move(sampled.fit);
+  solution.passes = sampled.sampling.extensions;
+  solution.reasons = std::move(sampled.reasons);
+  solution.sampling = sampled.sampling;
+  problem.histories = std::move(sampled.histories);
 }
 
 }  // namespace
@@ -90,15 +139,18 @@ void build_matrix(Call& call, Problem& problem) {
 Solution solve(Call& call, const Recipe& recipe, Problem& problem) {
   Solution solution;
   call.time_solve([&] {
-    recipe.fit.hierarchy ? solve_by_splitting(call.comm, recipe, problem, solution)
-                         : solve_at_once(call, recipe, problem, solution);
+    problem.sampler ? solve_by_sampling(call.comm, recipe, problem, solution)
+                    : solve_exactly(call, recipe, problem, solution);
   });
-  solution.passes = static_cast<Index>(std::ceil(problem.matrix->passes - 1e-6));
-  problem.matrix.reset();
-  if (solution.fit.structured && problem.series != nullptr &&
-      (recipe.k > 0 || recipe.fit.hierarchy))
-    solution.fit.structured = confirm_structure(call.comm, *problem.series, problem.context.hints,
-                                                solution.fit.clustering);
+  RankChoice& rank = solution.fit.rank;
+  if (recipe.k == cross_validated_k) {
+    rank.rule = RankRule::cross_validation;
+    rank.spectral_k = solution.curve.k;
+  }
+  if (rank.rule != RankRule::given && rank.rule != RankRule::hierarchy) note(describe(rank));
+  if (problem.series != nullptr && !problem.sampler)
+    confirm_structure(call.comm, recipe, problem.rows.block() * problem.series->observations,
+                      problem.context.hints, solution.fit);
   return solution;
 }
 

@@ -3,6 +3,7 @@
 // What `cluster` and `factor` share. All of it is collective.
 
 #include "src/analysis/refits.hpp"
+#include "src/analysis/sampled.hpp"
 #include "src/tasks/series_input.hpp"
 #include "symnmf/analysis/cross_validation.hpp"
 #include "symnmf/analysis/hierarchy.hpp"
@@ -18,6 +19,7 @@ struct Recipe {
   const FitOptions& fit;
   Storage storage;
   bool resume;
+  Index landmarks;
   bool finest_level = false;
 
   bool hides_entries() const { return fit.skip_diagonal || is_given(fit.unknown_pairs); }
@@ -46,12 +48,15 @@ struct Problem {
   Storage storage = Storage::rows;
   std::unique_ptr<Dependence> dependence;
   std::unique_ptr<Operator> matrix;
-  FactorContext context;  ///< what a series adds
+  FactorContext context;           ///< what a series adds
+  std::optional<Sampler> sampler;  ///< in place of those three
 };
 
 struct Solution {
   Factorization fit;
   Index passes = 0;
+  std::vector<Exclusion> reasons;
+  std::optional<Sampling> sampling;
   ValidationCurve curve;
   std::vector<TreeNode> tree;
   Factors factors;  ///< the clusters' returns, if there is a series to take them from

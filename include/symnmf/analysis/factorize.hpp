@@ -46,6 +46,7 @@ struct Factorization {
   std::vector<int> hollow_clusters;                ///< that chance would give as well
   std::vector<std::array<int, 2>> alike_clusters;  ///< pairs that are one cluster cut in two
   bool balanced_market = false;                    ///< whether `rebuild` was called
+  bool labelled_on_series = false;                 ///< and not on the rows of H
 };
 
 /// S ≈ HHᵀ with H ≥ 0: probe, rank, solve, label, and mend clusters that are not distinct.

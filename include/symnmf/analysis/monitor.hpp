@@ -14,6 +14,7 @@ struct MonitorOptions {
   std::string identity;
   /// Whether this rank has been asked to stop; asked between windows.
   std::function<bool()> stop_requested;
+  Index landmarks = 0;  ///< with sampled storage; 0 for as many as k calls for
 };
 
 struct Timeline {

@@ -67,6 +67,7 @@ struct WindowOptions {
   Storage storage = Storage::automatic;
   Index k = typical_rank;  ///< for planning memory
   std::filesystem::path scratch;
+  Index landmarks = 0;  ///< for planning memory
 };
 
 /// The series must outlive the result.

@@ -61,9 +61,9 @@ struct PlantedOptions {
   }
 };
 
-enum class Storage { automatic, rows, packed, gram, recompute, stream, sparse };
+enum class Storage { automatic, rows, packed, gram, recompute, stream, sparse, sampled };
 constexpr auto names_of(Storage) {
-  return std::array{"auto", "rows", "packed", "gram", "recompute", "stream", "sparse"};
+  return std::array{"auto", "rows", "packed", "gram", "recompute", "stream", "sparse", "sampled"};
 }
 
 /// Adds l1·ΣH + ½·l2·‖H‖² to the objective, and keeps H ≤ upper_bound.

@@ -23,6 +23,7 @@ struct Workload {
   double hidden_entries = 0;  ///< left out of the fit, on all ranks
   bool cross_validated = false;
   bool hierarchy = false;
+  Index landmarks = 0;  ///< of `sampled`; 0 for as many as k calls for
 };
 
 struct Machine {

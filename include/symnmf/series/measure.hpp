@@ -28,6 +28,10 @@ struct Standardised {
   Array<float> market;   ///< the row that was removed, if one was
   bool complete = true;  ///< every row of every rank sees all columns, or none
   Index neighbours = 0;  ///< with that transform, the option of that name
+
+  /// Of a TPDM: the observation behind each column of Z, and its weight.
+  std::vector<int> tail_days;
+  std::vector<float> tail_weights;
 };
 
 /// Collective.

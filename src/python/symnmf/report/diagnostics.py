@@ -89,13 +89,15 @@ def add_convergence(page: Page, history: Any) -> None:
 def add_diagnostics(page: Page, result: Any) -> None:
     summary = page.summary
     page.heading("Rank and fit")
-    page.facts(
-        {
-            "relative error": f"{summary['relative_error']:.3g}",
-            "passes": summary["passes"],
-            "seconds": f"{summary['seconds']['total']:.3g}",
+    error = f"{summary['relative_error']:.3g}"
+    fit = {"relative error": error, "passes": summary["passes"]}
+    if sampling := summary.get("sampling"):
+        low, high = sampling["error_interval"]
+        fit = {
+            "estimated relative error": f"{error} ({low:.3g} to {high:.3g})",
+            "landmarks": sampling["landmarks"],
         }
-    )
+    page.facts(fit | {"seconds": f"{summary['seconds']['total']:.3g}"})
     add_spectrum(page, result)
     if "curve" in summary["rank"]:
         add_validation(page)

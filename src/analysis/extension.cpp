@@ -1,0 +1,123 @@
+#include "src/analysis/extension.hpp"
+
+#include <algorithm>
+
+#include "kernels/descent.hpp"
+#include "kernels/least_squares.hpp"
+#include "src/analysis/grouping.hpp"
+#include "src/analysis/search.hpp"
+#include "src/comm/chosen_rows.hpp"
+#include "src/solvers/methods.hpp"
+#include "symnmf/analysis/cross_validation.hpp"
+#include "symnmf/solvers/tall.hpp"
+
+namespace symnmf {
+namespace {
+
+/// The diagonal weighs n/m times as much among m landmarks as in S, and would lift their loadings.
+/// So they are fitted on without it.
+Array<float> basis_of(const Landmarks& landmarks, In loadings, const SolverOptions& solver) {
+  Operator& s = *landmarks.matrix;
+  const SparseRows diagonal =
+      entries_of(*landmarks.dependence, s.rows(), diagonal_entries(s.rows()));
+  const auto masked = masked_operator(s, diagonal);
+  if (masked->squared_norm() <= 1e-7 * s.squared_norm() ||
+      s.comm().max(largest_size(loadings)) == 0)
+    return clone(loadings);
+  const SolverOptions brief{.seed = solver.seed,
+                            .tolerance = std::max(solver.tolerance, 1e-3),
+                            .max_passes = 8,
+                            .penalty = solver.penalty};
+  return search_loadings(*masked, {loadings.cols, 1, brief},
+                         {.reasons = landmarks.context.reasons, .initial = loadings})
+      .clustering.loadings;
+}
+
+std::vector<double> row_dots(In a, In b) {
+  const Array<double> dots("row dots", a.rows);
+  add_row_dots(a, b, dots);
+  return download(dots);
+}
+
+/// `products` becomes h·G − 2·products on the way.
+void measure_misfits(In g, In h, Extension& extension) {
+  const Out products = extension.reach.products;
+  scale(-2, products, products);
+  multiply(h, g, products, {.add = true, .exact = true});
+  const std::vector<double> gains = row_dots(products, h);
+  const std::vector<double> squares = download(extension.reach.squares);
+  for (Index i = 0; i < h.rows; ++i) {
+    const double misfit = std::max(squares[i] + gains[i], 0.0);
+    extension.misfits.push_back(static_cast<float>(misfit));
+    extension.relative_misfits.push_back(squares[i] > 0 ? static_cast<float>(misfit / squares[i])
+                                                        : 1);
+  }
+  const std::vector<double> explained = row_dots(h, h);
+  extension.explained.assign(explained.begin(), explained.end());
+  extension.reach.products = {};
+}
+
+/// Spherical k-means on the rows of H, from the centres of the landmarks' clusters.
+Clustering label_from_landmarks(const Sampler& sampler, const Landmarks& landmarks,
+                                const Clustering& known, const Reach& reach, Array<float> h) {
+  const Comm& comm = sampler.comm;
+  Grouping grouping = first_grouping(comm, h, reach.reasons);
+  if (grouping.k > 1) {
+    const std::vector<int> all = comm.join(known.labels);
+    const Range places = own_places(sampler.rows, landmarks.instruments);
+    std::fill(grouping.labels.begin(), grouping.labels.end(), -1);
+    for (Index at = places.begin; at < places.end; ++at)
+      grouping.labels[landmarks.instruments[at] - sampler.rows.mine().begin] = all[at];
+  }
+  const auto space = loading_space(comm, h, landmarks.matrix->largest_entry());
+  settle(comm, *space, grouping);
+  return describe_grouping(comm, *space, std::move(grouping), std::move(h));
+}
+
+}  // namespace
+
+Extension extend(const Sampler& sampler, const Landmarks& landmarks, const Factorization& fit,
+                 const SolverOptions& solver) {
+  const Comm& comm = sampler.comm;
+  const Clustering& known = fit.clustering;
+  const Partition& rows = landmarks.matrix->rows();
+  const bool soft = fit.rank.rule != RankRule::hierarchy && traits_of(solver.solver).fits_loadings;
+  const Array<float> own =
+      soft ? basis_of(landmarks, known.loadings, solver) : clone(known.loadings);
+  Array<float> gathered;
+  const In basis = comm.gather_rows(rows, own, gathered).slice({0, rows.n});
+  const Array<float> g("Gram matrix of the basis", basis.cols, basis.cols, Contents::unset);
+  local_gram(basis, basis, g);
+
+  Extension extension{landmarks.reach(basis, known.labels)};
+  Array<float> h("H", sampler.rows.local(), basis.cols);
+  nonnegative_rows(g, extension.reach.products, solver.penalty, 1e-4F, 200, h);
+  // A landmark's own row of C has the diagonal in it.
+  put_rows(basis.slice(own_places(sampler.rows, landmarks.instruments)),
+           upload("landmarks", own_chosen(sampler.rows, landmarks.instruments)), h);
+  measure_misfits(g, h, extension);
+  extension.clustering =
+      fit.labelled_on_series
+          ? extension.reach.placing->clustering(std::move(h))
+          : label_from_landmarks(sampler, landmarks, known, extension.reach, std::move(h));
+  if (!soft) {
+    const Out loadings = extension.clustering.loadings;
+    const std::vector<int>& labels = extension.clustering.labels;
+    copy(memberships(labels, loadings.cols, upload("loadings", own_entries(labels, loadings))),
+         loadings);
+  }
+  return extension;
+}
+
+void finish_extension(const Landmarks& landmarks, const Factorization& fit, Extension& extension) {
+  if (!extension.reach.placing) return;
+  landmarks.refine(extension.reach);
+  Clustering& clustering = extension.clustering;
+  if (fit.labelled_on_series) {
+    clustering.closeness = {};
+    clustering = extension.reach.placing->clustering(std::move(clustering.loadings));
+  }
+  extension.reach.placing->judge(clustering);
+}
+
+}  // namespace symnmf

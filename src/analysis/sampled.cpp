@@ -1,0 +1,248 @@
+#include "src/analysis/sampled.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "src/analysis/extension.hpp"
+#include "src/analysis/search.hpp"
+#include "src/comm/chosen_rows.hpp"
+#include "src/core/random.hpp"
+#include "src/matrix/sampling_costs.hpp"
+#include "symnmf/core/error.hpp"
+#include "symnmf/core/log.hpp"
+#include "symnmf/solvers/tall.hpp"
+
+namespace symnmf {
+namespace {
+
+constexpr int most_rounds = 4;
+/// A cluster with fewer landmarks than this is given more of its members.
+constexpr Index fewest_to_a_cluster = 12;
+
+struct LandmarkFit {
+  std::unique_ptr<Landmarks> landmarks;
+  Factorization fit;
+  SolverOptions solver;
+  Index number = 0;
+};
+
+class SampledSolve {
+ public:
+  SampledSolve(const Sampler& sampler, const SampleOptions& options, const LandmarkSolver& solver)
+      : sampler_(sampler),
+        comm_(sampler.comm),
+        n_(sampler.rows.n),
+        options_(options),
+        solver_(solver),
+        key_(options.factor.solver.seed ^ 0x6C616E64'00000000U),
+        tried_(n_) {}
+
+  Sampled run() {
+    LandmarkFit now = solve_on_even_draw();
+    const Index even = std::ssize(now.landmarks->instruments);
+    std::optional<Extension> extension(extend(sampler_, *now.landmarks, now.fit, now.solver));
+    Index extensions = 1;
+    for (; extensions < most_rounds; ++extensions) {
+      const std::vector<int> labels = comm_.join(extension->clustering.labels);
+      std::vector<Index> wider = now.landmarks->instruments;
+      const bool topped_up = top_up(now.fit.clustering.sizes, labels, wider);
+      add_worst(*extension, even / 2, wider);
+      if (wider.size() == now.landmarks->instruments.size()) break;
+      LandmarkFit trial = solve(choose(std::move(wider)));
+      if (!topped_up && !has_new_cluster(trial, now, labels)) break;
+      now = std::move(trial);
+      extension.reset();
+      extension.emplace(extend(sampler_, *now.landmarks, now.fit, now.solver));
+    }
+    const Index count = std::ssize(now.landmarks->instruments);
+    return finish(now, *extension, {count, count - even, extensions});
+  }
+
+ private:
+  std::unique_ptr<Landmarks> choose(std::vector<Index> chosen) const {
+    std::sort(chosen.begin(), chosen.end());
+    return sampler_.choose(std::move(chosen));
+  }
+
+  LandmarkFit solve(std::unique_ptr<Landmarks> landmarks) {
+    const Hush hush;
+    const Partition rows = landmarks->matrix->rows();
+    FactorOptions options = options_.factor;
+    // The slope of the fit sums over rows, and a penalty's does not.
+    const double share = static_cast<double>(rows.n) / static_cast<double>(n_);
+    options.solver.penalty.l1 *= share;
+    options.solver.penalty.l2 *= share;
+    Array<float> start;
+    if (options_.initial.cols > 0) {
+      start = gather_chosen(comm_, sampler_.rows, landmarks->instruments, options_.initial);
+      landmarks->context.initial = start.slice(rows.mine());
+    }
+    Factorization fit = solver_(*landmarks, options);
+    landmarks->context.initial = {};
+    return {std::move(landmarks), std::move(fit), options.solver, solves_++};
+  }
+
+  /// So many usable instruments, or all there are: the first of a seeded order.
+  std::unique_ptr<Landmarks> draw_evenly(std::vector<Index> chosen, Index wanted) {
+    for (double usable_share = 1;;) {
+      const double lacking = static_cast<double>(wanted - std::ssize(chosen)) / usable_share;
+      const Index end = std::min(n_, drawn_ + std::min<Index>(std::llround(lacking), 2 * wanted));
+      for (; drawn_ < end; ++drawn_) {
+        chosen.push_back(shuffled(drawn_, n_, key_));
+        tried_[chosen.back()] = true;
+      }
+      std::unique_ptr<Landmarks> landmarks = choose(std::exchange(chosen, {}));
+      const std::vector<Exclusion> reasons = comm_.join(landmarks->dependence->reasons);
+      for (std::size_t at = 0; at < reasons.size(); ++at) {
+        if (reasons[at] == Exclusion::none) chosen.push_back(landmarks->instruments[at]);
+      }
+      if (drawn_ == n_ && chosen.size() < 2) {
+        throw InputError(fmt::format("there are {} usable instrument(s), and at least 2 are needed",
+                                     chosen.size()));
+      }
+      if (drawn_ == n_ || 10 * std::ssize(chosen) >= 9 * wanted) return landmarks;
+      usable_share = (static_cast<double>(chosen.size()) + 1) / static_cast<double>(drawn_ + 1);
+    }
+  }
+
+  /// Draws more while the rank that is found calls for them, or most landmarks are in no group:
+  /// many small groups show only once each has enough.
+  LandmarkFit solve_on_even_draw() {
+    const Index k = std::max(options_.factor.k, options_.initial.cols);
+    Index wanted = options_.landmarks > 0 ? options_.landmarks : landmarks_for(k);
+    if (wanted < std::min(2 * k, n_)) {
+      throw InputError(fmt::format("--landmarks {} are too few for {} clusters; try {}", wanted, k,
+                                   landmarks_for(k)));
+    }
+    LandmarkFit now = solve(draw_evenly({}, wanted));
+    while (options_.landmarks == 0 && drawn_ < n_ && wanted < most_landmarks) {
+      const std::vector<bool>& flags = now.fit.clustering.outsiders;
+      const double outsiders =
+          comm_.sum(static_cast<double>(std::count(flags.begin(), flags.end(), true)));
+      const bool unclear = !now.fit.structured || 2 * outsiders > static_cast<double>(wanted);
+      const Index more = std::max(landmarks_for(now.fit.rank.k), unclear ? 3 * wanted : 0);
+      if (4 * more < 5 * wanted) break;
+      wanted = std::min(more, most_landmarks);
+      require_memory(comm_,
+                     4.0 * static_cast<double>(wanted * ceil_div(wanted, comm_.size())) +
+                         solver_bytes(sampler_.rows.block(), now.fit.rank.k) / 4,
+                     fmt::format("sampling at k = {}", now.fit.rank.k));
+      now = solve(draw_evenly(now.landmarks->instruments, wanted));
+    }
+    return now;
+  }
+
+  /// Adds members of the clusters that have few landmarks. Returns whether it at least doubled any.
+  bool top_up(const std::vector<Index>& counts, const std::vector<int>& labels,
+              std::vector<Index>& chosen) {
+    const auto mean = static_cast<Index>(chosen.size() / counts.size());
+    const Index fewest = std::min(fewest_to_a_cluster, mean / 4);
+    if (*std::min_element(counts.begin(), counts.end()) >= fewest) return false;
+    std::vector<Index> added(counts.size());
+    for (Index place = drawn_; place < n_; ++place) {
+      const Index i = shuffled(place, n_, key_);
+      const int c = labels[i];
+      if (c < 0 || tried_[i] || counts[c] >= fewest || added[c] >= 3 * fewest) continue;
+      ++added[c];
+      chosen.push_back(i);
+      tried_[i] = true;
+    }
+    return !std::equal(added.begin(), added.end(), counts.begin(), std::less_equal<>());
+  }
+
+  /// A group without landmarks has small loadings. One with too few to earn a column has large
+  /// entries that its loadings miss.
+  void add_worst(const Extension& extension, Index count, std::vector<Index>& chosen) {
+    const std::vector<Exclusion> reasons = comm_.join(extension.reach.reasons);
+    for (const bool by_misfit : {false, true}) {
+      std::vector<float> merit =
+          comm_.join(by_misfit ? extension.relative_misfits : extension.explained);
+      if (by_misfit) std::transform(merit.begin(), merit.end(), merit.begin(), std::negate<>());
+      std::vector<Index> rows;
+      for (Index i = 0; i < n_; ++i) {
+        if (!tried_[i] && reasons[i] == Exclusion::none) rows.push_back(i);
+      }
+      const auto end = rows.begin() + std::min(count / 2, std::ssize(rows));
+      std::nth_element(rows.begin(), end, rows.end(), [&](Index a, Index b) {
+        return std::tie(merit[a], a) < std::tie(merit[b], b);
+      });
+      for (auto row = rows.begin(); row != end; ++row) tried_[*row] = true;
+      chosen.insert(chosen.end(), rows.begin(), end);
+    }
+  }
+
+  /// Whether a real cluster is mostly newcomers, and was no cluster before.
+  bool has_new_cluster(const LandmarkFit& trial, const LandmarkFit& now,
+                       const std::vector<int>& labels) const {
+    const std::vector<Index>& chosen = trial.landmarks->instruments;
+    const std::vector<Index>& old = now.landmarks->instruments;
+    const std::vector<int> fresh = comm_.join(trial.fit.clustering.labels);
+    Small shared(trial.fit.rank.k, now.fit.rank.k);
+    std::vector<double> sizes_before(shared.cols);
+    std::vector<double> newcomers(shared.rows);
+    for (std::size_t at = 0; at < chosen.size(); ++at) {
+      const int before = labels[chosen[at]];
+      if (before >= 0) ++sizes_before[before];
+      if (fresh[at] < 0) continue;
+      if (before >= 0) ++shared(fresh[at], before);
+      if (!std::binary_search(old.begin(), old.end(), chosen[at])) ++newcomers[fresh[at]];
+    }
+    for (const int c : trial.fit.hollow_clusters) newcomers[c] = 0;
+    for (const auto& [c, d] : trial.fit.alike_clusters) newcomers[c] = newcomers[d] = 0;
+    for (Index c = 0; c < shared.rows; ++c) {
+      const auto size = static_cast<double>(trial.fit.clustering.sizes[c]);
+      double jaccard = 0;
+      for (Index d = 0; d < shared.cols && size > 0; ++d)
+        jaccard = std::max(jaccard, shared(c, d) / (size + sizes_before[d] - shared(c, d)));
+      if (2 * newcomers[c] > size && jaccard < 0.8) return true;
+    }
+    return false;
+  }
+
+  Sampled finish(LandmarkFit& now, Extension& extension, Sampling sampling) const {
+    finish_extension(*now.landmarks, now.fit, extension);
+    extension.reach.placing.reset();
+    Factorization fit = std::move(now.fit);
+    fit.clustering = std::move(extension.clustering);
+    const In h = fit.clustering.loadings;
+    sampling.error = estimate_error(sampler_, *now.landmarks, h, extension.misfits,
+                                    !options_.skip_diagonal, options_.factor.solver.seed);
+    fit.error = sampling.error.value;
+    fit.eigenvalues = eigenpairs(gram(comm_, h, h)).values;
+    std::vector<int> numbers(h.cols);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    if (options_.initial.cols == 0) numbers = number_by_size(comm_, sampler_.rows, fit);
+    return {std::move(fit),
+            sampling,
+            std::move(extension.reach.reasons),
+            std::move(extension.reach.histories),
+            now.number,
+            numbers};
+  }
+
+  const Sampler& sampler_;
+  const Comm& comm_;
+  Index n_;
+  const SampleOptions& options_;
+  const LandmarkSolver& solver_;
+  std::uint64_t key_;  ///< of the order, which must not be that of planted groups
+  Index drawn_ = 0;
+  std::vector<bool> tried_;
+  Index solves_ = 0;
+};
+
+}  // namespace
+
+Factorization factorize_landmarks(Landmarks& landmarks, const FactorOptions& options) {
+  return factorize(*landmarks.matrix, options, landmarks.context);
+}
+
+Sampled factorize_sampled(const Sampler& sampler, const SampleOptions& options,
+                          const LandmarkSolver& solver) {
+  return SampledSolve(sampler, options, solver).run();
+}
+
+}  // namespace symnmf

@@ -1,0 +1,116 @@
+// S is symmetric, so the landmarks' rows hold every instrument's dependence on them. Each is read
+// by its owner.
+
+#include <algorithm>
+#include <cmath>
+
+#include "src/analysis/landmarks.hpp"
+#include "src/comm/chosen_rows.hpp"
+#include "src/matrix/sampling_costs.hpp"
+#include "src/matrix/scan.hpp"
+#include "src/matrix/tile_source.hpp"
+#include "symnmf/core/log.hpp"
+#include "symnmf/solvers/tall.hpp"
+
+namespace symnmf {
+namespace {
+
+/// The block of a stored matrix among some instruments, as a matrix of its own.
+class HeldBlock : public ArrayFile {
+ public:
+  HeldBlock(const ArrayFile& whole, const std::vector<Index>& chosen, In entries)
+      : values_(download(entries)) {
+    rows = cols = std::ssize(chosen);
+    place = "the landmarks' block of " + whole.place;
+    for (const Index i : chosen)
+      names.push_back(whole.names.empty() ? "instrument " + std::to_string(i) : whole.names[i]);
+  }
+  void read(Range r, Range c, View<float> host) const override { read_block(r, c, host); }
+  void read(Range r, Range c, View<double> host) const override { read_block(r, c, host); }
+
+ private:
+  template <class T>
+  void read_block(Range r, Range c, View<T> host) const {
+    for (Index i = 0; i < r.size(); ++i)
+      std::copy_n(&values_[(r.begin + i) * cols + c.begin], c.size(), &host(i, 0));
+  }
+
+  std::vector<float> values_;
+};
+
+class StoredLandmarks : public Landmarks {
+ public:
+  StoredLandmarks(const Comm& comm, const ArrayFile& file, std::vector<Index> chosen)
+      : comm_(comm),
+        file_(file),
+        rows_(comm.partition(file.rows)),
+        block_(file, chosen, StoredLandmarks::among(chosen)) {
+    instruments = std::move(chosen);
+    dependence = dependence_of(comm, block_);
+    matrix = dependence->make_operator(Storage::rows, {});
+    context.reasons = dependence->reasons;
+  }
+
+  Reach reach(In basis, const std::vector<int>&) const override {
+    const Array<float> products("products with the basis", rows_.padded(), basis.cols);
+    const Array<double> squares("squared dependences", rows_.padded());
+    const In own = basis.slice(own_places(rows_, instruments));
+    comm_.agree([&] {
+      for_slabs_of(own_chosen(rows_, instruments), [&](Range places, In slab) {
+        multiply(slab, own.slice(places), products.slice({0, rows_.n}),
+                 {.transpose_a = true, .add = true});
+        add_column_squares(slab, squares.slice({0, rows_.n}));
+      });
+    });
+    Reach result{clone(sum_own_rows<float>(comm_, rows_, products)),
+                 Array<double>("squared dependences", rows_.local()),
+                 std::vector<Exclusion>(rows_.local())};
+    copy(sum_own_rows<double>(comm_, rows_, squares), result.squares);
+    return result;
+  }
+
+  Array<float> among(const std::vector<Index>& chosen) const override {
+    const Array<int> columns = upload("chosen", std::vector<int>(chosen.begin(), chosen.end()));
+    return gather_chosen(comm_, rows_, chosen, columns.rows, [&](const auto& local, Out out) {
+      for_slabs_of(local,
+                   [&](Range places, In slab) { take_columns(slab, columns, out.slice(places)); });
+    });
+  }
+
+ private:
+  /// Calls visit(places in the list, their whole rows).
+  void for_slabs_of(const std::vector<int>& local,
+                    const std::function<void(Range, In)>& visit) const {
+    Array<float> space;
+    Progress progress("reading rows of S");
+    for_pieces({0, std::ssize(local)}, sampled_slab, [&](Range places) {
+      const Out slab = space.workspace("slab of S", places.size(), rows_.n);
+      write_from_host(slab, [&](Out host) {
+        for (Index at = 0; at < host.rows; ++at) {
+          const Range row = Range{0, 1}.shifted(rows_.mine().begin + local[places.begin + at]);
+          file_.read(row, {0, rows_.n}, host.slice({at, at + 1}));
+          const auto unusable = [](float x) { return !std::isfinite(x); };
+          if (std::count_if(&host(at, 0), &host(at, 0) + host.cols, unusable) > 0)
+            report_unusable_entry(file_, row);
+        }
+      });
+      visit(places, slab);
+      progress.update(static_cast<double>(places.end) / static_cast<double>(local.size()));
+    });
+  }
+
+  const Comm& comm_;
+  const ArrayFile& file_;
+  Partition rows_;
+  HeldBlock block_;
+};
+
+}  // namespace
+
+Sampler sampler_of(const Comm& comm, const ArrayFile& file) {
+  return {comm, comm.partition(file.rows), [&comm, &file](std::vector<Index> chosen) {
+            return std::make_unique<StoredLandmarks>(comm, file, std::move(chosen));
+          }};
+}
+
+}  // namespace symnmf

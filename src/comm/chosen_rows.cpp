@@ -1,0 +1,40 @@
+#include "src/comm/chosen_rows.hpp"
+
+#include <algorithm>
+
+#include "kernels/descent.hpp"
+
+namespace symnmf {
+
+Range own_places(const Partition& rows, const std::vector<Index>& chosen) {
+  const auto place = [&](Index row) {
+    return std::lower_bound(chosen.begin(), chosen.end(), row) - chosen.begin();
+  };
+  return {place(rows.mine().begin), place(rows.mine().end)};
+}
+
+std::vector<int> own_chosen(const Partition& rows, const std::vector<Index>& chosen) {
+  std::vector<int> local;
+  const Range places = own_places(rows, chosen);
+  for (Index at = places.begin; at < places.end; ++at)
+    local.push_back(static_cast<int>(chosen[at] - rows.mine().begin));
+  return local;
+}
+
+Array<float> gather_chosen(const Comm& comm, const Partition& rows,
+                           const std::vector<Index>& chosen, Index cols,
+                           const std::function<void(const std::vector<int>&, Out)>& write) {
+  Array<float> all("chosen rows", std::ssize(chosen), cols);
+  comm.agree([&] { write(own_chosen(rows, chosen), all.slice(own_places(rows, chosen))); });
+  comm.device().all_reduce(all.data, all.size());
+  return all;
+}
+
+Array<float> gather_chosen(const Comm& comm, const Partition& rows,
+                           const std::vector<Index>& chosen, In local) {
+  return gather_chosen(comm, rows, chosen, local.cols, [&](const std::vector<int>& own, Out out) {
+    take_rows(local, upload("chosen rows", own), out);
+  });
+}
+
+}  // namespace symnmf
