@@ -25,6 +25,12 @@ void take_rows(In x, View<const int> chosen, Out out) {
       KOKKOS_LAMBDA(Index i, Index j) { out(i, j) = x(chosen[i], j); });
 }
 
+void take_block(In x, View<const int> rows, View<const int> cols, Out out) {
+  for_entries(
+      "take block", out.rows, out.cols,
+      KOKKOS_LAMBDA(Index i, Index j) { out(i, j) = x(rows[i], cols[j]); });
+}
+
 void put_rows(In x, View<const int> chosen, Out out) {
   for_entries(
       "put rows", x.rows, x.cols, KOKKOS_LAMBDA(Index i, Index j) { out(chosen[i], j) = x(i, j); });

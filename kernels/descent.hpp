@@ -12,6 +12,8 @@ void weigh_sums(In weights, View<const double> sums, Out out);
 void bound_curvature(View<const double> g, double added, Out curvature);
 /// out(i, j) = x(chosen[i], j)
 void take_rows(In x, View<const int> chosen, Out out);
+/// out(i, j) = x(rows[i], cols[j])
+void take_block(In x, View<const int> rows, View<const int> cols, Out out);
 /// out(chosen[i], j) = x(i, j)
 void put_rows(In x, View<const int> chosen, Out out);
 

@@ -13,6 +13,7 @@
 #include "src/analysis/grouping.hpp"
 #include "src/analysis/search.hpp"
 #include "src/analysis/spectrum.hpp"
+#include "src/solvers/model_descent.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/matrix/plan.hpp"
 #include "symnmf/solvers/tall.hpp"
@@ -125,7 +126,8 @@ class Clusterer {
     const Index spare = std::max({oversampling, 2 * (k - distinct), mostly_short() ? k : 0});
     const Index width = std::min(k + spare, s_->rows().n / 2);
     if (width <= k || solver_bytes(s_->rows().block(), width) > memory_per_rank(comm_)) return {};
-    const SolverOptions rough{.seed = options_.solver.seed, .tolerance = 2e-3, .max_passes = 12};
+    SolverOptions rough{.seed = options_.solver.seed, .tolerance = 2e-3, .max_iterations = 12};
+    if (!model_is_dear(*s_, width)) rough.max_passes = 12;
     return label(search_loadings(*s_, {width, 1, rough}, plain_context(), pause_));
   }
 

@@ -56,14 +56,24 @@ class Likeness {
   double total_ = 0;
 };
 
-/// Without cluster `gone`, whose members go to `heir`, or to none until the next step if that is
-/// -1.
-Grouping without_cluster(const Grouping& grouping, int gone, int heir) {
-  Grouping fewer{grouping.k - 1, grouping.labels};
-  for (int& label : fewer.labels) {
-    if (label == gone) label = heir;
-    if (label > gone) --label;
+/// Without the second cluster of up to `most` pairs, which share none. Its members go to the first,
+/// or to none until the next step if that is -1.
+Grouping without_clusters(const Grouping& grouping, const std::vector<std::array<int, 2>>& pairs,
+                          Index most) {
+  std::vector<int> heirs(grouping.k);
+  std::iota(heirs.begin(), heirs.end(), 0);
+  std::vector<bool> touched(grouping.k);
+  for (const auto& [heir, gone] : pairs) {
+    if (touched[gone] || (heir >= 0 && touched[heir]) || most-- <= 0) continue;
+    heirs[gone] = heir;
+    touched[gone] = touched[heir < 0 ? gone : heir] = true;
   }
+  Grouping fewer{0, grouping.labels};
+  std::vector<int> numbers(grouping.k);
+  for (int c = 0; c < grouping.k; ++c)
+    numbers[c] = heirs[c] == c ? static_cast<int>(fewer.k++) : -1;
+  for (int& label : fewer.labels)
+    label = label < 0 || heirs[label] < 0 ? -1 : numbers[heirs[label]];
   return fewer;
 }
 
@@ -125,7 +135,7 @@ Faults find_faults(const Comm& comm, const Space& space, const Grouping& groupin
   const std::vector<double> sizes = cluster_sizes(comm, grouping.labels, grouping.k);
   const Likeness likeness(relations);
   Faults faults{.outsiders = std::move(relations.outsiders)};
-  double least_loss = HUGE_VAL;
+  std::vector<std::pair<double, std::array<int, 2>>> losses;
   for (int c = 0; c < grouping.k; ++c) {
     if (sizes[c] == 0) {
       faults.empty.push_back(c);
@@ -137,11 +147,12 @@ Faults find_faults(const Comm& comm, const Space& space, const Grouping& groupin
       if (sizes[d] == 0) continue;
       const double both_ways = std::sqrt(likeness(c, d) * likeness(d, c));
       if (both_ways >= alike_from) faults.alike.push_back({d, c});
-      const double loss = (1 - both_ways) / (1 / sizes[c] + 1 / sizes[d]);  // Ward's
-      if (loss < least_loss) faults.nearest = {d, c};
-      least_loss = std::min(least_loss, loss);
+      losses.push_back({(1 - both_ways) / (1 / sizes[c] + 1 / sizes[d]), {d, c}});  // Ward's
     }
   }
+  std::stable_sort(losses.begin(), losses.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  for (const auto& loss : losses) faults.nearest.push_back(loss.second);
   const auto smaller_side = [&](const std::array<int, 2>& pair) {
     return std::min(sizes[pair[0]], sizes[pair[1]]);
   };
@@ -157,19 +168,23 @@ Grouping thin_out(const Comm& comm, Space& space, const Grouping& grouping, Inde
     settle(comm, space, thinned, 4);
     if (thinned.k <= fewest) return thinned;
     const Faults faults = find_faults(comm, space, thinned);
-    const auto dissolved = [&](int c) {
-      return without_cluster(thinned, c, thinned.k == 2 ? 1 - c : -1);
+    // Among many clusters, one change hardly bears on the next, so several share a settling.
+    const Index at_once = std::min(thinned.k < 48 ? 1 : thinned.k / 12, thinned.k - fewest);
+    const auto dissolved = [&](const std::vector<int>& clusters) {
+      std::vector<std::array<int, 2>> pairs;
+      for (const int c : clusters) pairs.push_back({thinned.k == 2 ? 1 - c : -1, c});
+      return without_clusters(thinned, pairs, at_once);
     };
     if (!faults.empty.empty()) {
-      thinned = dissolved(faults.empty[0]);
+      thinned = dissolved(faults.empty);
     } else if (!faults.cohorts.empty()) {
-      thinned = dissolved(faults.cohorts[0]);
+      thinned = dissolved(faults.cohorts);
     } else if (!faults.alike.empty()) {
-      thinned = without_cluster(thinned, faults.alike[0][1], faults.alike[0][0]);
+      thinned = without_clusters(thinned, faults.alike, at_once);
     } else if (!faults.hollow.empty()) {
-      thinned = dissolved(faults.hollow[0]);
+      thinned = dissolved(faults.hollow);
     } else if (thinned.k > most) {
-      thinned = without_cluster(thinned, faults.nearest[1], faults.nearest[0]);
+      thinned = without_clusters(thinned, faults.nearest, std::min(at_once, thinned.k - most));
     } else {
       return thinned;
     }

@@ -25,7 +25,7 @@ struct Faults {
   std::vector<int> cohorts;  ///< the hollow ones that short histories made up
   /// Pairs that are one cluster cut in two, those with the most members first.
   std::vector<std::array<int, 2>> alike;
-  std::array<int, 2> nearest{};  ///< the pair whose merging would lose least
+  std::vector<std::array<int, 2>> nearest;  ///< all pairs, by what merging them would lose
   std::vector<bool> outsiders;
 
   bool any() const { return !empty.empty() || !hollow.empty() || !alike.empty(); }

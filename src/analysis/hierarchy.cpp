@@ -6,6 +6,7 @@
 
 #include "src/analysis/grouping.hpp"
 #include "src/analysis/search.hpp"
+#include "src/matrix/blocks.hpp"
 #include "symnmf/analysis/cross_validation.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/kernels/assignment.hpp"
@@ -35,7 +36,7 @@ class Splitter {
 
   Split split(const std::vector<float>& inside) const {
     const Array<float> members = upload("members", inside);
-    const auto subset = subset_operator(s_, members);
+    const auto subset = block_operator(s_, members);
     const Factorization fit = search_loadings(*subset, options_);
     std::vector<int> first_sides = first_grouping(comm_, fit.clustering.loadings, {}).labels;
     for (std::size_t i = 0; i < inside.size(); ++i)

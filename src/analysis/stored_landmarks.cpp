@@ -2,14 +2,11 @@
 // by its owner.
 
 #include <algorithm>
-#include <cmath>
 
 #include "src/analysis/landmarks.hpp"
 #include "src/comm/chosen_rows.hpp"
-#include "src/matrix/sampling_costs.hpp"
 #include "src/matrix/scan.hpp"
 #include "src/matrix/tile_source.hpp"
-#include "symnmf/core/log.hpp"
 #include "symnmf/solvers/tall.hpp"
 
 namespace symnmf {
@@ -56,7 +53,7 @@ class StoredLandmarks : public Landmarks {
     const Array<double> squares("squared dependences", rows_.padded());
     const In own = basis.slice(own_places(rows_, instruments));
     comm_.agree([&] {
-      for_slabs_of(own_chosen(rows_, instruments), [&](Range places, In slab) {
+      for_chosen_rows(file_, rows_, own_chosen(rows_, instruments), [&](Range places, In slab) {
         multiply(slab, own.slice(places), products.slice({0, rows_.n}),
                  {.transpose_a = true, .add = true});
         add_column_squares(slab, squares.slice({0, rows_.n}));
@@ -72,33 +69,13 @@ class StoredLandmarks : public Landmarks {
   Array<float> among(const std::vector<Index>& chosen) const override {
     const Array<int> columns = upload("chosen", std::vector<int>(chosen.begin(), chosen.end()));
     return gather_chosen(comm_, rows_, chosen, columns.rows, [&](const auto& local, Out out) {
-      for_slabs_of(local,
-                   [&](Range places, In slab) { take_columns(slab, columns, out.slice(places)); });
+      for_chosen_rows(file_, rows_, local, [&](Range places, In slab) {
+        take_columns(slab, columns, out.slice(places));
+      });
     });
   }
 
  private:
-  /// Calls visit(places in the list, their whole rows).
-  void for_slabs_of(const std::vector<int>& local,
-                    const std::function<void(Range, In)>& visit) const {
-    Array<float> space;
-    Progress progress("reading rows of S");
-    for_pieces({0, std::ssize(local)}, sampled_slab, [&](Range places) {
-      const Out slab = space.workspace("slab of S", places.size(), rows_.n);
-      write_from_host(slab, [&](Out host) {
-        for (Index at = 0; at < host.rows; ++at) {
-          const Range row = Range{0, 1}.shifted(rows_.mine().begin + local[places.begin + at]);
-          file_.read(row, {0, rows_.n}, host.slice({at, at + 1}));
-          const auto unusable = [](float x) { return !std::isfinite(x); };
-          if (std::count_if(&host(at, 0), &host(at, 0) + host.cols, unusable) > 0)
-            report_unusable_entry(file_, row);
-        }
-      });
-      visit(places, slab);
-      progress.update(static_cast<double>(places.end) / static_cast<double>(local.size()));
-    });
-  }
-
   const Comm& comm_;
   const ArrayFile& file_;
   Partition rows_;

@@ -16,6 +16,7 @@ class GramOperator : public Operator, public Copyable {
   GramOperator(const Comm& comm, const Partition& rows, In z) : Operator(comm, rows), z_(z) {}
 
   bool may_hide_entries() const override { return false; }
+  double pass_cost() const override { return 2.0 * static_cast<double>(z_.cols); }
 
   double copy_size() const override { return static_cast<double>(rows().n * z_.cols); }
 

@@ -49,6 +49,7 @@ class PackedOperator : public Operator {
   }
 
   bool may_hide_entries() const override { return false; }
+  double pass_cost() const override { return 1.3 * static_cast<double>(rows().n); }
 
  private:
   void product(In x, Out y, const ColumnSample& sample) override {

@@ -1,6 +1,12 @@
 // Operators that stand for part of another. They work in its scaled units.
 
+#include <cmath>
+
+#include "kernels/descent.hpp"
+#include "src/comm/chosen_rows.hpp"
+#include "src/matrix/blocks.hpp"
 #include "src/matrix/grouped.hpp"
+#include "symnmf/kernels/products.hpp"
 #include "symnmf/kernels/reductions.hpp"
 #include "symnmf/matrix/storage.hpp"
 
@@ -25,6 +31,7 @@ class MaskedOperator : public Operator, public Copyable {
   }
 
   bool cheap_passes() const override { return whole_.cheap_passes(); }
+  double pass_cost() const override { return whole_.pass_cost(); }
 
   void hand_down_passes(double count) override { whole_.passes += count; }
   double copy_size() const override { return copy_size_of(whole_); }
@@ -75,7 +82,7 @@ class SubsetOperator : public Operator {
 
   bool may_hide_entries() const override { return false; }
 
- private:
+ protected:
   void product(In x, Out y, const ColumnSample& sample) override {
     const Out inside = inside_.workspace("members' rows", x.rows, x.cols);
     scale_rows(members_, x, inside);
@@ -95,10 +102,59 @@ class SubsetOperator : public Operator {
   Array<float> inside_;
 };
 
+class BlockOperator : public SubsetOperator {
+ public:
+  BlockOperator(Operator& whole, const std::vector<Index>& members)
+      : SubsetOperator(whole, {}),
+        own_(upload("own members", own_chosen(rows(), members))),
+        all_(upload("members", std::vector<int>(members.begin(), members.end()))),
+        block_("block of S", own_.rows, all_.rows, Contents::unset) {
+    dynamic_cast<const HasBlocks&>(whole).copy_block(members, block_);
+  }
+
+ private:
+  void product(In x, Out y, const ColumnSample& sample) override {
+    const Out inside = inside_.workspace("members' rows", all_.rows, x.cols);
+    const Out image = image_.workspace("members' products", own_.rows, x.cols);
+    take_rows(comm().gather_rows(rows(), x, gathered_), all_, inside);
+    multiply(block_, inside, image);
+    scale(static_cast<float>(whole_.unit()), image, image);
+    fill(y, 0);
+    put_rows(image, own_, y);
+    whole_.passes +=
+        sample.share * std::pow(static_cast<double>(all_.rows) / static_cast<double>(rows().n), 2);
+  }
+
+  Array<int> own_;
+  Array<int> all_;
+  Array<float> block_;
+  Array<float> gathered_;
+  Array<float> image_;
+};
+
 }  // namespace
 
 std::unique_ptr<Operator> masked_operator(Operator& whole, const SparseRows& hidden) {
   return std::make_unique<MaskedOperator>(whole, hidden);
+}
+
+std::unique_ptr<Operator> block_operator(Operator& whole, In inside) {
+  if (dynamic_cast<const HasBlocks*>(&whole) == nullptr) return subset_operator(whole, inside);
+  const std::vector<float> flags = download(inside);
+  std::vector<Index> members;
+  for (Index i = 0; i < inside.rows; ++i) {
+    if (flags[i] > 0) members.push_back(whole.rows().mine().begin + i);
+  }
+  const Comm& comm = whole.comm();
+  const double most_rows = comm.max(static_cast<double>(members.size()));
+  members = comm.join(members);
+  const auto count = static_cast<double>(members.size());
+  // Copying most of a matrix that is held costs more than it saves.
+  const bool large =
+      std::isfinite(whole.pass_cost()) && count > 0.7 * static_cast<double>(whole.rows().n);
+  if (large || 4 * most_rows * count > memory_per_rank(comm) / 2)
+    return subset_operator(whole, inside);
+  return std::make_unique<BlockOperator>(whole, members);
 }
 
 std::unique_ptr<Operator> subset_operator(Operator& whole, In members) {

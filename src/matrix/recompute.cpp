@@ -2,18 +2,35 @@
 
 #include <optional>
 
+#include "kernels/descent.hpp"
+#include "src/comm/chosen_rows.hpp"
+#include "src/comm/stop.hpp"
+#include "src/matrix/blocks.hpp"
 #include "src/matrix/tile_source.hpp"
+#include "symnmf/kernels/products.hpp"
 #include "symnmf/matrix/storage.hpp"
 
 namespace symnmf {
 namespace {
 
-class RecomputeOperator : public Operator {
+class RecomputeOperator : public Operator, public HasBlocks {
  public:
   RecomputeOperator(const Comm& comm, const Standardised& series)
-      : Operator(comm, series.rows), tiles_(comm, series, true) {}
+      : Operator(comm, series.rows), series_(series), tiles_(comm, series, true) {}
 
   bool may_hide_entries() const override { return false; }
+
+  void copy_block(const std::vector<Index>& members, Out block) const override {
+    const Array<float> own("members' Z", block.rows, series_.z.cols, Contents::unset);
+    take_rows(series_.z, upload("rows", own_chosen(rows(), members)), own);
+    for_pieces({0, block.cols}, tiles_.shape.width, [&](Range part) {
+      const std::vector<Index> some(members.begin() + part.begin, members.begin() + part.end);
+      multiply(own, gather_chosen(comm(), rows(), some, series_.z), block.columns(part),
+               {.transpose_b = true});
+      heed_stop(comm());
+    });
+    apply_transform(series_.transform, block);
+  }
 
  private:
   void product(In x, Out y, const ColumnSample& sample) override {
@@ -49,6 +66,7 @@ class RecomputeOperator : public Operator {
     return std::move(row_squares_);
   }
 
+  const Standardised& series_;
   ComputedTiles tiles_;
   bool measured_ = false;
   Array<double> row_squares_;

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/descent.hpp"
+#include "src/comm/chosen_rows.hpp"
+#include "src/matrix/blocks.hpp"
 #include "src/matrix/grouped.hpp"
 #include "src/matrix/neighbour_graph.hpp"
 #include "src/matrix/tile_source.hpp"
@@ -16,7 +19,7 @@ namespace {
 
 Index padded_stride(Index n) { return round_up(n, 16) + (round_up(n, 16) % 128 == 0 ? 16 : 0); }
 
-class RowsOperator : public Operator, public Copyable {
+class RowsOperator : public Operator, public Copyable, public HasBlocks {
  public:
   RowsOperator(const Comm& comm, RowShard shard, MatrixFacts facts)
       : Operator(comm, comm.partition(shard.entries.cols)),
@@ -26,6 +29,7 @@ class RowsOperator : public Operator, public Copyable {
   }
 
   bool may_hide_entries() const override { return false; }
+  double pass_cost() const override { return static_cast<double>(rows().n); }
 
   double copy_size() const override { return std::pow(rows().n, 2); }
 
@@ -35,6 +39,11 @@ class RowsOperator : public Operator, public Copyable {
     MatrixFacts facts{Array<double>("row squares", shard.entries.rows), largest_entry()};
     add_row_dots(shard.entries, shard.entries, facts.row_squares);
     return std::make_unique<RowsOperator>(groups.own(), std::move(shard), std::move(facts));
+  }
+
+  void copy_block(const std::vector<Index>& members, Out block) const override {
+    take_block(shard_.entries, upload("rows", own_chosen(rows(), members)),
+               upload("columns", std::vector<int>(members.begin(), members.end())), block);
   }
 
  private:

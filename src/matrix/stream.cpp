@@ -1,5 +1,12 @@
 // Slabs of this rank's rows are read from the file on every pass.
 
+#include <algorithm>
+#include <cmath>
+
+#include "src/comm/chosen_rows.hpp"
+#include "src/matrix/blocks.hpp"
+#include "src/matrix/sampling_costs.hpp"
+#include "src/matrix/scan.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/kernels/products.hpp"
 #include "symnmf/matrix/storage.hpp"
@@ -20,7 +27,7 @@ void for_slabs_of(const ArrayFile& file, const Partition& rows, Range cols,
   });
 }
 
-class StreamOperator : public Operator {
+class StreamOperator : public Operator, public HasBlocks {
  public:
   StreamOperator(const Comm& comm, const ArrayFile& file, MatrixFacts facts)
       : Operator(comm, comm.partition(file.rows)), file_(file), facts_(std::move(facts)) {
@@ -28,6 +35,15 @@ class StreamOperator : public Operator {
   }
 
   bool may_hide_entries() const override { return false; }
+
+  void copy_block(const std::vector<Index>& members, Out block) const override {
+    const Array<int> columns = upload("columns", std::vector<int>(members.begin(), members.end()));
+    comm().agree([&] {
+      for_chosen_rows(file_, rows(), own_chosen(rows(), members), [&](Range places, In slab) {
+        take_columns(slab, columns, block.slice(places));
+      });
+    });
+  }
 
  private:
   void product(In x, Out y, const ColumnSample& sample) override {
@@ -57,6 +73,26 @@ Index slab_rows(Index n) { return std::max<Index>(round_up((1 << 22) / n, 24), 1
 void for_slabs(const ArrayFile& file, const Partition& rows,
                const std::function<void(Range, In)>& visit) {
   for_slabs_of(file, rows, {0, rows.n}, visit);
+}
+
+void for_chosen_rows(const ArrayFile& file, const Partition& rows, const std::vector<int>& local,
+                     const std::function<void(Range, In)>& visit) {
+  Array<float> space;
+  Progress progress("reading rows of S");
+  for_pieces({0, std::ssize(local)}, sampled_slab, [&](Range places) {
+    const Out slab = space.workspace("slab of S", places.size(), rows.n);
+    write_from_host(slab, [&](Out host) {
+      for (Index at = 0; at < host.rows; ++at) {
+        const Range row = Range{0, 1}.shifted(rows.mine().begin + local[places.begin + at]);
+        file.read(row, {0, rows.n}, host.slice({at, at + 1}));
+        const auto unusable = [](float x) { return !std::isfinite(x); };
+        if (std::count_if(&host(at, 0), &host(at, 0) + host.cols, unusable) > 0)
+          report_unusable_entry(file, row);
+      }
+    });
+    visit(places, slab);
+    progress.update(static_cast<double>(places.end) / static_cast<double>(local.size()));
+  });
 }
 
 std::unique_ptr<Operator> stream_operator(const Comm& comm, const ArrayFile& file,

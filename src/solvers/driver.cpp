@@ -32,8 +32,9 @@ std::unique_ptr<Method> make_method(Operator& s, Index k, const SolverOptions& o
 
 void drive(Method& method, const Operator& s, const SolverOptions& options, double first_pass,
            std::vector<Step>& history, const std::function<void()>& between) {
-  const double max_passes = options.max_passes > 0 ? static_cast<double>(options.max_passes)
-                                                   : traits_of(options.solver).default_passes;
+  const double max_passes = options.max_passes > 0
+                                ? static_cast<double>(options.max_passes)
+                                : traits_of(options.solver).default_passes * method.patience();
   Progress progress(name_of(options.solver));
   while (true) {
     Step step = method.advance(options.max_iterations - method.iterations);

@@ -18,6 +18,9 @@ Array<float> upload_matrix(const char* label, const Small& small) {
   return upload(label, std::vector<float>(small.values.begin(), small.values.end()), small.cols);
 }
 
+/// Of one gradient. `full_for_once` is a full one among quick ones.
+enum class Rigour { quick, full, full_for_once };
+
 /// Z·ZᵀZ − M·Z for the model M = YQᵀ + QYᵀ − QPQᵀ. Where k Ritz pairs UΛUᵀ are nearly all of M, the
 /// rest of M·Z hardly changes from step to step, so a quick gradient holds it fixed and works on 2k
 /// columns only. Either takes one all-reduce, and its small matrices stay on the device.
@@ -47,12 +50,31 @@ class ModelGradient {
     to_leading_ = upload_matrix("-Lambda V'", transpose(scale_columns(leading, weights)));
   }
 
-  bool has_quick_form() const { return rest_.cols > 0; }
   Out z() const { return basis_.columns({basis_.cols - k_, basis_.cols}); }
   /// ZᵀZ, as of the last gradient.
   View<double> g() const { return sums_.slice(last_rows(k_)); }
   /// Room for the two sums of a step. It follows g(), so that one copy fetches both.
   View<double> step_sums() const { return sums_.slice({factors_.rows, sums_.rows}).reshaped(1, 2); }
+
+  Rigour find(Out gradient, bool first) {
+    if (quick_steps_-- > 0) {
+      quick(gradient);
+      return Rigour::quick;
+    }
+    full(gradient);
+    if (rest_.cols == 0) return Rigour::full;
+    if (!first) {
+      hold_rest(gradient);
+      quick_steps_ = most_quick_steps;
+    }
+    return Rigour::full_for_once;
+  }
+  /// Makes the next gradient a full one.
+  void doubt() { quick_steps_ = 0; }
+
+ private:
+  static constexpr int most_quick_steps = 12;
+  static constexpr Product adding{.add = true, .exact = true};
 
   void full(Out gradient) const {
     local_gram(q_, z(), Sums::runs, sums_.slice(of_q()));
@@ -81,9 +103,6 @@ class ModelGradient {
     multiply(basis_, factors_.slice(last_rows(2 * k_)), gradient, adding);
   }
 
- private:
-  static constexpr Product adding{.add = true, .exact = true};
-
   Range of_q() const { return {0, q_.cols}; }
   Range of_y() const { return {q_.cols, 2 * q_.cols}; }
   Range last_rows(Index count) const { return {factors_.rows - count, factors_.rows}; }
@@ -105,6 +124,40 @@ class ModelGradient {
   Array<float> rest_;
   Array<float> weights_;
   Array<float> to_leading_;
+  int quick_steps_ = 0;
+};
+
+/// Z·ZᵀZ − S·Z, at a pass a step.
+class TrueGradient {
+ public:
+  TrueGradient(Operator& s, Index k)
+      : s_(s),
+        z_("Z", s.rows().local(), k, Contents::unset),
+        sums_("products with Z", k + 2, k, Contents::unset),
+        factors_("their factors", k, k, Contents::unset),
+        ones_(upload("ones", std::vector<float>(k, 1))) {}
+
+  Out z() const { return z_; }
+  View<double> g() const { return sums_.slice({0, z_.cols}); }
+  View<double> step_sums() const { return sums_.slice({z_.cols, sums_.rows}).reshaped(1, 2); }
+
+  Rigour find(Out gradient, bool /*first*/) const {
+    local_gram(z_, z_, Sums::runs, g());
+    s_.comm().device().all_reduce(g().data, g().size());
+    weigh_sums(ones_, g(), factors_);
+    s_.apply(z_, gradient);
+    scale(-1, gradient, gradient);
+    multiply(z_, factors_, gradient, {.add = true, .exact = true});
+    return Rigour::full;
+  }
+  void doubt() const {}
+
+ private:
+  Operator& s_;
+  Array<float> z_;
+  Array<double> sums_;
+  Array<float> factors_;
+  Array<float> ones_;
 };
 
 struct Verdict {
@@ -112,60 +165,82 @@ struct Verdict {
   bool turned = false;  ///< against the momentum
 };
 
-/// Of the last step. The host waits for it.
-Verdict judge_step(const WorkingRows& rows, const ModelGradient& model, double tolerance) {
-  Small g(model.g().rows, model.g().cols);
-  g.values = download(model.g().reshaped(1, model.g().size() + 2));
+/// Of the last step, from ZᵀZ and the two sums that follow it. The host waits for it.
+Verdict judge_step(const WorkingRows& rows, View<const double> sums_of_z, double tolerance) {
+  Small g(sums_of_z.rows, sums_of_z.cols);
+  g.values = download(sums_of_z.reshaped(1, sums_of_z.size() + 2));
   const std::vector<double> sums = rows.sum(std::vector(g.values.end() - 2, g.values.end()));
   g.values.resize(g.values.size() - 2);
-  // ‖Z·ZᵀZ‖² = tr G³. A step that is not finite ends the descent too.
-  return {!(sums[0] > tolerance * tolerance * dot(g * g, g)), sums[1] > 0};
+  // ‖Z·ZᵀZ‖² = tr G³, which is at most ‖G‖³: that spares most steps the k³.
+  const double square = tolerance * tolerance;
+  const bool moving =
+      sums[0] > square * std::pow(dot(g, g), 1.5) || sums[0] > square * dot(g * g, g);
+  // A step that is not finite ends the descent too.
+  return {!moving, sums[1] > 0};
 }
 
-}  // namespace
+struct Descent {
+  Penalty penalty;
+  double added_curvature = 0;
+  double tolerance = 0;
+};
 
-void minimise_model(Operator& s, const Subspace& space, const Penalty& penalty, double tolerance,
-                    Array<float>& h) {
+template <class Gradient>
+void descend(Operator& s, WorkingRows& rows, Gradient& slope, const Descent& how, Array<float>& h) {
   constexpr int most_steps = 300;
-  constexpr int most_quick_steps = 12;
   // A wait leaves a GPU idle, which costs more than a few steps too many.
   const int steps_a_verdict = on_gpu() ? 4 : 1;
-  const Eigenpairs pairs = space.ritz();
-  const double added_curvature = std::max(0.0, -pairs.values.back()) + penalty.l2;
-  WorkingRows rows(s.comm(), s.rows(), 2 * space.width() + h.cols, !s.may_hide_entries());
-  const ModelGradient model(rows, space, pairs, h.cols);
   Out current = rows.take(Out(h));
   const Array<float> spare = clone(current);
   Out previous = spare;
   const Array<float> gradient("gradient", current.rows, h.cols, Contents::unset);
   const Array<float> curvature("curvature", h.cols, 1, Contents::unset);
   double t = 1;
-  int quick_steps = 0;
   for (int step = 0; step < most_steps; ++step) {
     if (step % 16 == 15 && !rows.has_all()) heed_stop(s.comm());
     const double t_next = (1 + std::sqrt(1 + 4 * t * t)) / 2;
     const auto momentum = static_cast<float>((std::exchange(t, t_next) - 1) / t_next);
-    combine(1 + momentum, current, -momentum, previous, model.z());
+    combine(1 + momentum, current, -momentum, previous, slope.z());
 
-    const bool quick = quick_steps-- > 0;
-    quick ? model.quick(gradient) : model.full(gradient);
-    if (!quick && step > 0 && model.has_quick_form()) {
-      model.hold_rest(gradient);
-      quick_steps = most_quick_steps;
-    }
-    if (s.may_hide_entries()) s.discount_hidden(model.z(), gradient);
+    const Rigour rigour = slope.find(gradient, step == 0);
+    if (s.may_hide_entries()) s.discount_hidden(slope.z(), gradient);
 
-    bound_curvature(model.g(), added_curvature, curvature);
-    projected_step(model.z(), gradient, curvature, penalty, current, previous, model.step_sums());
+    bound_curvature(slope.g(), how.added_curvature, curvature);
+    projected_step(slope.z(), gradient, curvature, how.penalty, current, previous,
+                   slope.step_sums());
     std::swap(previous, current);
 
-    if (step % steps_a_verdict != 0 && (quick || !model.has_quick_form())) continue;
-    const Verdict verdict = judge_step(rows, model, tolerance);
+    if (step % steps_a_verdict != 0 && rigour != Rigour::full_for_once) continue;
+    const Verdict verdict = judge_step(rows, slope.g(), how.tolerance);
     if (verdict.turned) t = 1;
-    if (verdict.at_rest && !quick) break;
-    if (verdict.at_rest) quick_steps = 0;
+    if (verdict.at_rest && rigour != Rigour::quick) break;
+    if (verdict.at_rest) slope.doubt();
   }
   if (current.data != h.data) copy(rows.own(current), h);
+}
+
+}  // namespace
+
+void minimise_model(Operator& s, const Subspace& space, const Penalty& penalty, double tolerance,
+                    Array<float>& h) {
+  const Eigenpairs pairs = space.ritz();
+  WorkingRows rows(s.comm(), s.rows(), 2 * space.width() + h.cols, !s.may_hide_entries());
+  ModelGradient model(rows, space, pairs, h.cols);
+  descend(s, rows, model, {penalty, std::max(0.0, -pairs.values.back()) + penalty.l2, tolerance},
+          h);
+}
+
+void minimise_directly(Operator& s, double lowest_eigenvalue, const Penalty& penalty,
+                       double tolerance, Array<float>& h) {
+  WorkingRows rows(s.comm(), s.rows(), h.cols, false);
+  TrueGradient truth(s, h.cols);
+  descend(s, rows, truth, {penalty, std::max(0.0, -lowest_eigenvalue) + penalty.l2, tolerance}, h);
+}
+
+// A model step takes about 16k multiply-adds for each entry of H, and the model needs ten times the
+// steps of S itself. With few clusters the small matrices cost nothing, and either is quick.
+bool model_is_dear(const Operator& s, Index k) {
+  return k >= 32 && s.pass_cost() <= 100 * static_cast<double>(k);
 }
 
 }  // namespace symnmf

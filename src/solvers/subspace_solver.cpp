@@ -16,12 +16,17 @@ namespace {
 class SubspaceSolver : public Method {
  public:
   SubspaceSolver(Operator& s, Index k, const SolverOptions& options)
-      : s_(s), comm_(s.comm()), k_(k), options_(options), space_(s) {}
+      : s_(s),
+        comm_(s.comm()),
+        k_(k),
+        options_(options),
+        space_(s),
+        direct_(options.max_passes == 0 && model_is_dear(s, k)) {}
 
   void start(Subspace probe, In initial) override {
     space_ = std::move(probe);
     space_.keep_leading(k_ + oversampling);
-    space_.reserve(4 * k_ + oversampling);
+    if (!direct_) space_.reserve(4 * k_ + oversampling);
     loadings = Array<float>("H", s_.rows().local(), k_);
     if (initial.cols == 0) return spectral_start(s_, space_, loadings);
     copy(initial, loadings);
@@ -29,7 +34,7 @@ class SubspaceSolver : public Method {
   }
 
   Step advance(Index) override {
-    ++iterations;
+    if (++iterations > 1 && direct_) return advance_directly();
     minimise_model(s_, space_, options_.penalty, std::max(options_.tolerance / 3, residual_ / 30),
                    loadings);
     // The pass that would only confirm the answer is spared where a bound does as well.
@@ -61,7 +66,21 @@ class SubspaceSolver : public Method {
     return values;
   }
 
+  /// The cheaper a pass, the more of them.
+  double patience() const override {
+    return direct_ ? std::clamp(300 * static_cast<double>(k_) / s_.pass_cost(), 6.0, 30.0) : 1;
+  }
+
  private:
+  Step advance_directly() {
+    minimise_directly(s_, space_.ritz().values.back(), options_.penalty, options_.tolerance / 1.5,
+                      loadings);
+    const Array<float> sh("S H", loadings.rows, k_, Contents::unset);
+    s_.apply(loadings, sh);
+    judge(sh, dot(comm_, loadings, sh), 0);
+    return {.error = error, .residual = residual_};
+  }
+
   /// The most by which the model's S·H can be off, over its size. S is the model plus R, which acts
   /// only on the part D of H outside Q, and ‖RD‖ ≤ ‖R‖·‖D‖₂ with ‖R‖² = ‖S‖² − ‖model‖². c = QᵀH.
   double model_doubt(const Small& c, double y_squares) const {
@@ -79,11 +98,16 @@ class SubspaceSolver : public Method {
   /// YᵀD.
   void measure(const Small& c, const Small& rest, double doubt) {
     const Array<float> sh("S H", loadings.rows, k_, Contents::unset);
-    const Array<float> gradient("gradient", loadings.rows, k_, Contents::unset);
     mix(space_.y(), c, sh);
     // With H ≈ QC, this form of tr(HᵀSH) is off only by the square of the difference.
     const double overlap = 2 * dot(comm_, loadings, sh) - dot(c, space_.projected() * c);
     if (doubt > 0) mix(space_.q(), rest, sh, true);
+    judge(sh, overlap, doubt);
+  }
+
+  /// `overlap` is tr(HᵀSH).
+  void judge(In sh, double overlap, double doubt) {
+    const Array<float> gradient("gradient", loadings.rows, k_, Contents::unset);
     const Fit fit = measure_fit(s_, loadings, sh, options_.penalty, 0, gradient);
     error = std::max(0.0, 1 + (fit.model_squares - 2 * overlap) / s_.squared_norm());
     residual_ = fit.residual + doubt;
@@ -95,6 +119,7 @@ class SubspaceSolver : public Method {
   Index k_;
   SolverOptions options_;
   Subspace space_;
+  bool direct_;  ///< after the first round, steps are taken on S itself
   double residual_ = 3e-2;
 };
 

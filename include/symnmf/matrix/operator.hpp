@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <vector>
 
 #include "symnmf/comm/comm.hpp"
@@ -52,6 +53,8 @@ class Operator {
   virtual bool may_hide_entries() const { return true; }
   /// Whether a pass costs about as little as a step on the solver's model.
   virtual bool cheap_passes() const { return false; }
+  /// The multiply-adds of a pass for each entry of x, where S is in memory.
+  virtual double pass_cost() const { return std::numeric_limits<double>::infinity(); }
 
   /// Products so far, each sampled one counting as its share.
   double passes = 0;

@@ -32,6 +32,8 @@ class Method {
   virtual void expose(Archive& archive) = 0;
   /// Better estimates of the leading eigenvalues than the probe's, if it has any.
   virtual std::vector<double> eigenvalues() const { return {}; }
+  /// How many times the solver's usual limit on passes suits this run.
+  virtual double patience() const { return 1; }
 
   /// The best H so far, and its error.
   Array<float> loadings;
