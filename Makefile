@@ -80,6 +80,7 @@ verify: build $(NOTEBOOK)
 	$(if $(NOTEBOOK),$(WITH_PACKAGE),$(SCRIPT)) run/verify.py --tier $(TIER) --ranks $(RANKS) --work $(BUILD)/verify
 	$(if $(filter laptop,$(TIER)),$(SCRIPT) run/hard_study.py --ranks $(RANKS))
 	$(if $(filter laptop,$(TIER)),$(SCRIPT) run/stop_study.py --ranks $(RANKS))
+	$(if $(filter node,$(TIER)),$(SCRIPT) run/sampled_study.py --ranks $(RANKS) $(if $(RELEASE),--release $(RELEASE)))
 
 bench: build-tests
 	@$(SETUP) bench

@@ -11,9 +11,11 @@
 // Lets a CPU compiler reorder the next loop's sums, which it must do to vectorise them.
 #ifdef KOKKOS_ENABLE_CUDA
 #define SYMNMF_VECTOR_SUM(...)
+#define SYMNMF_VECTOR_LOOP
 #else
 #define SYMNMF_PRAGMA(text) _Pragma(#text)
 #define SYMNMF_VECTOR_SUM(...) SYMNMF_PRAGMA(omp simd reduction(+ : __VA_ARGS__))
+#define SYMNMF_VECTOR_LOOP SYMNMF_PRAGMA(omp simd)
 #endif
 
 // On x86, compiles a function with all that it calls for each width of vector, and takes the widest
@@ -198,6 +200,8 @@ SYMNMF_PORTABLE double team_sum(const Team& team, Index count, const Term& term)
     double sums[lanes] = {};
     Index j = 0;
     for (; j + lanes <= count; j += lanes) {
+      // Left to unroll this loop, GCC 12 gives wrong sums where a term loads under a condition.
+      SYMNMF_VECTOR_LOOP
       for (Index lane = 0; lane < lanes; ++lane) sums[lane] += term(j + lane);
     }
     for (; j < count; ++j) total += term(j);

@@ -32,16 +32,17 @@ def market(
     return pd.DataFrame(prices, dates, names), pd.Series(groups, names)
 
 
-def unequal(rng: np.random.Generator) -> Market:
-    return market(rng, [1200, 600, 400, 300, 200, 150, 80, 40, 25, 5], [0.2] * 9 + [0.5])
+def unequal(rng: np.random.Generator, times: int = 1) -> Market:
+    sizes = [1200, 600, 400, 300, 200, 150, 80, 40, 25, 5]
+    return market(rng, [times * size for size in sizes], [0.2] * 9 + [0.5])
 
 
 def tight_and_loose(rng: np.random.Generator) -> Market:
     return market(rng, [100] * 10, [0.5] * 3 + [0.04] * 7)
 
 
-def many_small(rng: np.random.Generator) -> Market:
-    return market(rng, [20] * 100, 0.3)
+def many_small(rng: np.random.Generator, times: int = 1) -> Market:
+    return market(rng, [20 * times] * 100, 0.3)
 
 
 def late_and_delisted(rng: np.random.Generator) -> Market:

@@ -108,7 +108,10 @@ class Monitor {
     if (auto* sampling = dynamic_cast<SamplesWindows*>(&source_)) {
       sampling->cluster_sample = [&](const Sampler& sampler) -> const Clustering& {
         keep([&] {
-          Sampled sampled = factorize_sampled(sampler, {options, options_.landmarks});
+          Sampled sampled =
+              factorize_sampled(sampler, {.factor = options,
+                                          .landmarks = options_.landmarks,
+                                          .of_a_window = rolling_ != nullptr && timeline_.k > 0});
           passes = static_cast<double>(sampled.sampling.extensions);
           return std::move(sampled.fit);
         });

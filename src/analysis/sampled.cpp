@@ -62,6 +62,10 @@ class SampledSolve {
   }
 
  private:
+  Index called_for(Index k) const {
+    return options_.of_a_window ? landmarks_for_window(k) : landmarks_for(k);
+  }
+
   std::unique_ptr<Landmarks> choose(std::vector<Index> chosen) const {
     std::sort(chosen.begin(), chosen.end());
     return sampler_.choose(std::move(chosen));
@@ -112,7 +116,7 @@ class SampledSolve {
   /// many small groups show only once each has enough.
   LandmarkFit solve_on_even_draw() {
     const Index k = std::max(options_.factor.k, options_.initial.cols);
-    Index wanted = options_.landmarks > 0 ? options_.landmarks : landmarks_for(k);
+    Index wanted = options_.landmarks > 0 ? options_.landmarks : called_for(k);
     if (wanted < std::min(2 * k, n_)) {
       throw InputError(fmt::format("--landmarks {} are too few for {} clusters; try {}", wanted, k,
                                    landmarks_for(k)));
@@ -123,7 +127,7 @@ class SampledSolve {
       const double outsiders =
           comm_.sum(static_cast<double>(std::count(flags.begin(), flags.end(), true)));
       const bool unclear = !now.fit.structured || 2 * outsiders > static_cast<double>(wanted);
-      const Index more = std::max(landmarks_for(now.fit.rank.k), unclear ? 3 * wanted : 0);
+      const Index more = std::max(called_for(now.fit.rank.k), unclear ? 3 * wanted : 0);
       if (4 * more < 5 * wanted) break;
       wanted = std::min(more, most_landmarks);
       require_memory(comm_,
@@ -174,7 +178,8 @@ class SampledSolve {
     }
   }
 
-  /// Whether a real cluster is mostly newcomers, and was no cluster before.
+  /// Whether a real cluster is mostly newcomers, and its other members were no cluster before.
+  /// Newcomers fit badly, so their own earlier labels say little.
   bool has_new_cluster(const LandmarkFit& trial, const LandmarkFit& now,
                        const std::vector<int>& labels) const {
     const std::vector<Index>& chosen = trial.landmarks->instruments;
@@ -185,18 +190,21 @@ class SampledSolve {
     std::vector<double> newcomers(shared.rows);
     for (std::size_t at = 0; at < chosen.size(); ++at) {
       const int before = labels[chosen[at]];
-      if (before >= 0) ++sizes_before[before];
-      if (fresh[at] < 0) continue;
-      if (before >= 0) ++shared(fresh[at], before);
-      if (!std::binary_search(old.begin(), old.end(), chosen[at])) ++newcomers[fresh[at]];
+      if (!std::binary_search(old.begin(), old.end(), chosen[at])) {
+        if (fresh[at] >= 0) ++newcomers[fresh[at]];
+      } else if (before >= 0) {
+        ++sizes_before[before];
+        if (fresh[at] >= 0) ++shared(fresh[at], before);
+      }
     }
     for (const int c : trial.fit.hollow_clusters) newcomers[c] = 0;
     for (const auto& [c, d] : trial.fit.alike_clusters) newcomers[c] = newcomers[d] = 0;
     for (Index c = 0; c < shared.rows; ++c) {
       const auto size = static_cast<double>(trial.fit.clustering.sizes[c]);
+      const double veterans = size - newcomers[c];
       double jaccard = 0;
-      for (Index d = 0; d < shared.cols && size > 0; ++d)
-        jaccard = std::max(jaccard, shared(c, d) / (size + sizes_before[d] - shared(c, d)));
+      for (Index d = 0; d < shared.cols && veterans > 0; ++d)
+        jaccard = std::max(jaccard, shared(c, d) / (veterans + sizes_before[d] - shared(c, d)));
       if (2 * newcomers[c] > size && jaccard < 0.8) return true;
     }
     return false;

@@ -12,6 +12,7 @@ struct SampleOptions {
   Index landmarks = 0;  ///< that are drawn evenly; 0 for as many as the rank calls for
   In initial;           ///< this rank's rows of a start
   bool skip_diagonal = false;
+  bool of_a_window = false;
 };
 
 /// Clusters the landmarks. The options are the caller's, with penalties scaled to their number.

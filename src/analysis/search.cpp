@@ -166,6 +166,15 @@ class Search {
     result_.restart_errors.clear();
   }
 
+  /// Random columns beside it show whatever it has missed.
+  void expand_by_sketch(Subspace& probe, std::uint64_t seed) const {
+    const Array<float> sketch = context_.sketch();
+    const Array<float> block("sketch", sketch.rows, sketch.cols + oversampling, Contents::unset);
+    fill_gaussian(block, seed, s_.rows().mine().begin);
+    copy(sketch, block.columns({0, sketch.cols}));
+    probe.expand(block);
+  }
+
   void start_run() {
     RankChoice& rank = result_.rank;
     const std::uint64_t seed = run_options().seed;
@@ -178,6 +187,7 @@ class Search {
         require_memory(comm_, solver_bytes(s_.rows().block(), rank.k),
                        fmt::format("solving at k = {}", rank.k));
     }
+    if (probe.width() == 0 && run_ == 0 && context_.sketch) expand_by_sketch(probe, seed);
     if (probe.width() < rank.k + oversampling / 2)
       probe.probe(rank.k + oversampling - probe.width(), seed);
     // Where the noise is close under the signal, as in a graph, two passes do not separate them,

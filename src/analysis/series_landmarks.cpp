@@ -47,13 +47,24 @@ class SeriesLandmarks : public Landmarks {
       Array<float> gathered;
       copy_transposed(comm_.gather_rows(z_.rows, z_.z, gathered).slice({0, basis.rows}), columns);
     }
+    // Where C = Z·Z_Lᵀ exactly, the landmarks fold into their moments, and C is never formed.
+    const bool folds = z_.transform == Transform::identity && columns.rows < columns.cols;
+    Array<float> folded_basis;
+    if (folds) {
+      folded_basis = Array<float>("basis by day", columns.rows, basis.cols, Contents::unset);
+      multiply(columns, basis, folded_basis);
+      Array<float> moments("landmarks' moments", columns.rows, columns.rows, Contents::unset);
+      multiply(columns, columns, moments, {.transpose_b = true});
+      columns = std::move(moments);
+    }
     Array<float> space;
     for_pieces_of_z("extending from the landmarks", [&](Range rows, const Standardised& piece) {
-      const Out entries = space.workspace("dependences on landmarks", rows.size(), basis.rows);
+      const Out entries = space.workspace("dependences on landmarks", rows.size(), columns.cols);
       multiply(piece.z, columns, entries);
       apply_transform(piece.transform, entries);
-      multiply(entries, basis, result.products.slice(rows));
-      add_row_dots(entries, entries, result.squares.slice(rows));
+      multiply(folds ? piece.z : entries, folds ? folded_basis : basis,
+               result.products.slice(rows));
+      add_row_dots(entries, folds ? piece.z : entries, result.squares.slice(rows));
       result.placing->measure(rows, piece);
       const std::vector<History> histories = download(piece.histories);
       result.histories.insert(result.histories.end(), histories.begin(), histories.end());

@@ -15,6 +15,9 @@ inline Index landmarks_for(Index k) {
   return std::max(std::clamp<Index>(64 * k, 1536, most_landmarks), 8 * k);
 }
 
+/// A monitor's window is solved for its labels, which come from the returns and need half as many.
+inline Index landmarks_for_window(Index k) { return std::max(landmarks_for(k) / 2, 8 * k); }
+
 /// Rows of Z that meet the landmarks at once: enough to pay for packing those, or to fill a GPU.
 inline Index landmark_piece(Index observations, bool gpu) {
   return round_up(

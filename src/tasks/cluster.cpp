@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "src/analysis/search.hpp"
+#include "src/matrix/sampling_costs.hpp"
 #include "src/series/outline.hpp"
 #include "src/tasks/solve.hpp"
 
@@ -29,6 +30,12 @@ void refit(Call& call, const ClusterTask& task, const Problem& problem, Solution
     solution.confidence = resample(call.comm, series, refit, clustering.labels, task.resamples);
   if (clustering.k() > 1)
     solution.held_out = score_held_out(call.comm, series, refit, problem.truth);
+}
+
+/// A pass of `recompute` costs as much as extending from n/2 landmarks.
+bool sketch_saves_a_pass(const Recipe& recipe, const Problem& problem) {
+  return problem.storage == Storage::recompute && recipe.k > 0 && problem.initial.cols == 0 &&
+         problem.rows.n >= 8 * landmarks_for(recipe.k);
 }
 
 }  // namespace
@@ -70,6 +77,13 @@ Result cluster_then(Call& call, const Input& input, const ClusterTask& task, boo
     build_matrix(call, problem);
     problem.histories = download(standardised.histories);
     problem.context = series_context(comm, *series, time, task.measure, standardised);
+    if (sketch_saves_a_pass(recipe, problem)) {
+      problem.context.sketch = [&] {
+        const Sampler sampler = sampler_of(comm, *series, time, task.measure, standardised);
+        return factorize_sampled(sampler, {{task.k, 1, {.seed = task.solver.seed}}})
+            .fit.clustering.loadings;
+      };
+    }
   });
   Solution solution = solve(call, recipe, problem);
   standardised.z = {};

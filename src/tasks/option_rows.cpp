@@ -107,7 +107,7 @@ void solver_rows(OptionTable& t, SolverOptions& s, Index& restarts, bool limits_
   t.number("upper-bound", s.penalty.upper_bound, 1e-15, 1e30, "The largest loading allowed");
   t.section("Solver", limits_shape_result);
   t.number("max-passes", s.max_passes, 3, 1e9,
-           "Products with S in a run; by default 100 for subspace");
+           "Products with S in a run; by default 100 for subspace, or more where they are cheap");
   t.number("max-iter", s.max_iterations, 1, 1e9, "Iterations in a run");
 }
 
@@ -161,8 +161,9 @@ void storage_rows(OptionTable& t, Task& task) {
   t.section("Machine", false);
   t.choice("storage", task.storage, "How S is held; all but `sampled` give the exact matrix");
   t.section("Machine", true);
-  t.number("landmarks", task.landmarks, 16, 65536,
-           "Instruments that `sampled` first solves on; by default 64 to a cluster");
+  t.number(
+      "landmarks", task.landmarks, 16, 65536,
+      "Instruments that `sampled` first solves on; by default 64 to a cluster, or 32 in a window");
 }
 
 void cluster_rows(OptionTable& t, ClusterTask& task) {

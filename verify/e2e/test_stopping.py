@@ -44,7 +44,7 @@ def test_a_signal_while_mpi_starts_is_not_lost():
         ["planted:500000", "-T", 40_000, "--measure", "tpdm", "--tail-fraction", 1e-3],
         ["planted:300000", "-T", 100, "--storage", "recompute"],
         ["planted:6000", "-T", 300, "--groups", 250, "--k", "cv"],
-        ["planted:6000", "-T", 300, "--hierarchy", "--min-size", 2, "--min-separation", 0],
+        ["planted:12000", "-T", 300, "--hierarchy", "--storage", "packed", "--min-separation", 0],
     ],
     ids=["loading", "a pass", "cross-validation", "hierarchy"],
 )

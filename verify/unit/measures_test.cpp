@@ -115,6 +115,18 @@ TEST_P(Measures, RanksAverageTiesAtAnyLength) {
   }
 }
 
+TEST_P(Measures, RanksTellNeighbouringFloatsApart) {
+  for (const Index length : {40, 2000, 8192}) {
+    Small x = random_matrix(1, length, 2);
+    for (Index t = 0; t < length; ++t) x(0, t) = 1 + std::round(300 * x(0, t)) * 0x1p-23;
+    const std::array extremes{0.0, -0.0, 0x1p-140, -0x1p-140, HUGE_VAL, -HUGE_VAL, 0x1p127};
+    std::copy(extremes.begin(), extremes.end(), x.values.begin() + 3);
+    const Array<float> ranks = on_device(x);
+    rank_rows(ranks);
+    EXPECT_TRUE(near(on_host(ranks), reference_ranks(x), 0)) << length;
+  }
+}
+
 TEST_P(Measures, CorrelationsMatchTheReference) {
   const Small returns = awkward_returns();
   for (const Measure measure : {Measure::pearson, Measure::spearman}) {

@@ -28,6 +28,8 @@ struct FactorContext {
   /// For a TPDM: the same instruments by rank correlation, to place those with few days in the
   /// tail.
   std::function<Standardised()> rank_correlation;
+  /// Rough loadings, which stand in for the probe's first pass where k is given.
+  std::function<Array<float>()> sketch;
 };
 
 struct Factorization {
