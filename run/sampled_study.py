@@ -22,7 +22,7 @@ from harness import ROOT, Record, call, hardware, summary_of, table, write_recor
 
 SAMPLED = ["--storage", "sampled"]
 PEARSON = ["--config", ROOT / "inputs" / "correlation.toml"]
-STREAM = ["--config", ROOT / "inputs" / "stream.toml"]
+STREAM: list[str | Path] = ["--config", ROOT / "inputs" / "stream.toml"]
 Check = tuple[str, float | None, float, float]  # what, its value, and the least and most allowed
 
 
@@ -95,7 +95,9 @@ class Study:
 
     def monitor(self) -> Iterator[Check]:
         line = ("monitor", "planted:50000", *STREAM)
-        five = self.release(*line, "-T", 2160)
+        deck = self.work / "stream.toml"  # the release has that rule alone
+        deck.write_text(Path(STREAM[1]).read_text().replace("membership-rule", "#"))
+        five = self.release(*line[:2], "--config", deck, "-T", 2160)
         theirs = five and five["seconds"]["total"] / 5
         seconds = self.ours(*line, *SAMPLED)["seconds"]["total"]
         signals = pd.read_csv(self.out / "signals.csv", keep_default_na=False)

@@ -11,6 +11,7 @@
 #include "src/comm/chosen_rows.hpp"
 #include "src/core/random.hpp"
 #include "src/matrix/sampling_costs.hpp"
+#include "src/series/cluster_sums.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/solvers/tall.hpp"
@@ -52,7 +53,7 @@ class SampledSolve {
       add_worst(*extension, even / 2, wider);
       if (wider.size() == now.landmarks->instruments.size()) break;
       LandmarkFit trial = solve(choose(std::move(wider)));
-      if (!topped_up && !has_new_cluster(trial, now, labels)) break;
+      if (!topped_up && !has_new_cluster(trial, now, labels, extension->clustering.loadings)) break;
       now = std::move(trial);
       extension.reset();
       extension.emplace(extend(sampler_, *now.landmarks, now.fit, now.solver));
@@ -181,7 +182,7 @@ class SampledSolve {
   /// Whether a real cluster is mostly newcomers, and its other members were no cluster before.
   /// Newcomers fit badly, so their own earlier labels say little.
   bool has_new_cluster(const LandmarkFit& trial, const LandmarkFit& now,
-                       const std::vector<int>& labels) const {
+                       const std::vector<int>& labels, In loadings) const {
     const std::vector<Index>& chosen = trial.landmarks->instruments;
     const std::vector<Index>& old = now.landmarks->instruments;
     const std::vector<int> fresh = comm_.join(trial.fit.clustering.labels);
@@ -196,6 +197,17 @@ class SampledSolve {
         ++sizes_before[before];
         if (fresh[at] >= 0) ++shared(fresh[at], before);
       }
+    }
+    // The worst of a million rows can be alike, as mixtures that the fit already describes.
+    const Array<float> earlier = gather_chosen(comm_, sampler_.rows, chosen, loadings);
+    const Small as_before = local_cluster_sums(fresh, shared.rows, {}, earlier);
+    const Small as_now = comm_.sum(local_cluster_sums(trial.fit.clustering.labels, shared.rows, {},
+                                                      trial.fit.clustering.loadings));
+    const auto cohesion = [](const Small& sums, Index c) {
+      return dot(sums.slice({c, c + 1}), sums.slice({c, c + 1}));
+    };
+    for (Index c = 0; c < shared.rows; ++c) {
+      if (cohesion(as_now, c) < 1.2 * cohesion(as_before, c)) newcomers[c] = 0;
     }
     for (const int c : trial.fit.hollow_clusters) newcomers[c] = 0;
     for (const auto& [c, d] : trial.fit.alike_clusters) newcomers[c] = newcomers[d] = 0;

@@ -183,6 +183,7 @@ struct Descent {
   Penalty penalty;
   double added_curvature = 0;
   double tolerance = 0;
+  float stride = 1;  ///< times the step that the bound on the curvature allows
 };
 
 template <class Gradient>
@@ -206,6 +207,7 @@ void descend(Operator& s, WorkingRows& rows, Gradient& slope, const Descent& how
     if (s.may_hide_entries()) s.discount_hidden(slope.z(), gradient);
 
     bound_curvature(slope.g(), how.added_curvature, curvature);
+    if (how.stride != 1) scale(1 / how.stride, curvature, curvature);
     projected_step(slope.z(), gradient, curvature, how.penalty, current, previous,
                    slope.step_sums());
     std::swap(previous, current);
@@ -234,7 +236,9 @@ void minimise_directly(Operator& s, double lowest_eigenvalue, const Penalty& pen
                        double tolerance, Array<float>& h) {
   WorkingRows rows(s.comm(), s.rows(), h.cols, false);
   TrueGradient truth(s, h.cols);
-  descend(s, rows, truth, {penalty, std::max(0.0, -lowest_eigenvalue) + penalty.l2, tolerance}, h);
+  // Steps with momentum are stable up to 4/3 of the safe one.
+  descend(s, rows, truth,
+          {penalty, std::max(0.0, -lowest_eigenvalue) + penalty.l2, tolerance, 1.3F}, h);
 }
 
 // A model step takes about 16k multiply-adds for each entry of H, and the model needs ten times the

@@ -34,7 +34,9 @@ class SubspaceSolver : public Method {
   }
 
   Step advance(Index) override {
-    if (++iterations > 1 && direct_) return advance_directly();
+    // A first round on the model pays only while its steps cost less than passes.
+    const bool model_first = ++iterations == 1 && s_.pass_cost() > 10 * static_cast<double>(k_);
+    if (direct_ && !model_first) return advance_directly();
     minimise_model(s_, space_, options_.penalty, std::max(options_.tolerance / 3, residual_ / 30),
                    loadings);
     // The pass that would only confirm the answer is spared where a bound does as well.
@@ -68,7 +70,7 @@ class SubspaceSolver : public Method {
 
   /// The cheaper a pass, the more of them.
   double patience() const override {
-    return direct_ ? std::clamp(300 * static_cast<double>(k_) / s_.pass_cost(), 6.0, 30.0) : 1;
+    return direct_ ? std::clamp(240 * static_cast<double>(k_) / s_.pass_cost(), 6.0, 30.0) : 1;
   }
 
  private:
@@ -119,7 +121,7 @@ class SubspaceSolver : public Method {
   Index k_;
   SolverOptions options_;
   Subspace space_;
-  bool direct_;  ///< after the first round, steps are taken on S itself
+  bool direct_;  ///< steps are taken on S itself
   double residual_ = 3e-2;
 };
 
