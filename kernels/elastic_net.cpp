@@ -2,6 +2,7 @@
 
 #include "kernels/kokkos.hpp"
 #include "kernels/workspace.hpp"
+#include "src/core/random.hpp"
 
 namespace symnmf {
 
@@ -42,7 +43,9 @@ struct ElasticNetRow {
     for (Index sweep = 0; sweep < net.max_sweeps; ++sweep) {
       double moved = 0;
       double largest = 0;
-      for (Index j = 1; j < g.rows; ++j) {
+      const std::uint64_t order = net.seed + (static_cast<std::uint64_t>(sweep) << 32U);
+      for (Index turn = 0; turn + 1 < g.rows; ++turn) {
+        const Index j = 1 + (net.shuffle ? shuffled(turn, g.rows - 1, order) : turn);
         if (g(j, j) <= 1e-12 * moments(j, j)) continue;  // the factor is constant here
         const double pull = slope[j] + g(j, j) * w[j];
         const double change =

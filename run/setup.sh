@@ -19,6 +19,7 @@ case "${1:-build}" in
   device) packages=(libopenblas-serial-dev) ;;
   arm) packages=(g++-aarch64-linux-gnu qemu-user) ;;
   bench) packages=(libopenblas0-serial) ;;
+  peers) packages=(libopenblas0-serial r-cran-rcppml) ;;
   lint)
     packages=(git clang-format clang-tidy shellcheck)
     wheels=(ruff==0.14.0 mypy==1.18.2 mypy_extensions==1.1.0 typing_extensions==4.15.0 pathspec==0.12.1)

@@ -64,6 +64,10 @@ Result risk(Context& context, const Input& series, const RiskTask& task = {});
 /// Places instruments in an earlier run's clusters, without a refit.
 Result assign(Context& context, const Input& series, const AssignTask& task);
 Result pca(Context& context, const Input& series, const PcaTask& task);
+/// A ≈ W·diag(d)·H, all non-negative, for a matrix of any shape, dense or sparse.
+Result nmf(Context& context, const Input& matrix, const NmfTask& task);
+/// The leading singular triplets of such a matrix.
+Result svd(Context& context, const Input& matrix, const SvdTask& task);
 /// Exposures to factors and, if those come from `cluster`, clusters for new instruments.
 Result regress(Context& context, const Input& series, const RegressTask& task);
 /// The dependence matrix, as "/S".

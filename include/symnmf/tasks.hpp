@@ -3,6 +3,7 @@
 // The options of each task. A field has the meaning and the default of the flag in
 // docs/commands.md, but that no folder is written unless `output` names one.
 
+#include <array>
 #include <map>
 #include <string>
 #include <utility>
@@ -103,6 +104,44 @@ struct PcaTask {
   ReadOptions read = {};
   PlantedOptions planted = {};
   std::string output = {};
+  bool covariance = false;  ///< also gives the n × n matrix
+};
+
+/// Pairs are for W and for H. A matrix in memory is given as the input is.
+struct NmfTask {
+  Index k = 0;  ///< a number or cross_validated_k, unless `init` or `hierarchy` settles it
+  Loss loss = Loss::mse;
+  double huber_delta = 0;  ///< 0 for a quarter of the positive entries' geometric mean
+  double tolerance = 1e-5;
+  Index max_iterations = 500;
+  std::uint64_t seed = 0;
+  std::array<FactorPenalty, 2> penalties = {};
+  std::array<Input, 2> graphs = {};
+  Input mask = {};  ///< "zeros", a table of pairs, or a matrix that is not zero where A is missing
+  Input init = {};  ///< a k × n start for H
+  bool hold_h = false;
+  bool hierarchy = false;
+  HierarchyOptions tree = {};  ///< k, if given, sets its max_leaves
+  Storage storage = Storage::automatic;
+  Decimal decimal = Decimal::automatic;
+  std::string output = {};
+  bool resume = false;
+  double checkpoint_interval = 300;
+};
+
+enum class SvdMethod { krylov, randomized };
+constexpr auto names_of(SvdMethod) { return std::array{"krylov", "randomized"}; }
+
+struct SvdTask {
+  Index k = 0;  ///< must be given
+  SvdMethod method = SvdMethod::krylov;
+  bool center = false;  ///< each column's mean is taken out
+  double tolerance = 1e-4;
+  Index max_passes = 0;  ///< 0 for 300, or for the 6 that `randomized` takes
+  std::uint64_t seed = 0;
+  Storage storage = Storage::automatic;
+  Decimal decimal = Decimal::automatic;
+  std::string output = {};
 };
 
 struct RegressTask {
@@ -136,6 +175,9 @@ struct PlanTask {
   Index ranks = 0;       ///< 0 for those of the context
   PlannedDevice device = PlannedDevice::automatic;
   double memory_gb = 0;  ///< of each rank; 0 for the device's
+  Index columns = 0;     ///< if not 0, plan `nmf` of a matrix with so many
+  double nonzeros = 0;   ///< of that matrix, if it is sparse
+  Loss loss = Loss::mse;
 };
 
 }  // namespace symnmf

@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "kernels/bands.hpp"
 #include "symnmf/kernels/updates.hpp"
 
 namespace symnmf::simd {
@@ -38,6 +39,11 @@ constexpr Index step_rows = 64;
 void combine(float alpha, In x, float beta, In y, Out out);
 StepSums projected_step(In z, In gradient, const float* curvature, const Penalty& penalty, In h,
                         Out next);
+
+/// As the kernels of these names, for some of the band's rows or blocks.
+void band_multiply(Band band, Range rows, const float* values, In x, Out y);
+void band_add_transposed(Band band, Range blocks, const float* values, In y, Out x);
+void band_sample(Band band, Range rows, In w, In h, float* values);
 
 /// Replaces values by their ranks from 1, ties averaged; NaN stays.
 void rank(float* values, Index count);

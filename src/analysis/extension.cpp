@@ -91,7 +91,7 @@ Extension extend(const Sampler& sampler, const Landmarks& landmarks, const Facto
 
   Extension extension{landmarks.reach(basis, known.labels)};
   Array<float> h("H", sampler.rows.local(), basis.cols);
-  nonnegative_rows(g, extension.reach.products, solver.penalty, 1e-4F, 200, h);
+  nonnegative_rows({g, extension.reach.products}, solver.penalty, 1e-4F, 200, h);
   // A landmark's own row of C has the diagonal in it.
   put_rows(basis.slice(own_places(sampler.rows, landmarks.instruments)),
            upload("landmarks", own_chosen(sampler.rows, landmarks.instruments)), h);

@@ -2,56 +2,37 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 
+#include "src/solvers/svd.hpp"
 #include "symnmf/core/error.hpp"
+#include "symnmf/kernels/products.hpp"
 #include "symnmf/matrix/plan.hpp"
-#include "symnmf/solvers/subspace.hpp"
-#include "symnmf/solvers/tall.hpp"
 
 namespace symnmf {
 namespace {
 
-/// FP32 products with the covariance blur components that are this far under the largest.
-constexpr double resolved_range = 1e-3;
-
-std::vector<double> squared_lengths(In x) {
-  const Array<double> squares("squared lengths", x.rows);
-  add_row_dots(x, x, squares);
-  return download(squares);
-}
-
-/// Finds the leading components of x, up to as many as `vectors` has columns, and returns their
-/// eigenvalues in xxᵀ. Passes and convergence go into `result`.
-std::vector<double> resolve_leading(const Comm& comm, const Partition& rows, In x,
-                                    const PcaOptions& options, Out vectors, Components& result) {
-  const auto covariance = gram_operator(comm, rows, x);
-  Subspace space(*covariance);
-  space.probe(vectors.cols + oversampling, options.seed);
-  if (options.fixed_passes > 0) space.converge(vectors.cols, 0, options.fixed_passes - 2);
-  const Index more = options.fixed_passes > 0 ? 0 : options.max_passes - 2;
-  result.converged = space.converge(vectors.cols, options.tolerance, more) && result.converged;
-  result.passes += std::llround(covariance->passes);
-  auto [values, directions] = space.ritz();
-  values.resize(std::min(vectors.cols, space.width()));
-  std::erase_if(values, [least = resolved_range * values.at(0)](double v) { return v < least; });
-  const Range found{0, std::ssize(values)};
-  mix(space.q(), directions.columns(found), vectors.columns(found));
-  return values;
+/// This rank's rows of factor·XXᵀ.
+Array<float> outer_rows(const Comm& comm, const Partition& rows, In x, double factor) {
+  require_memory(comm, 4.0 * static_cast<double>(rows.n * (2 * rows.block() + x.cols)),
+                 "--covariance");
+  Array<float> matrix("covariance", x.rows, rows.n, Contents::unset);
+  Array<float> gathered;
+  multiply(x, comm.gather_rows(rows, x, gathered).slice({0, rows.n}), matrix,
+           {.transpose_b = true});
+  scale(static_cast<float>(factor), matrix, matrix);
+  return matrix;
 }
 
 }  // namespace
 
-// Components come in rounds, each projected out of the returns before the next, so that one bad
-// print with a million times the variance of the rest does not hide them.
 Components principal_components(const Comm& comm, const Series& series, const PcaOptions& options) {
   const Index local = series.rows.local();
   const Index k = options.k;
   const auto degrees = static_cast<double>(series.observations - 1);
   require_memory(
       comm, 4.0 * static_cast<double>(local * series.observations) + solver_bytes(local, k), "pca");
-  const Array<float> x("centred returns", local, series.observations, Contents::unset);
+  Array<float> x("centred returns", local, series.observations, Contents::unset);
   const Array<int> counts("counts", local);
   const Array<Exclusion> reasons("reasons", local);
   series.for_blocks(comm, {0, series.observations}, "centring returns", [&](Range rows, Out block) {
@@ -61,41 +42,25 @@ Components principal_components(const Comm& comm, const Series& series, const Pc
     copy(block, x.slice(rows));
   });
   const double to_variance = options.correlation ? 1 : 1 / degrees;
-  const std::vector<double> lengths = squared_lengths(x);
-  Components result{.vectors = Array<float>("components", local, k),
-                    .total_variance = dot(comm, x, x) * to_variance,
-                    .scores = Small(series.observations, 0),
-                    .converged = true};
-  double size = 1;  // the true returns over x
-  while (std::ssize(result.variances) < k) {
-    const Index done = std::ssize(result.variances);
-    const std::vector<double> left = squared_lengths(x);
-    const bool only_rounding =
-        std::equal(left.begin(), left.end(), lengths.begin(),
-                   [&](double now, double first) { return now * size * size <= 1e-9 * first; });
-    if (!comm.any(!only_rounding)) {
-      throw InputError(
-          fmt::format("--k {} is more than the {} components that these returns have", k, done));
-    }
-    // Rows are brought to about unit length, so that the units of the returns do not matter.
-    const double length = std::sqrt(dot(comm, x, x) / static_cast<double>(series.rows.n));
-    scale(static_cast<float>(1 / length), x, x);
-    size *= length;
-    for (const double value :
-         resolve_leading(comm, series.rows, x, options, result.vectors.columns({done, k}), result))
-      result.variances.push_back(value * size * size * to_variance);
-    const Out found = result.vectors.columns({done, std::ssize(result.variances)});
-    for (Index j = 0; j < found.cols; ++j) {
-      const Out column = found.columns({j, j + 1});
-      if (fetch_row(comm, column, longest_row(comm, column))(0, 0) < 0) scale(-1, column, column);
-    }
-    result.scores =
-        side_by_side(result.scores, size * std::sqrt(to_variance * degrees) * gram(comm, x, found));
-    // Twice, since the first leaves rounding error in proportion to what it took.
-    for (int round = 0; round < 2 && done + found.cols < k; ++round)
-      mix(found, -1 * gram(comm, found, x), x, true);
+  Components result{.scores = Small(series.observations, k), .reasons = download(reasons)};
+  if (options.with_matrix) result.matrix = outer_rows(comm, series.rows, x, to_variance);
+  const Rectangle centred(comm, std::move(x));
+  Triplets found = leading_triplets(
+      centred, series.rows,
+      {k, options.tolerance, options.max_passes, options.fixed_passes, options.seed});
+  if (std::ssize(found.values) < k) {
+    throw InputError(fmt::format("--k {} is more than the {} components that these returns have", k,
+                                 found.values.size()));
   }
-  result.reasons = download(reasons);
+  const std::vector<float> v = download(found.v);
+  for (Index at = 0; at < std::ssize(v); ++at)
+    result.scores.values[at] = v[at] * found.values[at % k] * std::sqrt(to_variance * degrees);
+  for (const double value : found.values) result.variances.push_back(value * value * to_variance);
+  result.vectors = std::move(found.u);
+  result.singular_values = std::move(found.values);
+  result.total_variance = centred.facts.squares * to_variance;
+  result.passes = found.passes;
+  result.converged = found.converged;
   return result;
 }
 

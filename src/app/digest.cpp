@@ -130,6 +130,16 @@ std::string of_pca(const Json& s) {
                             plain(s["passes"]), plain(s["options"]["output"]));
 }
 
+std::string of_factors(const Json& s) {
+  return fmt::format(
+             "{} x {} in {} factors: relative error {:.4g} after {} iterations, {} in all ({} to "
+             "solve)\n",
+             plain(s["rows"]), plain(s["columns"]), plain(s["k"]), real(s["relative_error"]),
+             plain(s["iterations"]), format_seconds(s["seconds"]["total"]),
+             format_seconds(s["seconds"]["solve"])) +
+         where_to_look(s);
+}
+
 std::string of_regression(const Json& s) {
   std::string text =
       fmt::format("{} series on {} factors over {} observations: median R2 {:.3f}\n", plain(s["n"]),
@@ -155,7 +165,8 @@ std::string of_plan(const Json& s) {
       "n = {}, k = {}, {}, on {} x {} with {} each\n\nstorage     memory a rank     in all   "
       "estimated time\n",
       plain(s["n"]), plain(s["k"]),
-      s["measure"].is_null()
+      s.contains("columns") ? "nmf of " + plain(s["columns"]) + " columns"
+      : s["measure"].is_null()
           ? "a stored matrix"
           : fmt::format("{} of {} returns", plain(s["measure"]), plain(s["observations"])),
       plain(s["ranks"]), plain(s["device"]), format_bytes(s["memory_per_rank_bytes"]));
@@ -169,7 +180,8 @@ std::string of_plan(const Json& s) {
                         : mode["exact"] == false    ? "approximate"
                                                     : "");
   }
-  text += fmt::format("\nTimes are projections from a cost model of 5 passes{}.",
+  text += fmt::format("\nTimes are projections from a cost model of {} passes{}.",
+                      s.contains("columns") ? 100 : 5,
                       s["device"] == "cpu" ? "" : " and the device's nominal rates");
   if (s["ranks"] > 1 && !s["choice"].is_null()) {
     text += fmt::format(" The choice spends {} on communication.",
@@ -211,7 +223,8 @@ std::string digest(const std::string& command, const std::string& summary) {
       {"cluster", of_clusters},   {"factor", of_clusters},   {"monitor", of_monitor},
       {"risk", of_clusters},      {"assign", of_assignment}, {"pca", of_pca},
       {"regress", of_regression}, {"matrix", of_matrix},     {"generate", of_returns},
-      {"plan", of_plan},          {"info", of_info}};
+      {"plan", of_plan},          {"info", of_info},         {"nmf", of_factors},
+      {"svd", of_factors}};
   return writers.at(command)(Json::parse(summary));
 }
 

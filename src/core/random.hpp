@@ -22,6 +22,7 @@ enum class Stream : std::uint32_t {
   seeding = 9,
   fingerprint = 10,
   pairs = 11,
+  speckle = 12,
 };
 
 /// Four independent 32-bit words, and the distributions made from them.

@@ -7,7 +7,7 @@
 #include <fstream>
 
 #include "src/io/raw_array.hpp"
-#include "src/io/table/text_table.hpp"
+#include "src/io/table/text_matrix.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/io/hdf5.hpp"
@@ -32,9 +32,10 @@ class H5Array : public ArrayFile {
       return file_.has(group + sibling) ? file_.open(group + sibling).strings()
                                         : std::vector<std::string>();
     };
-    for (const char* sibling : {"instruments", "tickers", "symbols", "columns"}) {
+    for (const char* sibling : {"instruments", "tickers", "symbols", "rows", "columns"}) {
       if (names.empty()) names = beside(sibling);
     }
+    column_names = beside("columns");
     dates = beside("dates");
     groups = number_groups(beside("labels"));
   }
@@ -61,68 +62,6 @@ class H5Array : public ArrayFile {
 
   H5Reader file_;
   H5Dataset dataset_;
-};
-
-/// This rank's rows of a matrix in a text table, with or without names around it.
-class TextMatrix : public ArrayFile {
- public:
-  TextMatrix(const Comm& comm, const std::filesystem::path& path, Decimal decimal) {
-    place = path.string();
-    TableHead head = read_head(path);
-    const TableLayout layout = layout_of(head);
-    names = layout.headings;
-    cols = std::ssize(layout.values);
-    mine_ = comm.partition(cols).mine();
-    TextTable table(path, std::move(head), layout, decimal);
-    description = table.description();
-    table.for_rows([&](const Record& record) {
-      const bool matches =
-          layout.ticker < 0 || names.empty() || rows >= cols || record.cells[0] == names[rows];
-      if (!matches) {
-        throw InputError(fmt::format(
-            "{}: the row is called '{}' and its column '{}'. A matrix has the same names in the "
-            "same order both ways; for prices or returns, use `symnmf cluster`",
-            table.place(record), record.cells[0], names[rows]));
-      }
-      if (layout.ticker >= 0 && layout.headings.empty()) row_names_.emplace_back(record.cells[0]);
-      if (!mine_.contains(rows++)) return;
-      for (const Index c : layout.values) values_.push_back(table.number(record, c));
-    });
-    if (names.empty()) names = row_names_;
-  }
-
-  void read(Range r, Range c, View<float> host) const override { read_block(r, c, host); }
-  void read(Range r, Range c, View<double> host) const override { read_block(r, c, host); }
-
- private:
-  static TableLayout layout_of(const TableHead& head) {
-    const std::vector<Column>& columns = head.columns;
-    const bool headed = !columns.back().name.empty();
-    const bool labelled =
-        columns.size() > 1 &&
-        (columns[0].kind == Column::Kind::text || columns[0].kind == Column::Kind::date ||
-         (headed && (columns[0].name.empty() || head.sample[0][0] == columns[1].name)));
-    TableLayout layout;
-    layout.ticker = labelled ? 0 : -1;
-    layout.description = headed || labelled ? "labelled matrix" : "matrix";
-    for (Index c = labelled ? 1 : 0; c < std::ssize(columns); ++c) {
-      layout.values.push_back(c);
-      if (headed) layout.headings.push_back(columns[c].name);
-    }
-    return layout;
-  }
-
-  template <class T>
-  void read_block(Range r, Range c, View<T> host) const {
-    for (Index i = 0; i < r.size(); ++i) {
-      const Index first = (r.begin + i - mine_.begin) * cols + c.begin;
-      for (Index j = 0; j < c.size(); ++j) host(i, j) = static_cast<T>(values_.at(first + j));
-    }
-  }
-
-  Range mine_;
-  std::vector<std::string> row_names_;
-  std::vector<double> values_;
 };
 
 }  // namespace
@@ -175,7 +114,7 @@ std::unique_ptr<ArrayFile> open_matrix(const Comm& comm, const Source& source,
   std::unique_ptr<ArrayFile> matrix;
   comm.agree([&] {
     matrix = source.format == Source::Format::text
-                 ? std::make_unique<TextMatrix>(comm, source.path, options.decimal)
+                 ? open_text_matrix(comm, source.path, options.decimal, true)
                  : open_array(source, {"/S"});
     if (matrix->rows != matrix->cols || matrix->rows == 0) {
       throw InputError(

@@ -146,6 +146,51 @@ void check_compressed(const HostCsr& matrix) {
     throw InputError("the matrix: indptr does not rise from 0 to the length of indices and data");
 }
 
+Blocks blocks_of(const Comm& comm, const HostCsr& given, const std::string& place) {
+  comm.agree([&] { check_compressed(given); });
+  Sameness entries;
+  if (comm.size() > 1) {
+    std::visit(
+        [&](auto all) {
+          entries.add_values(given.starts).add_values(given.columns).add_values(all);
+        },
+        given.values);
+  }
+  return {comm, std::ssize(given.starts) - 1, given.names, entries, place};
+}
+
+using TakeEntry = std::function<void(Index, Index, double)>;
+
+/// Gives `take` this rank's entries, and the others' that lie in its rows or, if asked, its
+/// columns.
+void share_entries(const Comm& comm, const Blocks& blocks, const HostCsr& given, bool with_columns,
+                   const TakeEntry& take) {
+  const auto for_entries = [&](const TakeEntry& visit) {
+    for (Index i = 0; i + 1 < std::ssize(given.starts); ++i) {
+      for (Index e = given.starts[i]; e < given.starts[i + 1]; ++e) {
+        visit(blocks.mine().begin + i, given.columns[e],
+              std::visit([e](auto all) -> double { return all[e]; }, given.values));
+      }
+    }
+  };
+  const auto received = deal(comm, [&](int peer) {
+    const Range theirs = blocks.whole ? Range{} : blocks.rows.of(peer);
+    std::vector<double> triples;
+    for_entries([&](Index i, Index j, double value) {
+      if (theirs.contains(i) || (with_columns && theirs.contains(j)))
+        triples.insert(triples.end(), {static_cast<double>(i), static_cast<double>(j), value});
+    });
+    return triples;
+  });
+  comm.agree([&] {
+    for_entries(take);
+    for (const std::vector<double>& triples : received) {
+      for (std::size_t at = 0; at < triples.size(); at += 3)
+        take(std::llround(triples[at]), std::llround(triples[at + 1]), triples[at + 2]);
+    }
+  });
+}
+
 }  // namespace
 
 void check_borrowed(const Borrowed& values, const std::string& place) {
@@ -201,18 +246,23 @@ std::unique_ptr<Panel> borrow_panel(const Comm& comm, const HostPanel& given,
 }
 
 std::unique_ptr<ArrayFile> borrow_matrix(const Comm& comm, const HostMatrix& given) {
-  const std::string place = "the matrix";
+  auto matrix = borrow_dense_rows(comm, given, "the matrix");
+  if (matrix->rows == matrix->cols) return matrix;
+  throw InputError(fmt::format("{} is {} x {}, not square; for prices or returns, use `cluster`",
+                               matrix->place, matrix->rows, matrix->cols));
+}
+
+std::unique_ptr<ArrayFile> borrow_dense_rows(const Comm& comm, const HostMatrix& given,
+                                             const std::string& place) {
   const Borrowed& values = given.values;
   comm.agree([&] { check_borrowed(values, place); });
   const Index cols =
       common_width(comm, values, place + " has more columns on some ranks than on others");
   const Blocks blocks(comm, values.rows, given.names, sameness_of(comm, values), place);
-  if (blocks.rows.n != cols) {
-    throw InputError(fmt::format("{} is {} x {}, not square; for prices or returns, use `cluster`",
-                                 place, blocks.rows.n, cols));
-  }
   auto matrix = std::make_unique<BorrowedMatrix>(OwnRows(comm, blocks, values, cols));
-  matrix->rows = matrix->cols = cols;
+  matrix->rows = blocks.rows.n;
+  matrix->cols = cols;
+  matrix->column_names = given.column_names;
   matrix->place = place;
   matrix->description = "dense rows in memory";
   matrix->names = blocks.names;
@@ -222,49 +272,54 @@ std::unique_ptr<ArrayFile> borrow_matrix(const Comm& comm, const HostMatrix& giv
 // A rank needs its own rows and, to check their symmetry, its own columns.
 SparseFile borrow_sparse(const Comm& comm, const HostCsr& given) {
   const std::string place = "the matrix";
-  comm.agree([&] { check_compressed(given); });
-  const Index count = std::ssize(given.starts) - 1;
-  Sameness entries;
-  std::visit(
-      [&](auto all) { entries.add_values(given.starts).add_values(given.columns).add_values(all); },
-      given.values);
-  const Blocks blocks(comm, count, given.names, entries, place);
+  const Blocks blocks = blocks_of(comm, given, place);
   comm.agree([&] {
     if (blocks.rows.n == given.n) return;
     throw InputError(fmt::format("{} is {} x {}, not square", place, blocks.rows.n, given.n));
   });
-  const auto for_entries = [&](const std::function<void(Index, Index, double)>& visit) {
-    for (Index i = 0; i < count; ++i) {
-      for (Index e = given.starts[i]; e < given.starts[i + 1]; ++e) {
-        visit(blocks.mine().begin + i, given.columns[e],
-              std::visit([e](auto all) -> double { return all[e]; }, given.values));
-      }
-    }
-  };
-  const auto received = deal(comm, [&](int peer) {
-    const Range theirs = blocks.whole ? Range{} : blocks.rows.of(peer);
-    std::vector<double> triples;
-    for_entries([&](Index i, Index j, double value) {
-      if (theirs.contains(i) || theirs.contains(j))
-        triples.insert(triples.end(), {static_cast<double>(i), static_cast<double>(j), value});
-    });
-    return triples;
-  });
   const double stored =
       comm.sum(blocks.whole && !comm.root() ? 0 : static_cast<double>(given.columns.size()));
+  EntryCollector collector(comm, given.n, place);
+  share_entries(comm, blocks, given, true,
+                [&](Index i, Index j, double value) { collector.add(i, j, value, false); });
   SparseFile file;
-  comm.agree([&] {
-    EntryCollector collector(comm, given.n, place);
-    for_entries([&](Index i, Index j, double value) { collector.add(i, j, value, false); });
-    for (const std::vector<double>& triples : received) {
-      for (std::size_t at = 0; at < triples.size(); at += 3)
-        collector.add(std::llround(triples[at]), std::llround(triples[at + 1]), triples[at + 2],
-                      false);
-    }
-    file = collector.finish("CSR in memory", std::llround(stored));
-  });
+  comm.agree([&] { file = collector.finish("CSR in memory", std::llround(stored)); });
   file.names = blocks.names;
   return file;
+}
+
+MatrixRows borrow_sparse_rows(const Comm& comm, const HostCsr& given, const std::string& place) {
+  const Blocks blocks = blocks_of(comm, given, place);
+  Sameness()
+      .add(std::to_string(given.n))
+      .require(comm, place + " has more columns on some ranks than on others");
+  MatrixRows matrix{
+      {blocks.rows, given.n, true}, blocks.names, given.column_names, place, "CSR in memory"};
+  const Range mine = blocks.rows.mine();
+  if (comm.any(mine.within(blocks.mine()).size() < mine.size())) {
+    OwnEntries own(blocks.rows, given.n, place);
+    share_entries(comm, blocks, given, false,
+                  [&](Index i, Index j, double value) { own.add(i, j, value); });
+    matrix.source = own.finish();
+    return matrix;
+  }
+  const Index first = blocks.mine().begin;
+  if (!mine.empty())
+    matrix.source.stored =
+        static_cast<double>(given.starts[mine.end - first] - given.starts[mine.begin - first]);
+  matrix.source.read = [starts = given.starts, columns = given.columns, values = given.values,
+                        first](Range rows) {
+    HostRows slab = empty_rows(starts, rows.shifted(-first));
+    const Range entries{starts[rows.begin - first], starts[rows.end - first]};
+    slab.columns.assign(columns.begin() + entries.begin, columns.begin() + entries.end);
+    std::visit(
+        [&](auto all) {
+          slab.values.assign(all.begin() + entries.begin, all.begin() + entries.end);
+        },
+        values);
+    return slab;
+  };
+  return matrix;
 }
 
 }  // namespace symnmf

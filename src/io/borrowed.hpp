@@ -4,6 +4,7 @@
 // holds and owns are read in place; only the others are sent. All of this is collective.
 
 #include "src/comm/sameness.hpp"
+#include "src/io/matrix_rows.hpp"
 #include "symnmf/io/host_input.hpp"
 #include "symnmf/io/panel.hpp"
 #include "symnmf/io/sparse_file.hpp"
@@ -14,6 +15,10 @@ std::unique_ptr<Panel> borrow_panel(const Comm& comm, const HostPanel& panel,
                                     const ReadOptions& options, const std::string& place);
 std::unique_ptr<ArrayFile> borrow_matrix(const Comm& comm, const HostMatrix& matrix);
 SparseFile borrow_sparse(const Comm& comm, const HostCsr& matrix);
+/// The same for matrices of any shape.
+std::unique_ptr<ArrayFile> borrow_dense_rows(const Comm& comm, const HostMatrix& given,
+                                             const std::string& place);
+MatrixRows borrow_sparse_rows(const Comm& comm, const HostCsr& given, const std::string& place);
 
 /// Throws unless the shape is possible and there are values behind it. Does not communicate.
 void check_borrowed(const Borrowed& values, const std::string& place);

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <cmath>
 #include <cstring>
 
 #include "src/io/hdf5_calls.hpp"
@@ -33,6 +34,37 @@ H5Handle chunk_cache(hid_t creation, Index cols) {
   return access;
 }
 
+/// So many strings, or numbers written out, which `read` gives in the type that it is asked for.
+std::vector<std::string> texts_of(hid_t type, Index count, const std::string& place,
+                                  const std::function<herr_t(hid_t, void*)>& read) {
+  std::vector<std::string> all;
+  const auto read_all = [&](hid_t as, auto values) {
+    if (count == 0 || read(as, values.data()) >= 0) return values;
+    throw InputError(fmt::format("cannot read {} as text: {}", place, h5::cause()));
+  };
+  const H5T_class_t kind = H5Tget_class(type);
+  if (kind == H5T_FLOAT) {
+    for (const double number : read_all(H5T_NATIVE_DOUBLE, std::vector<double>(count)))
+      all.push_back(std::isnan(number) ? "" : fmt::format("{}", number));
+  } else if (kind != H5T_STRING) {
+    for (const Index number : read_all(H5T_NATIVE_INT64, std::vector<Index>(count)))
+      all.push_back(std::to_string(number));
+  } else if (H5Tis_variable_str(type) > 0) {
+    for (char* text : read_all(type, std::vector<char*>(count))) {
+      all.emplace_back(text == nullptr ? "" : text);
+      H5free_memory(text);
+    }
+  } else {
+    const std::size_t width = H5Tget_size(type);
+    const std::string packed = read_all(type, std::string(count * width, '\0'));
+    for (std::size_t at = 0; at < packed.size(); at += width) {
+      std::string& text = all.emplace_back(&packed[at], strnlen(&packed[at], width));
+      if (H5Tget_strpad(type) == H5T_STR_SPACEPAD) text.erase(text.find_last_not_of(' ') + 1);
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 std::string hdf5_version() {
@@ -56,35 +88,10 @@ template void H5Dataset::read(Range, Range, View<int>) const;
 template void H5Dataset::read(Range, Range, View<Index>) const;
 
 std::vector<std::string> H5Dataset::strings() const {
-  std::vector<std::string> all;
-  if (numeric) {
-    for (const Index number : values<Index>()) all.push_back(std::to_string(number));
-    return all;
-  }
-  const H5Handle type(H5Dget_type(handle_), H5Tclose);
-  const auto read_all = [&](void* to) {
-    if (H5Tget_class(type) != H5T_STRING ||
-        H5Dread(handle_, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, to) < 0) {
-      throw InputError(fmt::format("cannot read {} as text", place_));
-    }
-  };
-  if (rows * cols == 0) return all;
-  if (H5Tis_variable_str(type) > 0) {
-    std::vector<char*> texts(rows * cols);
-    read_all(texts.data());
-    for (char* text : texts) {
-      all.emplace_back(text == nullptr ? "" : text);
-      H5free_memory(text);
-    }
-    return all;
-  }
-  const std::size_t width = H5Tget_size(type);
-  std::string packed(rows * cols * width, '\0');
-  read_all(packed.data());
-  for (std::size_t at = 0; at < packed.size(); at += width) {
-    all.emplace_back(&packed[at], strnlen(&packed[at], width));
-  }
-  return all;
+  return texts_of(H5Handle(H5Dget_type(handle_), H5Tclose), rows * cols, place_,
+                  [&](hid_t type, void* to) {
+                    return H5Dread(handle_, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, to);
+                  });
 }
 
 H5Reader::H5Reader(const std::filesystem::path& path) : path_(path) {
@@ -109,6 +116,17 @@ bool H5Reader::has(const std::string& name) const {
 int H5Reader::dimensions(const std::string& name) const {
   const H5Handle dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
   return H5Sget_simple_extent_ndims(H5Handle(H5Dget_space(dataset), H5Sclose));
+}
+
+std::vector<std::string> H5Reader::attribute(const std::string& object,
+                                             const std::string& name) const {
+  const H5Handle held(
+      H5Aopen_by_name(file_, object.c_str(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT), H5Aclose);
+  if (held < 0) return {};
+  return texts_of(H5Handle(H5Aget_type(held), H5Tclose),
+                  H5Sget_simple_extent_npoints(H5Handle(H5Aget_space(held), H5Sclose)),
+                  fmt::format("the attribute {} of {}:{}", name, path_, object),
+                  [&](hid_t type, void* to) { return H5Aread(held, type, to); });
 }
 
 std::vector<std::string> H5Reader::datasets() const {

@@ -97,7 +97,7 @@ Input input_of(nb::handle given) {
   const auto kind = nb::cast<std::string>(given[0]);
   std::vector<std::string> names = texts_of(given[1]);
   if (kind == "panel") return HostPanel{borrow(given[2]), std::move(names), dates_of(given[3])};
-  if (kind == "matrix") return HostMatrix{borrow(given[2]), std::move(names)};
+  if (kind == "matrix") return HostMatrix{borrow(given[2]), std::move(names), texts_of(given[3])};
   return HostCsr{nb::cast<Index>(given[2]), span_of<Index>(array_of(given[3])),
                  span_of<int>(array_of(given[4])),
                  holds<float>(array_of(given[5]))

@@ -65,6 +65,14 @@ FitOptions& fit_options_of(Request& request) {
 
 /// An option that Python gave as an object, where a flag would give a path.
 void set_from_memory(Request& request, const std::string& name, nb::handle given, Result& kept) {
+  if (auto* task = std::any_cast<NmfTask>(&request.task)) {
+    if (name == "graph") {
+      task->graphs = {input_of(given[0]), input_of(given[1])};
+    } else {
+      (name == "mask" ? task->mask : task->init) = input_of(given);
+    }
+    return;
+  }
   if (name == "factors") {
     auto& factors = std::any_cast<RegressTask&>(request.task).factors;
     if (nb::isinstance<nb::bytes>(given[0])) {

@@ -65,15 +65,7 @@ void add_tables(const Solution& solution, const ClusterFacts& facts, Findings& f
                          csv_cell(fmt::format("{}", fmt::join(facts.leaders[c], " | "))));
     }
   });
-  if (solution.tree.empty()) return;
-  findings.add_table("tree.csv", [&](std::ostream& out) {
-    out << "node,parent,depth,size,separation,cluster\n";
-    for (std::size_t i = 0; i < solution.tree.size(); ++i) {
-      const TreeNode& node = solution.tree[i];
-      out << fmt::format("{},{},{},{},{:.4f},{}\n", i, node.parent, node.depth, node.size,
-                         node.separation, node.cluster);
-    }
-  });
+  if (!solution.tree.empty()) add_tree(findings, solution.tree);
 }
 
 Json rank_fields(const Solution& solution) {
@@ -165,6 +157,17 @@ Json summary_fields(const Comm& comm, const Recipe& recipe, const Problem& probl
 }
 
 }  // namespace
+
+void add_tree(Findings& findings, const std::vector<TreeNode>& tree) {
+  findings.add_table("tree.csv", [&](std::ostream& out) {
+    out << "node,parent,depth,size,separation,cluster\n";
+    for (std::size_t i = 0; i < tree.size(); ++i) {
+      const TreeNode& node = tree[i];
+      out << fmt::format("{},{},{},{},{:.4f},{}\n", i, node.parent, node.depth, node.size,
+                         node.separation, node.cluster);
+    }
+  });
+}
 
 Json add_clustering(const Comm& comm, const Recipe& recipe, const Problem& problem,
                     const Solution& solution, Findings& findings) {

@@ -13,8 +13,6 @@
 namespace symnmf {
 namespace {
 
-constexpr Index most_rows_as_text = 200'000;
-
 template <class T>
 double bytes_of(const HostArray<T>& array) {
   std::size_t each = sizeof(T);
@@ -40,6 +38,21 @@ std::vector<std::string> numbered(const std::string& prefix, Index count) {
   std::vector<std::string> names(count);
   for (Index i = 0; i < count; ++i) names[i] = prefix + std::to_string(i);
   return names;
+}
+
+void write_rows(std::ostream& out, In rows, const std::function<std::string(Index)>& first_cell) {
+  read_on_host(rows, [&](In host) {
+    std::vector<char> line(24 * host.cols + 1);  // the longest is -9999999000000000
+    for (Index i = 0; i < host.rows; ++i) {
+      char* end = line.data();
+      for (Index j = 0; j < host.cols; ++j) {
+        *end++ = ',';
+        if (!std::isnan(host(i, j))) end = fmt::format_to(end, FMT_COMPILE("{}"), host(i, j));
+      }
+      *end++ = '\n';
+      (out << first_cell(i)).write(line.data(), end - line.data());
+    }
+  });
 }
 
 std::string json_text(const Json& json) {
@@ -126,18 +139,7 @@ void Findings::add_table_of_rows(const std::string& name, const std::vector<std:
   std::string heading = "instrument";
   for (const std::string& text : headings) heading += ',' + csv_cell(text);
   add_table_by_rank(name, heading, [this, local](std::ostream& out) {
-    read_on_host(local, [&](In host) {
-      std::vector<char> line(24 * host.cols + 1);  // the longest is -9999999000000000
-      for (Index i = 0; i < host.rows; ++i) {
-        char* end = line.data();
-        for (Index j = 0; j < host.cols; ++j) {
-          *end++ = ',';
-          if (!std::isnan(host(i, j))) end = fmt::format_to(end, FMT_COMPILE("{}"), host(i, j));
-        }
-        *end++ = '\n';
-        (out << cell_of(i)).write(line.data(), end - line.data());
-      }
-    });
+    write_rows(out, local, [this](Index i) { return cell_of(i); });
   });
 }
 

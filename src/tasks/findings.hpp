@@ -68,23 +68,29 @@ class Findings {
   std::vector<Table> tables_;
 };
 
-/// Datasets that a folder also has as CSV, up to 200,000 instruments: past that, the text would
-/// take longer to write than the numbers to find.
+/// Past this, text would take longer to write than the numbers to find.
+inline constexpr Index most_rows_as_text = 200'000;
+
+/// Datasets that a folder also has as CSV, up to that many rows.
 struct RepeatedDataset {
   const char* dataset;
   const char* table;
   const char* heading;
 };
-inline constexpr std::array<RepeatedDataset, 3> repeated_datasets{
+inline constexpr std::array<RepeatedDataset, 5> repeated_datasets{
     {{"/H", "loadings.csv", "cluster_"},
      {"/closeness", "closeness.csv", "cluster_"},
-     {"/components", "components.csv", "component_"}}};
+     {"/components", "components.csv", "component_"},
+     {"/W", "row_factors.csv", "factor_"},
+     {"/U", "row_factors.csv", "factor_"}}};
 
 inline std::string instrument_name(const std::vector<std::string>& names, Index i) {
   return names.empty() ? std::to_string(i) : names[i];
 }
 /// PREFIX0, PREFIX1 and so on.
 std::vector<std::string> numbered(const std::string& prefix, Index count);
+/// Lines of CSV, with NaN left blank.
+void write_rows(std::ostream& out, In rows, const std::function<std::string(Index)>& first_cell);
 std::string json_text(const Json& json);
 
 }  // namespace symnmf

@@ -111,17 +111,39 @@ void solver_rows(OptionTable& t, SolverOptions& s, Index& restarts, bool limits_
   t.number("max-iter", s.max_iterations, 1, 1e9, "Iterations in a run");
 }
 
+void hierarchy_rows(OptionTable& t, bool& hierarchy, HierarchyOptions& tree,
+                    const char* separation) {
+  t.section("Hierarchy", true);
+  t.toggle("hierarchy", hierarchy, "Split in two, again and again; --k then limits the leaves");
+  t.number("min-size", tree.min_size, 2, 1e9, "Of either side of a split");
+  t.number("min-separation", tree.min_separation, 0, 1, separation);
+}
+
+/// One value for both sides of an NMF, or `W,H`, where a side that is left blank keeps its default.
+Option& pair_row(OptionTable& t, const std::function<void(OptionTable&, int)>& add_side) {
+  OptionTable sides;
+  for (const int side : {0, 1}) add_side(sides, side);
+  const auto get = [rows = sides.rows, usual = sides.rows[0].get()] {
+    const auto text = [&](int side) { return rows[side].get() == usual ? "" : rows[side].text(); };
+    return text(0) == text(1) ? text(0) : text(0) + "," + text(1);
+  };
+  const auto set = [rows = sides.rows](const std::string& text) {
+    const std::size_t comma = text.find(',');
+    const std::array parts{text.substr(0, comma), text.substr(comma + 1)};
+    for (const int side : {0, 1}) {
+      if (!parts[side].empty()) rows[side].set(parts[side]);
+    }
+  };
+  return t.add({sides.rows[0].name, sides.rows[0].help, get, set, sides.rows[0].placeholder});
+}
+
 void fit_rows(OptionTable& t, SolverOptions& solver, FitOptions& f) {
   solver_rows(t, solver, f.restarts, false);
   t.section("Solver", true);
   t.path("init", f.init, "A start, such as an earlier result.h5:/H");
   t.toggle("skip-diagonal", f.skip_diagonal, "Leave the diagonal out of the fit");
   t.path("unknown-pairs", f.unknown_pairs, "A CSV of pairs of instruments to leave out of the fit");
-  t.section("Hierarchy", true);
-  t.toggle("hierarchy", f.hierarchy, "Split in two, again and again; --k then limits the leaves");
-  t.number("min-size", f.tree.min_size, 2, 1e9, "Of either side of a split");
-  t.number("min-separation", f.tree.min_separation, 0, 1,
-           "1 - dependence across a split / within its sides");
+  hierarchy_rows(t, f.hierarchy, f.tree, "1 - dependence across a split / within its sides");
   t.section("Options", false);
   t.path("truth", f.truth, "Known groups to score against: ticker,group rows, HDF5 or .npy");
   t.number("checkpoint-interval", f.checkpoint_interval, 0, 1e9, "Seconds between checkpoints");
@@ -130,6 +152,12 @@ void fit_rows(OptionTable& t, SolverOptions& solver, FitOptions& f) {
 void decimal_row(OptionTable& t, Decimal& decimal) {
   t.section("Reading the input", false);
   t.choice("decimal", decimal, "The decimal mark");
+}
+
+void rectangle_rows(OptionTable& t, Decimal& decimal, Storage& storage) {
+  decimal_row(t, decimal);
+  t.section("Machine", false);
+  t.choice("storage", storage, "rows holds the matrix, and stream reads it on each pass");
 }
 
 void planted_rows(OptionTable& t, PlantedOptions& p) {
@@ -236,7 +264,58 @@ void add_rows(OptionTable& t, PcaTask& task) {
   t.number("max-passes", task.max_passes, 3, 1e9, "Products with the covariance; by default 100");
   t.number("passes", task.fixed_passes, 2, 1000,
            "Take so many randomized passes, whatever the residual");
+  t.toggle("covariance", task.covariance, "Also write the n x n matrix");
   series_rows(t, task.read, task.planted);
+}
+
+void add_rows(OptionTable& t, NmfTask& task) {
+  folder_rows(t, task.output, &task.resume);
+  rank_row(t, task.k, true, "Factors: a number, or cv (cross-validated)");
+  t.number("seed", task.seed, 0, 4294967295.0, "Of the start, and of the entries that cv hides");
+  t.choice("loss", task.loss, "Squared error, Kullback-Leibler, Huber or absolute error");
+  t.number("huber-delta", task.huber_delta, 1e-15, 1e15,
+           "By default a quarter of the positive entries' geometric mean");
+  t.path("mask", task.mask,
+         "Entries to leave out: zeros, a CSV of row,column pairs, or a matrix of flags");
+  t.path("init", task.init, "A start for H, such as an earlier result.h5:/H");
+  t.toggle("hold-h", task.hold_h, "Keep that H, and find only W");
+  t.section("Penalties: one value for both sides, or W,H", true);
+  const auto penalty = [&](const char* name, double FactorPenalty::*field, double least,
+                           const char* help) {
+    pair_row(t, [&](OptionTable& sides, int side) {
+      sides.number(name, task.penalties[side].*field, least, 1e30, help);
+    });
+  };
+  penalty("l1", &FactorPenalty::l1, 0, "On the sum of the entries");
+  penalty("l2", &FactorPenalty::l2, 0, "On half the sum of their squares");
+  penalty("l21", &FactorPenalty::l21, 0,
+          "On the sum of the factors' lengths, which removes whole factors");
+  penalty("angular", &FactorPenalty::angular, 0, "On the sum of the cosines between factors");
+  pair_row(t, [&](OptionTable& sides, int side) {
+    sides.path("graph", task.graphs[side], "Links between rows or columns that should load alike");
+  });
+  penalty("graph-weight", &FactorPenalty::graph_weight, 0,
+          "On half the graph's Laplacian form; by default 1");
+  penalty("upper-bound", &FactorPenalty::upper_bound, 1e-15, "The largest entry allowed");
+  hierarchy_rows(t, task.hierarchy, task.tree, "1 - the cosine of the two sides' mean rows");
+  t.section("Solver", false);
+  t.number("tol", task.tolerance, 0, 1, "On the objective's relative fall; 0 runs every iteration");
+  t.number("max-iter", task.max_iterations, 1, 1e9, "Iterations, each one pass over the matrix");
+  t.number("checkpoint-interval", task.checkpoint_interval, 0, 1e9, "Seconds between checkpoints");
+  rectangle_rows(t, task.decimal, task.storage);
+}
+
+void add_rows(OptionTable& t, SvdTask& task) {
+  folder_rows(t, task.output);
+  rank_row(t, task.k, false, "Singular triplets").required = true;
+  t.number("seed", task.seed, 0, 4294967295.0, "Of the random start");
+  t.choice("method", task.method, "Iterate to --tol, or take a fixed number of passes");
+  t.toggle("center", task.center,
+           "Take out each column's mean, without making a sparse matrix dense");
+  t.number("tol", task.tolerance, 0, 1, "On each triplet's relative residual");
+  t.number("max-passes", task.max_passes, 2, 1e9,
+           "Products with A A'; by default 300, or 6 for randomized");
+  rectangle_rows(t, task.decimal, task.storage);
 }
 
 void add_rows(OptionTable& t, RegressTask& task) {
@@ -248,6 +327,7 @@ void add_rows(OptionTable& t, RegressTask& task) {
   t.choice("factor-values", task.factor_values, "What the numbers in a file of factors are");
   t.number("alpha", task.net.alpha, 0, 1e30, "The elastic net's penalty; 0 is least squares");
   t.number("l1-ratio", task.net.l1_ratio, 0, 1, "0 is ridge, 1 is the lasso");
+  t.toggle("shuffle", task.net.shuffle, "Take the factors in a new random order on each sweep");
   series_rows(t, task.read, task.planted);
 }
 
@@ -279,6 +359,10 @@ void add_rows(OptionTable& t, PlanTask& task) {
   t.choice("device", task.device, "Each rank's device; auto is this one");
   t.number("memory", task.memory_gb, 1e-3, 1e6, "GB for each rank; by default the device's");
   t.toggle("stored", task.stored, "Plan `factor` rather than `cluster`");
+  t.number("columns", task.columns, 1, 1e8,
+           "Plan `nmf` of a matrix with -n rows and so many columns");
+  t.number("nonzeros", task.nonzeros, 1, 1e16, "Of that matrix, if it is sparse");
+  t.choice("loss", task.loss, "Of that `nmf`");
   cluster_rows(t, task.run);
 }
 

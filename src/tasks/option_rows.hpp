@@ -14,6 +14,8 @@ void add_rows(OptionTable& table, MonitorTask& task);
 void add_rows(OptionTable& table, RiskTask& task);
 void add_rows(OptionTable& table, AssignTask& task);
 void add_rows(OptionTable& table, PcaTask& task);
+void add_rows(OptionTable& table, NmfTask& task);
+void add_rows(OptionTable& table, SvdTask& task);
 void add_rows(OptionTable& table, RegressTask& task);
 void add_rows(OptionTable& table, MatrixTask& task);
 void add_rows(OptionTable& table, GenerateTask& task);

@@ -19,6 +19,7 @@ inline constexpr std::array output_tables{"labels.csv",           "members.csv",
                                           "components.csv",       "exposures.csv",
                                           "cluster_profiles.csv", "factor_covariance.csv",
                                           "risk_by_position.csv", "risk_by_cluster.csv",
+                                          "row_factors.csv",      "column_factors.csv",
                                           "report.html"};
 
 /// All that a run into this folder may replace or remove.

@@ -22,6 +22,7 @@ Result pca(Context& context, const Input& input, const PcaTask& task) {
   if (task.max_passes > 0) options.max_passes = task.max_passes;
   options.fixed_passes = task.fixed_passes;
   options.seed = task.seed;
+  options.with_matrix = task.covariance;
   Components found;
   call.time_solve([&] { found = principal_components(call.comm, *series, options); });
   if (!found.converged && task.fixed_passes == 0)
@@ -35,6 +36,8 @@ Result pca(Context& context, const Input& input, const PcaTask& task) {
   findings.add("/eigenvalues", found.variances);
   findings.add("/explained_variance", found.variances);
   findings.add("/explained_variance_ratio", shares);
+  findings.add("/singular_values", found.singular_values);
+  if (task.covariance) findings.add_rows("/covariance", found.matrix);
   findings.add("/scores", found.scores.values, k);
   findings.add_instruments();
   if (!series->dates.empty()) findings.add("/dates", series->dates);

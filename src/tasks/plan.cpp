@@ -1,5 +1,6 @@
 #include "symnmf/matrix/plan.hpp"
 
+#include "src/matrix/rectangle_costs.hpp"
 #include "src/matrix/sampling_costs.hpp"
 #include "src/tasks/solve.hpp"
 #include "symnmf/core/memory.hpp"
@@ -54,6 +55,12 @@ Workload planned_work(Call& call, const Input& input, const PlanTask& task) {
   return work;
 }
 
+RectangleWork planned_rectangle(const PlanTask& task, const Workload& work) {
+  const bool robust = task.loss == Loss::huber || task.loss == Loss::mae;
+  return {work.n, task.columns, robust ? 0 : task.nonzeros, work.k,
+          task.loss != Loss::mse || work.cross_validated};
+}
+
 }  // namespace
 
 Result plan(Context& context, const Input& input, const PlanTask& task) {
@@ -65,20 +72,27 @@ Result plan(Context& context, const Input& input, const PlanTask& task) {
       task.device == PlannedDevice::automatic && absent_gpu ? PlannedDevice::h100 : task.device;
   const Machine machine = planned_machine(call.comm, task, device);
 
-  Json plan{{"format_version", format_version},
-            {"n", work.n},
-            {"k", work.k},
-            {"k_assumed", work.k_assumed},
-            {"measure", task.stored ? Json() : Json(name_of(work.measure.measure))},
-            {"observations", work.observations},
-            {"ranks", machine.ranks},
-            {"device", device != PlannedDevice::automatic ? name_of(device)
-                       : on_gpu()                         ? device_info().name
-                                                          : "cpu"},
-            {"memory_per_rank_bytes", machine.memory},
-            {"choice", nullptr}};
-  std::vector<Estimate> modes = estimate_storage(work, machine);
-  if (can_sample(work)) modes.push_back(estimate_sampled(work, machine));
+  Json plan{
+      {"format_version", format_version},
+      {"n", work.n},
+      {"k", work.k},
+      {"k_assumed", work.k_assumed},
+      {"measure", task.stored || task.columns > 0 ? Json() : Json(name_of(work.measure.measure))},
+      {"observations", work.observations},
+      {"ranks", machine.ranks},
+      {"device", device != PlannedDevice::automatic ? name_of(device)
+                 : on_gpu()                         ? device_info().name
+                                                    : "cpu"},
+      {"memory_per_rank_bytes", machine.memory},
+      {"choice", nullptr}};
+  std::vector<Estimate> modes = task.columns > 0
+                                    ? estimate_rectangle(planned_rectangle(task, work), machine)
+                                    : estimate_storage(work, machine);
+  if (task.columns > 0) {
+    plan["columns"] = task.columns;
+  } else if (can_sample(work)) {
+    modes.push_back(estimate_sampled(work, machine));
+  }
   for (const Estimate& mode : modes) {
     const bool exact = mode.storage != Storage::sampled;
     const double bytes = mode.bytes + (machine.gpu ? 0 : process);

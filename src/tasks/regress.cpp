@@ -70,7 +70,9 @@ Result regress(Context& context, const Input& input, const RegressTask& task) {
 
   const Index k = given.factors.returns.cols;
   Regression fit;
-  call.time_solve([&] { comm.agree([&] { fit = regress(*series, given.factors, task.net); }); });
+  ElasticNet net = task.net;
+  net.seed += task.planted.seed;
+  call.time_solve([&] { comm.agree([&] { fit = regress(*series, given.factors, net); }); });
 
   Json fields = regression_fields(comm, *series, fit, k);
   Findings findings(comm, series->rows, series->names);

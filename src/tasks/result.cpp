@@ -93,7 +93,8 @@ void Result::save(const std::filesystem::path& folder) const {
   std::vector<Array<float>> uploaded;
   for (const auto& entry : datasets) {
     const auto repeated = [&](const RepeatedDataset& r) { return entry.first == r.dataset; };
-    if (std::none_of(repeated_datasets.begin(), repeated_datasets.end(), repeated)) {
+    const bool of_columns = entry.first == "/H" && datasets.contains("/W");
+    if (of_columns || std::none_of(repeated_datasets.begin(), repeated_datasets.end(), repeated)) {
       findings.add(entry.first, entry.second);
       continue;
     }

@@ -81,6 +81,9 @@ Solution solve(Call& call, const Recipe& recipe, Problem& problem);
 Json add_clustering(const Comm& comm, const Recipe& recipe, const Problem& problem,
                     const Solution& solution, Findings& findings);
 
+/// tree.csv, from nodes that outlive the findings.
+void add_tree(Findings& findings, const std::vector<TreeNode>& tree);
+
 /// For a task that goes on from a clustering, to add to its findings and fields, and finish.
 using Sequel = std::function<Result(const Problem&, const Solution&, Findings&, Json& fields)>;
 /// All of `cluster` but the end. `prepare` sees the series before any long work.

@@ -3,6 +3,7 @@
 // As much of Kokkos's interface as kernels/ uses, with the simulated device as its CUDA back end.
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <limits>
@@ -125,6 +126,8 @@ struct Min {
   void join(T part) const { result = std::min(result, part); }
   T& result;
 };
+
+inline void atomic_add(float* sum, float term) { std::atomic_ref(*sum) += term; }
 
 namespace Impl {
 

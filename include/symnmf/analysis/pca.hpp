@@ -14,6 +14,7 @@ struct PcaOptions {
   Index max_passes = 100;
   Index fixed_passes = 0;  ///< if not 0, exactly so many passes of randomized iteration
   std::uint64_t seed = 0;
+  bool with_matrix = false;
 };
 
 struct Components {
@@ -25,9 +26,11 @@ struct Components {
   std::vector<Exclusion> reasons;
   Index passes = 0;
   bool converged = false;
+  std::vector<double> singular_values;  ///< of the centred returns
+  Array<float> matrix;  ///< this rank's rows of the covariance or correlation, if asked for
 };
 
-/// A missing return counts as its instrument's mean. The covariance is never formed. Collective.
+/// A missing return counts as its instrument's mean. Collective.
 Components principal_components(const Comm& comm, const Series& series, const PcaOptions& options);
 
 }  // namespace symnmf

@@ -73,6 +73,20 @@ struct Penalty {
   double upper_bound = std::numeric_limits<double>::infinity();
 };
 
+/// Of a rectangular NMF: squared error, Kullback-Leibler, Huber and absolute error.
+enum class Loss { mse, kl, huber, mae };
+constexpr auto names_of(Loss) { return std::array{"mse", "kl", "huber", "mae"}; }
+
+/// Of one side of a rectangular NMF. docs/nmf.md has the formulas.
+struct FactorPenalty {
+  double l1 = 0;
+  double l2 = 0;
+  double l21 = 0;
+  double angular = 0;
+  double graph_weight = 1;
+  double upper_bound = std::numeric_limits<double>::infinity();
+};
+
 /// A solver is a line here, and a file in src/solvers/ that defines NAME_solver.
 // clang-format off
 #define SYMNMF_SOLVERS(SOLVER) \
@@ -115,6 +129,8 @@ struct ElasticNet {
   double l1_ratio = 0.5;
   double tolerance = 1e-10;  ///< on a sweep's largest change, over the largest exposure
   Index max_sweeps = 100'000;
+  bool shuffle = false;  ///< each sweep takes the factors in a new order
+  std::uint64_t seed = 0;
 };
 
 /// What runs matrix products. `team` also selects the device's way of ranking and of applying FP16

@@ -36,6 +36,7 @@ class ArrayFile {
   std::vector<std::string> names;
   std::vector<std::string> dates;
   std::vector<int> groups;
+  std::vector<std::string> column_names;
 };
 
 /// HDF5, .npy or .dat. An HDF5 file with no dataset named gives the first of `usual` that it has,

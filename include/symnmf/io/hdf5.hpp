@@ -72,6 +72,8 @@ class H5Reader {
   bool has(const std::string& name) const;
   int dimensions(const std::string& name) const;
   H5Dataset open(const std::string& name) const;
+  /// As H5Dataset::strings(), or nothing if the object has no such attribute.
+  std::vector<std::string> attribute(const std::string& object, const std::string& name) const;
   /// The full names of all datasets.
   std::vector<std::string> datasets() const;
   /// This rank's rows of a dataset with rows.n of them, on the device.

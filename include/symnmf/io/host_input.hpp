@@ -38,16 +38,18 @@ struct HostPanel {
 /// This rank's rows of a matrix, with all of their columns.
 struct HostMatrix {
   Borrowed values;
-  std::vector<std::string> names = {};  ///< of these rows, or none
+  std::vector<std::string> names = {};         ///< of these rows, or none
+  std::vector<std::string> column_names = {};  ///< for `nmf` and `svd`, or none
 };
 
-/// This rank's rows of a sparse n × n matrix, as SciPy's indptr, indices and data.
+/// This rank's rows of a sparse matrix of n columns, as SciPy's indptr, indices and data.
 struct HostCsr {
   Index n = 0;
   std::span<const Index> starts;
   std::span<const int> columns;
   std::variant<std::span<const float>, std::span<const double>> values;
-  std::vector<std::string> names = {};  ///< of these rows, or none
+  std::vector<std::string> names = {};         ///< of these rows, or none
+  std::vector<std::string> column_names = {};  ///< for `nmf` and `svd`, or none
 };
 
 /// The text is a path, or planted:N, as on the command line.

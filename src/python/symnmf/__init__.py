@@ -16,7 +16,19 @@ if TYPE_CHECKING:
     from ._call import SymnmfWarning
     from ._covariance import ClusterCovariance
     from ._estimator import SymNMF
-    from ._results import Assignment, Clusters, Components, Exposures, Result, Risk, Timeline, load
+    from ._nmf_estimator import NMF
+    from ._results import (
+        Assignment,
+        Clusters,
+        Components,
+        Exposures,
+        Factors,
+        Result,
+        Risk,
+        Timeline,
+        Triplets,
+        load,
+    )
     from ._tasks import (
         assign,
         cluster,
@@ -25,24 +37,29 @@ if TYPE_CHECKING:
         info,
         matrix,
         monitor,
+        nmf,
         pca,
         plan,
         regress,
         risk,
+        svd,
     )
 
 __version__: str = _cpu.version.split()[0]
 __all__ = [
+    "NMF",
     "Assignment",
     "ClusterCovariance",
     "Clusters",
     "Components",
     "Exposures",
+    "Factors",
     "Result",
     "Risk",
     "SymNMF",
     "SymnmfWarning",
     "Timeline",
+    "Triplets",
     "assign",
     "cluster",
     "factor",
@@ -51,17 +68,21 @@ __all__ = [
     "load",
     "matrix",
     "monitor",
+    "nmf",
     "pca",
     "plan",
     "regress",
     "risk",
+    "svd",
 ]
 
 
 # On first use, so that the command starts without pandas, and the functions without scikit-learn.
 def __getattr__(name: str) -> object:
     for part in (
-        ("_call", "_results", "_tasks", "_estimator", "_covariance") if name in __all__ else ()
+        ("_call", "_results", "_tasks", "_estimator", "_nmf_estimator", "_covariance")
+        if name in __all__
+        else ()
     ):
         if found := getattr(import_module(f".{part}", __name__), name, None):
             globals()[name] = found

@@ -69,6 +69,8 @@ class Call:
         )
         if self.command == "factor":
             self.given = self.inputs.matrix(given)
+        elif self.command in ("nmf", "svd"):
+            self.given = self.inputs.rectangle(given)
         else:
             self.given = self.inputs.series(given, settled)
             if "layout" in settled and "layout" in keywords_of(self.command):
@@ -83,6 +85,10 @@ class Call:
             "to": parts_of,
             "factors": lambda f: f._parts if isinstance(f, Result) else self.inputs.factors(f),
         }
+        if self.command == "nmf":
+            pair = value if isinstance(value, tuple) else (value, value)
+            from_memory = dict.fromkeys(("init", "mask"), self.inputs.beside)
+            from_memory["graph"] = lambda _: list(map(self.inputs.beside, pair))
         if name in from_memory and not _inputs.is_path(value):
             return from_memory[name](value)
         return flag_text(value)

@@ -182,7 +182,7 @@ class Inputs:
             )
             return "csr", [], rows.shape[1], starts, columns, values
         if not isinstance(given, pd.DataFrame):
-            return "matrix", [], numbers_of(given)
+            return "matrix", [], numbers_of(given), []
         names = given.index
         if len(names) == len(given.columns):
             if counts_from_zero(names):
@@ -192,7 +192,23 @@ class Inputs:
                     "a matrix has the same names in the same order both ways; for prices or "
                     "returns, use `cluster`"
                 )
-        return "matrix", self.names(names), numbers_of(given)
+        return "matrix", self.names(names), numbers_of(given), []
+
+    def rectangle(self, given: Any) -> object:
+        if not isinstance(given, pd.DataFrame):
+            return self.matrix(given)
+        columns = [] if counts_from_zero(given.columns) else encoded(given.columns.to_numpy(object))
+        return "matrix", self.names(given.index), numbers_of(given), columns
+
+    def beside(self, given: Any) -> object:
+        """A matrix that goes with the input, and whose labels are not the result's."""
+        inputs = Inputs(self.cleanup, self.several_ranks)
+        matrix = b"" if given is None else inputs.rectangle(given)
+        return (
+            unnamed(matrix)
+            if inputs.index is not None and counts_from_zero(inputs.index)
+            else matrix
+        )
 
 
 def unnamed(given: Any) -> object:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 Parts = tuple[bytes, dict[str, Any], dict[str, bytes]]
 TEXT_COLUMNS = [
     "instrument",
+    "column",
     "sector",
     "flags",
     "leading_members",
@@ -72,9 +73,7 @@ class Result:
         """Tickers in input order, or numbers from 0."""
         if self._index is not None:
             return self._index.to_flat_index().rename("instrument")
-        names = self._texts("/instruments") if "/instruments" in self._parts[1] else []
-        numbered = all(name == str(i) for i, name in enumerate(names))
-        return pd.Index(range(len(names)) if numbered else names, name="instrument")
+        return self._names("/instruments").rename("instrument")
 
     def table(self, name: str) -> pd.DataFrame:
         """One of the folder's CSV files, such as "splits"."""
@@ -112,6 +111,11 @@ class Result:
 
     def _texts(self, dataset: str) -> list[str]:
         return [text.decode(errors="replace") for text in self._parts[1][dataset]]
+
+    def _names(self, dataset: str) -> pd.Index:
+        names = self._texts(dataset) if dataset in self._parts[1] else []
+        numbered = all(name == str(i) for i, name in enumerate(names))
+        return pd.Index(range(len(names)) if numbered else names)
 
     def _series(self, dataset: str, name: str) -> pd.Series:
         return pd.Series(self._parts[1][dataset], self.instruments, name=name, copy=True)
@@ -282,6 +286,55 @@ class Components(Result):
         return pd.Series(self.arrays["/explained_variance"], copy=True).rename_axis("component")
 
 
+class OfRectangle(Drawn):
+    """A result with names both ways. `instruments` are the rows."""
+
+    def __init__(
+        self, parts: Parts, index: pd.Index | None = None, columns: pd.Index | None = None
+    ) -> None:
+        super().__init__(parts, index)
+        self.columns = self._names("/columns") if columns is None else columns
+
+
+class Factors(OfRectangle):
+    """What `nmf` finds: the matrix is about `(W * d) @ H`."""
+
+    @cached_property
+    def W(self) -> pd.DataFrame:
+        return self._by_instrument("/W").rename_axis(columns="factor")
+
+    @cached_property
+    def d(self) -> pd.Series:
+        return pd.Series(self.arrays["/d"], copy=True).rename_axis("factor")
+
+    @cached_property
+    def H(self) -> pd.DataFrame:
+        return pd.DataFrame(self.arrays["/H"], self.d.index, self.columns, copy=True)
+
+    @cached_property
+    def labels(self) -> pd.Series:
+        """Each row's leaf. It needs `hierarchy`."""
+        if "/labels" not in self.arrays:
+            raise ValueError("this result has no labels; give hierarchy=True to `nmf`")
+        return self._series("/labels", "cluster")
+
+
+class Triplets(OfRectangle):
+    """What `svd` finds: the matrix is about `(U * singular_values) @ V.T`."""
+
+    @cached_property
+    def U(self) -> pd.DataFrame:
+        return self._by_instrument("/U").rename_axis(columns="factor")
+
+    @cached_property
+    def singular_values(self) -> pd.Series:
+        return pd.Series(self.arrays["/singular_values"], copy=True).rename_axis("factor")
+
+    @cached_property
+    def V(self) -> pd.DataFrame:
+        return pd.DataFrame(self.arrays["/V"], self.columns, self.U.columns, copy=True)
+
+
 class Exposures(Result):
     """What `regress` finds."""
 
@@ -317,6 +370,8 @@ def load(folder: str | os.PathLike[str]) -> Any:
         "assign": Assignment,
         "monitor": Timeline,
         "pca": Components,
+        "nmf": Factors,
+        "svd": Triplets,
         "regress": Exposures,
     }
     return kinds.get(json.loads(parts[0])["command"], Result)(parts)

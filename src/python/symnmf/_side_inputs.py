@@ -32,7 +32,7 @@ def require_same_rows(series: Any, factors: Any) -> None:
 
 def start_of(given: Any) -> object:
     named = isinstance(given, pd.DataFrame) and not counts_from_zero(given.index)
-    return "matrix", encoded(given.index) if named else [], numbers_of(given)
+    return "matrix", encoded(given.index) if named else [], numbers_of(given), []
 
 
 def one_column(given: Any, should: str) -> Any:

@@ -12,11 +12,21 @@ from numpy.typing import ArrayLike
 
 from ._call import call
 from ._keywords import document
-from ._results import Assignment, Clusters, Components, Exposures, Result, Risk, Timeline
+from ._results import (
+    Assignment,
+    Clusters,
+    Components,
+    Exposures,
+    Factors,
+    Result,
+    Risk,
+    Timeline,
+    Triplets,
+)
 
 Path: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = pd.DataFrame | ArrayLike | Path
-Option: TypeAlias = bool | int | float | Path | Sequence[str] | None
+Option: TypeAlias = bool | int | float | Path | Sequence[str | float] | None
 Rank: TypeAlias = int | Literal["auto", "cv"]
 Groups: TypeAlias = pd.Series | Mapping[Any, Any] | Path | None
 Pairs: TypeAlias = Iterable[tuple[Any, Any]] | Path | None
@@ -110,6 +120,34 @@ def pca(series: Data, k: int | None = None, *, comm: Any = None, **options: Opti
     return Components(*call("pca", series, comm, {"k": k} | options))
 
 
+def nmf(
+    matrix: Data | Any,
+    k: int | Literal["cv"] | None = None,
+    *,
+    mask: Data | Any = None,
+    graph: Data | Any = None,
+    init: Data | None = None,
+    comm: Any = None,
+    **options: Option,
+) -> Factors:
+    """A ≈ W·diag(d)·H, all non-negative, for a DataFrame, an array, a SciPy sparse matrix or a path.
+
+    NaN is a missing entry. A penalty, and `graph`, is one value or a tuple for W and for H. With
+    `comm`, each rank gives its own rows.
+    """
+    named = {"k": k, "mask": mask, "graph": graph, "init": init}
+    return Factors(*call("nmf", matrix, comm, named | options), getattr(matrix, "columns", None))
+
+
+def svd(
+    matrix: Data | Any, k: int | None = None, *, comm: Any = None, **options: Option
+) -> Triplets:
+    """The `k` leading singular triplets of a matrix that is given as to `nmf`."""
+    return Triplets(
+        *call("svd", matrix, comm, {"k": k} | options), getattr(matrix, "columns", None)
+    )
+
+
 def regress(
     series: Data, factors: Clusters | pd.Series | Data, *, comm: Any = None, **options: Option
 ) -> Exposures:
@@ -172,6 +210,8 @@ for function in (
     risk,
     assign,
     pca,
+    nmf,
+    svd,
     regress,
     matrix,
     generate,

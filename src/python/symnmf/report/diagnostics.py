@@ -48,14 +48,14 @@ def add_spectrum(page: Page, result: Any) -> None:
     )
 
 
-def add_validation(page: Page) -> None:
+def add_validation(page: Page, measure: str = "relative error") -> None:
     curve = page.summary["rank"]["curve"]
     figure = new_figure()
     axes = figure.add_subplot()
     axes.plot(curve["k"], curve["held_out_error"], "o-", color=BLUE, markersize=3, label="held out")
     axes.plot(curve["k"], curve["fitted_error"], color=GREY, label="fitted")
     axes.axvline(page.summary["k"], color=RED, linewidth=1)
-    axes.set(title="Cross-validation", xlabel="rank", ylabel="relative error")
+    axes.set(title="Cross-validation", xlabel="rank", ylabel=measure)
     axes.locator_params(axis="x", integer=True)
     log_scale(axes)
     axes.legend()

@@ -169,7 +169,7 @@ class Page:
             f"Version {facts['version']} ({facts['commit']}), {facts['ranks']} rank(s) on {facts['gpu'] or facts['cpu']}, "
             f"storage {summary['storage']}, {facts['time']}."
         )
-        if excluded := summary["excluded"]:
+        if excluded := summary.get("excluded"):
             rows = ([entry["name"], entry["reason"]] for entry in excluded[:500])
             self.table(["Instrument", "Reason"], rows, f"{len(excluded):,} instrument(s) left out")
         options = (

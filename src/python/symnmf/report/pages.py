@@ -6,6 +6,7 @@ from pathlib import Path
 import matplotlib
 
 from .clusters_page import write_clusters
+from .factors_page import write_factors
 from .monitor_page import write_monitor
 from .page import PLOT_STYLE, Page
 
@@ -19,7 +20,9 @@ def page_of(folder: Path) -> Page:
             f"its format version, {summary['format_version']}, is from a later release"
         )
     writers = dict.fromkeys(("cluster", "factor", "risk"), write_clusters) | {
-        "monitor": write_monitor
+        "monitor": write_monitor,
+        "nmf": write_factors,
+        "svd": write_factors,
     }
     if summary["command"] not in writers:
         raise ValueError(f"it comes from `{summary['command']}`")

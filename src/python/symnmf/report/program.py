@@ -18,7 +18,7 @@ def main() -> int:
         print(f"report: {page_of(folder).save()}")
     except (OSError, ValueError, KeyError) as error:
         print(
-            f"error: cannot report on {folder} as the output of cluster, factor, risk or monitor: {error}",
+            f"error: cannot report on {folder} as the output of cluster, factor, risk, monitor, nmf or svd: {error}",
             file=sys.stderr,
         )
         return 2

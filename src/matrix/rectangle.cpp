@@ -1,0 +1,185 @@
+#include "src/matrix/rectangle.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <future>
+
+#include "src/core/call_scope.hpp"
+#include "symnmf/kernels/elementwise.hpp"
+#include "symnmf/kernels/products.hpp"
+#include "symnmf/kernels/reductions.hpp"
+#include "symnmf/kernels/runtime.hpp"
+
+namespace symnmf {
+namespace {
+
+Band band_of(const Slab& slab) {
+  return {slab.rows.size(), (slab.starts.rows - 1) / slab.rows.size(), slab.starts.data,
+          slab.columns.data};
+}
+
+double entries_a_row(const RowSource& source) {
+  return std::max(source.stored / static_cast<double>(std::max<Index>(source.rows.local(), 1)),
+                  1.0);
+}
+
+/// A block's rows of the operand take 24 kB, unless its runs would be too short to pay their way.
+Index block_width(const RowSource& source, Index k) {
+  if (engine() != Engine::simd) return source.cols;
+  const double for_long_runs = 32 * static_cast<double>(source.cols) / entries_a_row(source);
+  return std::max<Index>(6144 / padded(k), std::llround(for_long_runs));
+}
+
+/// The rows in the order of a Band.
+HostRows in_blocks(const HostRows& rows, Index cols, Index width) {
+  HostRows blocked{rows.count, {}, {0}};
+  blocked.columns.reserve(rows.columns.size());
+  blocked.values.reserve(rows.values.size());
+  std::vector<Index> next = rows.starts;
+  const auto columns = rows.columns.begin();
+  for_pieces({0, cols}, width, [&](Range block) {
+    for (Index i = 0; i < rows.count; ++i) {
+      const Index end = std::find_if(columns + next[i], columns + rows.starts[i + 1],
+                                     [&](int j) { return j >= block.end; }) -
+                        columns;
+      blocked.columns.insert(blocked.columns.end(), columns + next[i], columns + end);
+      blocked.values.insert(blocked.values.end(), rows.values.begin() + next[i],
+                            rows.values.begin() + end);
+      blocked.starts.push_back(std::ssize(blocked.columns));
+      next[i] = end;
+    }
+  });
+  return blocked;
+}
+
+/// Returns the row's squared length.
+double add_facts(std::span<const float> row, bool with_logs, EntryFacts& facts) {
+  double gaps = 0;
+  double nonzeros = 0;
+  double sum = 0;
+  double squares = 0;
+#pragma omp simd reduction(+ : gaps, nonzeros, sum, squares)
+  for (std::size_t j = 0; j < row.size(); ++j) {  // NOLINT(modernize-loop-convert)
+    const double given = row[j];
+    const double value = std::isnan(given) ? 0 : given;
+    gaps += std::isnan(given) ? 1.0 : 0.0;
+    nonzeros += value != 0 ? 1.0 : 0.0;
+    sum += value;
+    squares += value * value;
+  }
+  for (std::size_t j = 0; with_logs && j < row.size(); ++j)
+    facts.log_sum += row[j] > 0 ? std::log(row[j]) : 0;
+  facts.observed -= gaps;
+  facts.stored_missing += gaps;
+  facts.nonzeros += nonzeros;
+  facts.sum += sum;
+  facts.squares += squares;
+  return squares;
+}
+
+}  // namespace
+
+double slab_entries(bool gpu) { return gpu ? 1 << 25 : 1 << 20; }
+
+Array<float> padded_copy(In x) {
+  Array<float> wide("padded operand", x.rows, padded(x.cols));
+  copy(x, wide.columns({0, x.cols}));
+  return wide;
+}
+
+void Slab::times(In entries, In x, Out y) const {
+  starts.rows > 0 ? band_multiply(band_of(*this), entries, x, y) : multiply(entries, x, y);
+}
+
+void Slab::add_transposed(In entries, In y, Out x) const {
+  starts.rows > 0 ? band_add_transposed(band_of(*this), entries, y, x)
+                  : multiply(entries, y, x, {.transpose_a = true, .add = true});
+}
+
+void Slab::sample(In w, In h, Out entries) const {
+  starts.rows > 0 ? band_sample(band_of(*this), w, h, entries)
+                  : multiply(w, h, entries, {.transpose_b = true});
+}
+
+Rectangle::Rectangle(const Comm& communicator, RowSource source, RectangleOptions options)
+    : comm(communicator),
+      cols(source.cols),
+      zeros_implied(source.sparse && !source.zeros_missing),
+      source_(std::move(source)),
+      options_(options) {
+  read_slabs(
+      [&](const HostRows& rows) {
+        for (Index i = 0; i < rows.count; ++i) {
+          const Range row = rows.places(i);
+          facts.observed += static_cast<double>(zeros_implied ? cols : row.size());
+          row_squares.push_back(add_facts(std::span(rows.values).subspan(row.begin, row.size()),
+                                          options.with_logs, facts));
+        }
+      },
+      [&](Slab slab) {
+        local = slab.rows.end;
+        if (!options.stream) held_.push_back(std::move(slab));
+      });
+  for (double* total : {&facts.observed, &facts.stored_missing, &facts.nonzeros, &facts.sum,
+                        &facts.squares, &facts.log_sum})
+    *total = comm.sum(*total);
+}
+
+Rectangle::Rectangle(const Comm& communicator, Array<float> dense)
+    : comm(communicator), local(dense.rows), cols(dense.cols) {
+  const Array<double> squares("squared lengths", local);
+  add_row_dots(dense, dense, squares);
+  row_squares = download(squares);
+  facts.squares = comm.sum(local_sum(squares));
+  if (local > 0) held_.push_back({{0, local}, std::move(dense)});
+}
+
+void Rectangle::read_slabs(const std::function<void(const HostRows&)>& look,
+                           const std::function<void(Slab)>& take) const {
+  const Index width = block_width(source_, options_.k);
+  const auto wanted = static_cast<Index>(slab_entries(on_gpu()) / entries_a_row(source_));
+  const Index height = round_up(std::clamp<Index>(wanted, 1, on_gpu() ? 1 << 20 : 4000), 96);
+  const Range mine = source_.rows.mine();
+  const auto start_reading = [&](Index first) {
+    return std::async(options_.stream ? std::launch::async : std::launch::deferred, [&, first] {
+      HostRows rows = source_.read(Range{first, first + height}.within(mine));
+      if (look) look(rows);
+      return source_.sparse && width < cols ? in_blocks(rows, cols, width) : std::move(rows);
+    });
+  };
+  comm.agree([&] {
+    std::future<HostRows> next;
+    Range done;
+    for (Index first = mine.begin; first < mine.end; first += height) {
+      heed_stop();
+      const HostRows rows = (next.valid() ? std::move(next) : start_reading(first)).get();
+      if (first + height < mine.end) next = start_reading(first + height);
+      if (rows.count == 0) continue;
+      done = {done.end, done.end + rows.count};
+      take({done, upload("slab", rows.values, source_.sparse ? std::ssize(rows.values) : cols),
+            upload("starts", rows.starts), upload("columns", rows.columns)});
+    }
+  });
+}
+
+void Rectangle::for_slabs(const std::function<void(const Slab&)>& visit) const {
+  if (options_.stream) return read_slabs({}, [&](const Slab& slab) { visit(slab); });
+  comm.agree([&] {
+    for (const Slab& slab : held_) {
+      heed_stop();
+      visit(slab);
+    }
+  });
+}
+
+void Rectangle::times(In x, Out y) const {
+  for_slabs([&](const Slab& slab) { slab.times(slab.values, x, y.slice(slab.rows)); });
+}
+
+void Rectangle::transposed_times(In y, Out x) const {
+  fill(x, 0);
+  for_slabs([&](const Slab& slab) { slab.add_transposed(slab.values, y.slice(slab.rows), x); });
+  comm.device().all_reduce(x.data, x.size());
+}
+
+}  // namespace symnmf

@@ -1,0 +1,210 @@
+#include "src/solvers/nmf.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "src/analysis/nmf_rank.hpp"
+#include "src/analysis/nmf_tree.hpp"
+#include "src/tasks/nmf_inputs.hpp"
+#include "src/tasks/solve.hpp"
+#include "symnmf/kernels/elementwise.hpp"
+#include "symnmf/solvers/tall.hpp"
+
+namespace symnmf {
+namespace {
+
+/// Whether the side's penalties change with its scale.
+bool holds_scale(const FactorPenalty& penalty, bool has_graph) {
+  return penalty.l1 > 0 || penalty.l2 > 0 || penalty.l21 > 0 || has_graph ||
+         std::isfinite(penalty.upper_bound);
+}
+
+void check_task(const NmfTask& task) {
+  const bool started = is_given(task.init);
+  if (task.k == automatic_k && !task.hierarchy && !started)
+    throw InputError("nmf needs --k: a number, or cv");
+  if (task.hold_h && !started) throw InputError("--hold-h needs --init, the H to hold");
+  if (task.k == cross_validated_k && started)
+    throw InputError("--init fixes the rank, so it does not go with --k cv");
+  if (task.huber_delta > 0 && task.loss != Loss::huber)
+    throw InputError("--huber-delta needs --loss huber");
+  bool plain =
+      task.loss == Loss::mse && task.k != cross_validated_k && !started && !is_given(task.mask);
+  for (const int side : {0, 1})
+    plain = plain && !holds_scale(task.penalties[side], is_given(task.graphs[side])) &&
+            task.penalties[side].angular == 0;
+  if (task.hierarchy && !plain)
+    throw InputError(
+        "--hierarchy does not go with --k cv, --init, --mask, penalties or another --loss");
+}
+
+/// Returns whether the objective fixes the factors' scale.
+bool check_scale(const NmfOptions& options) {
+  const bool w = holds_scale(options.penalties[0], options.graphs[0] != nullptr);
+  const bool h = holds_scale(options.penalties[1], options.graphs[1] != nullptr) || options.hold_h;
+  if (w != h && !options.hold_h) {
+    warn(
+        fmt::format("only {} is penalised, and it can escape that by shrinking as {} grows; give "
+                    "--l2 or --upper-bound for both",
+                    w ? "W" : "H", w ? "H" : "W"));
+  }
+  return w || h;
+}
+
+/// Makes each column of both factors sum to 1, and returns d. With `sort`, the largest comes first.
+std::vector<double> take_out_scale(const Comm& comm, bool sort, NmfFit& fit) {
+  std::vector<double> d(fit.w.cols, 1);
+  const auto normalise = [&](Out factor, std::vector<double> sums) {
+    std::transform(d.begin(), d.end(), sums.begin(), d.begin(), std::multiplies<>());
+    for (double& sum : sums) sum = sum > 0 ? 1 / sum : 0;
+    scale_columns(factor, upload_rounded("inverse sums", sums), factor);
+  };
+  normalise(fit.w, comm.sum(column_sums(fit.w)));
+  normalise(fit.h, column_sums(fit.h));
+  if (!sort) return d;
+  std::vector<int> order(d.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return d[a] > d[b]; });
+  for (const Out factor : {Out(fit.w), Out(fit.h)})
+    take_columns(clone(factor), upload("order", order), factor);
+  std::sort(d.rbegin(), d.rend());
+  return d;
+}
+
+void warn_of_fit(const Comm& comm, const NmfTask& task, const NmfFit& fit) {
+  if (!fit.converged && task.tolerance > 0)
+    warn(fmt::format("not converged after {} iterations; raise --max-iter or loosen --tol",
+                     task.max_iterations));
+  const std::vector<double> w = comm.sum(column_sums(fit.w));
+  const std::vector<double> h = column_sums(fit.h);
+  const Index empty = std::transform_reduce(w.begin(), w.end(), h.begin(), Index{0}, std::plus<>(),
+                                            [](double a, double b) { return a * b == 0 ? 1 : 0; });
+  if (empty > 0) warn(fmt::format("{} of the {} factors are zero", empty, w.size()));
+}
+
+Json fields_of(const HeldOutCurve& curve) {
+  Json fields;
+  for (const auto& [k, losses] : curve.losses) {
+    fields["k"].push_back(k);
+    fields["fitted_error"].push_back(losses[0]);
+    fields["held_out_error"].push_back(losses[1]);
+  }
+  return {{"rule", "cross-validation"}, {"curve", fields}};
+}
+
+NmfFit fit_with_checkpoints(Call& call, const NmfTask& task, const Rectangle& a,
+                            const Partition& rows, NmfOptions options) {
+  if (!call.outputs) return fit_nmf(a, options);
+  // Two matrices that differ in the order of their rows alone differ in the second term.
+  double fingerprint = a.facts.sum * a.facts.sum / a.facts.observed / call.comm.size();
+  for (Index i = 0; i < a.local; ++i)
+    fingerprint += a.row_squares[i] * static_cast<double>((rows.mine().begin + i) % 7);
+  const Checkpoint checkpoint{
+      call.comm,
+      call.outputs->folder(),
+      rows,
+      fmt::format("{} {} x {} at {}", call.identity, rows.n, a.cols, options.k),
+      call.comm.sum(fingerprint),
+      call.stop_at_checkpoints(),
+      task.resume,
+      true,
+      task.checkpoint_interval};
+  options.checkpoint = &checkpoint;
+  return fit_nmf(a, options);
+}
+
+}  // namespace
+
+Result nmf(Context& context, const Input& input, const NmfTask& task) {
+  Call call(context, "nmf", input, task);
+  const Comm& comm = call.comm;
+  check_task(task);
+  call.open_folder(task.output, task.resume, side_files(task));
+
+  const Stopwatch loading;
+  const MatrixRows matrix =
+      open_rectangle(call, input, task.decimal, task.hierarchy ? 1 : task.k, false);
+  const RowSource source = masked_rows(comm, task, matrix);
+  const auto graphs = open_graphs(comm, task, matrix);
+  const Array<float> start = open_start(comm, task, matrix);
+  const Index k = task.k > 0 ? task.k : start.cols > 0 ? start.cols : 24;
+  const bool validates = task.k == cross_validated_k;
+  const Storage storage = plan_rectangle(
+      comm, task.storage, source, k, task.loss != Loss::mse || is_given(task.mask) || validates);
+  const RectangleOptions layout{k, storage == Storage::stream, is_robust(task.loss)};
+  auto a = std::make_unique<Rectangle>(comm, source, layout);
+  const EntryFacts facts = a->facts;
+  require_entries(*a, matrix.place);
+  const double missing = static_cast<double>(source.rows.n * source.cols) - facts.observed;
+  if (missing > 0)
+    note(fmt::format("{:.0f} entries are missing, and are left out of the fit", missing));
+  if (missing > 0 && task.hierarchy)
+    throw InputError("--hierarchy needs a matrix without missing entries");
+  call.seconds.load = comm.max(loading.seconds());
+
+  NmfOptions options{k,
+                     task.loss,
+                     task.huber_delta > 0 ? task.huber_delta : loss_width(task.loss, facts),
+                     task.tolerance,
+                     task.max_iterations,
+                     task.seed,
+                     task.penalties,
+                     {graphs[0].get(), graphs[1].get()},
+                     start,
+                     task.hold_h};
+  const bool scaled = check_scale(options);
+  Json more = Json::object();
+  RowTree tree;
+  NmfFit& fit = tree.fit;
+  call.time_solve([&] {
+    if (validates) {
+      a.reset();
+      const HeldOutCurve curve = cross_validate_nmf(comm, source, facts, layout, options);
+      note(fmt::format("k = {} by cross-validation", options.k = curve.k));
+      more["rank"] = fields_of(curve);
+      a = std::make_unique<Rectangle>(comm, source, layout);
+    }
+    if (task.hierarchy) {
+      tree = split_rows(*a, source, layout,
+                        {task.tree.min_size, task.tree.min_separation,
+                         task.k > 0 ? task.k : task.tree.max_leaves},
+                        options);
+    } else {
+      fit = fit_with_checkpoints(call, task, *a, source.rows, options);
+    }
+  });
+  warn_of_fit(comm, task, fit);
+  const std::vector<double> d = scaled
+                                    ? std::vector<double>(fit.w.cols, 1)
+                                    : take_out_scale(comm, !task.hierarchy && start.cols == 0, fit);
+
+  Findings findings(comm, source.rows, matrix.names);
+  const Array<float> h("H", fit.h.cols, fit.h.rows, Contents::unset);
+  copy_transposed(fit.h, h);
+  findings.add_rows("/W", fit.w);
+  findings.add("/d", d);
+  findings.add("/H", download(h), h.cols);
+  findings.add("/history/objective", fit.history);
+  add_names_and_columns(findings, matrix, fit.h);
+  if (task.hierarchy) {
+    findings.add("/labels", comm.join(tree.labels));
+    add_tree(findings, tree.nodes);
+  }
+  if (is_robust(task.loss)) more["loss_width"] = options.width;
+  Json fields{{"rows", source.rows.n},
+              {"columns", source.cols},
+              {"k", h.rows},
+              {"storage", name_of(storage)},
+              {"missing", std::llround(missing)},
+              {"relative_error", fit.misfit.squares / facts.squares},
+              {"loss", fit.misfit.loss},
+              {"objective", fit.objective},
+              {"iterations", fit.history.size()},
+              {"converged", fit.converged},
+              {"d", d}};
+  fields.update(more);
+  return findings.finish(call, fields);
+}
+
+}  // namespace symnmf

@@ -1,0 +1,72 @@
+#include "src/solvers/svd.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "src/tasks/rectangle_input.hpp"
+
+namespace symnmf {
+
+Result svd(Context& context, const Input& input, const SvdTask& task) {
+  Call call(context, "svd", input, task);
+  const Comm& comm = call.comm;
+  if (task.k == automatic_k) throw InputError("svd needs --k, the number of singular values");
+  call.open_folder(task.output);
+  MatrixRows matrix;
+  Storage storage = task.storage;
+  std::unique_ptr<Rectangle> a;
+  call.seconds.load = call.timed([&] {
+    matrix = open_rectangle(call, input, task.decimal, task.k, true);
+    const Index width = padded(task.k + 4);
+    storage = plan_rectangle(comm, task.storage, matrix.source, 3 * width, false);
+    a = std::make_unique<Rectangle>(comm, matrix.source,
+                                    RectangleOptions{width, storage == Storage::stream});
+  });
+  require_entries(*a, matrix.place);
+  if (a->facts.stored_missing > 0) {
+    throw InputError(fmt::format(
+        "{} has {} missing entries, which an SVD cannot leave out; fill them, or use `symnmf nmf`",
+        matrix.place, a->facts.stored_missing));
+  }
+
+  const Partition& rows = matrix.source.rows;
+  const bool randomized = task.method == SvdMethod::randomized;
+  const Index passes = task.max_passes > 0 ? task.max_passes : randomized ? 6 : 300;
+  Triplets found;
+  call.time_solve([&] {
+    found = leading_triplets(*a, rows,
+                             {task.k, task.tolerance, passes, randomized ? passes : 0, task.seed,
+                              task.center ? rows.n : 0});
+  });
+  if (!found.converged && !randomized)
+    warn(fmt::format("not converged after {} passes; raise --max-passes or loosen --tol",
+                     found.passes));
+  if (std::ssize(found.values) < task.k)
+    warn(fmt::format("the matrix has rank {} to FP32's precision, so the other triplets are zero",
+                     found.values.size()));
+  found.values.resize(task.k);
+  const auto squares = [](const auto& values) {
+    return std::inner_product(values.begin(), values.end(), values.begin(), 0.0, std::plus<>(),
+                              std::multiplies<double>());
+  };
+  const double total = a->facts.squares - static_cast<double>(rows.n) * squares(found.means);
+
+  Findings findings(comm, rows, matrix.names);
+  findings.add_rows("/U", found.u);
+  findings.add("/singular_values", found.values);
+  findings.add("/V", download(found.v), task.k);
+  if (task.center) findings.add("/means", found.means);
+  add_names_and_columns(findings, matrix, found.v);
+  return findings.finish(
+      call, {{"rows", rows.n},
+             {"columns", a->cols},
+             {"k", task.k},
+             {"storage", name_of(storage)},
+             {"relative_error", total > 0 ? std::max(1 - squares(found.values) / total, 0.0) : 0},
+             {"iterations", found.passes},
+             {"converged", found.converged},
+             {"singular_values", found.values}});
+}
+
+}  // namespace symnmf
