@@ -19,7 +19,7 @@ Index most_bytes_held = 0;
 
 // Allocating and freeing stall a GPU, so blocks are kept for reuse. That needs no wait, since all
 // work on them is in one queue.
-constexpr Index most_idle_bytes = device_is_gpu ? 1 << 30 : 0;
+Index most_idle_bytes = device_is_gpu ? 1 << 30 : 0;
 std::multimap<Index, void*> idle_blocks;
 Index idle_bytes = 0;
 
@@ -71,10 +71,19 @@ std::shared_ptr<void> detail::allocate(const char* label, Index bytes, bool zero
   if (zeroed)
     Kokkos::deep_copy(Device(), DeviceValues<char>(static_cast<char*>(block.second), bytes), 0);
   return {block.second, [size = block.first](void* memory) {
-            if (idle_bytes + size > most_idle_bytes) return free_block(size, memory);
+            if (idle_bytes + size > most_idle_bytes || size < 1 << 16)
+              return free_block(size, memory);
             idle_blocks.emplace(size, memory);
             idle_bytes += size;
           }};
+}
+
+ReusedArrays::ReusedArrays(Index bytes)
+    : before_(std::exchange(most_idle_bytes, std::max(most_idle_bytes, bytes))) {}
+
+ReusedArrays::~ReusedArrays() {
+  most_idle_bytes = before_;
+  if (idle_bytes > most_idle_bytes) release_idle_arrays();
 }
 
 void release_idle_arrays() {

@@ -27,6 +27,19 @@ void begin_blocking_copy(Index bytes);
 
 void write_from_host(View<double> device, const std::function<void(View<double> host)>& write);
 
+/// While it lives, so many bytes of freed arrays are kept for reuse. That spares a loop over large
+/// ones the faults of fresh pages.
+class ReusedArrays {
+ public:
+  explicit ReusedArrays(Index bytes);
+  ~ReusedArrays();
+  ReusedArrays(const ReusedArrays&) = delete;
+  ReusedArrays& operator=(const ReusedArrays&) = delete;
+
+ private:
+  Index before_;
+};
+
 /// Gives back the memory that is kept for reuse, which must happen before Kokkos ends.
 void release_idle_arrays();
 void release_staging();

@@ -77,7 +77,7 @@ Clustering label_from_landmarks(const Sampler& sampler, const Landmarks& landmar
 }  // namespace
 
 Extension extend(const Sampler& sampler, const Landmarks& landmarks, const Factorization& fit,
-                 const SolverOptions& solver) {
+                 const SolverOptions& solver, bool only_labels) {
   const Comm& comm = sampler.comm;
   const Clustering& known = fit.clustering;
   const Partition& rows = landmarks.matrix->rows();
@@ -89,7 +89,8 @@ Extension extend(const Sampler& sampler, const Landmarks& landmarks, const Facto
   const Array<float> g("Gram matrix of the basis", basis.cols, basis.cols, Contents::unset);
   local_gram(basis, basis, g);
 
-  Extension extension{landmarks.reach(basis, known.labels)};
+  Extension extension{
+      landmarks.reach(basis, only_labels && !fit.labelled_on_series ? nullptr : &known.labels)};
   Array<float> h("H", sampler.rows.local(), basis.cols);
   nonnegative_rows({g, extension.reach.products}, solver.penalty, 1e-4F, 200, h);
   // A landmark's own row of C has the diagonal in it.

@@ -15,9 +15,10 @@ struct Extension {
   std::vector<float> explained;
 };
 
-/// `solver` is what `fit` was found with. Collective.
+/// `solver` is what `fit` was found with. With `only_labels`, strengths and outsiders may be left
+/// as the loadings give them. Collective.
 Extension extend(const Sampler& sampler, const Landmarks& landmarks, const Factorization& fit,
-                 const SolverOptions& solver);
+                 const SolverOptions& solver, bool only_labels);
 /// The last steps, for an extension that is kept: settled labels, strengths and outsiders.
 /// Collective.
 void finish_extension(const Landmarks& landmarks, const Factorization& fit, Extension& extension);

@@ -24,8 +24,9 @@ struct Reach {
 class Landmarks {
  public:
   virtual ~Landmarks() = default;
-  /// `basis` has a row for every landmark, and `labels` are this rank's share of theirs.
-  virtual Reach reach(In basis, const std::vector<int>& labels) const = 0;
+  /// `basis` has a row for every landmark, and `labels` are this rank's share of theirs. Without
+  /// them, nothing is placed by its returns.
+  virtual Reach reach(In basis, const std::vector<int>* labels) const = 0;
   /// Makes more passes, until the clusters' centres are those of all their members.
   virtual void refine(Reach& /*reach*/) const {}
   /// S among any instruments, whole on every rank. Their indices do not fall.

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "kernels/queue.hpp"
 #include "src/analysis/sampled.hpp"
 #include "src/analysis/watch.hpp"
 #include "src/analysis/window_parts.hpp"
@@ -59,6 +60,7 @@ class Monitor {
   Watched run() {
     if (options_.resume) groups_.agree([&] { store_.resume(timeline_); });
     const Range missing{finished(), std::ssize(source_.ends)};
+    const ReusedArrays reused(std::llround(std::min(memory_per_rank(groups_.all()) / 8, 2e9)));
     Progress progress("windows");
     try {
       if (timeline_.k == 0 && rolling_ != nullptr) groups_.agree([&] { choose_k(); });

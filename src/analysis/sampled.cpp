@@ -7,11 +7,11 @@
 #include <numeric>
 
 #include "src/analysis/extension.hpp"
+#include "src/analysis/landmark_trial.hpp"
 #include "src/analysis/search.hpp"
 #include "src/comm/chosen_rows.hpp"
 #include "src/core/random.hpp"
 #include "src/matrix/sampling_costs.hpp"
-#include "src/series/cluster_sums.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/solvers/tall.hpp"
@@ -22,13 +22,6 @@ namespace {
 constexpr int most_rounds = 4;
 /// A cluster with fewer landmarks than this is given more of its members.
 constexpr Index fewest_to_a_cluster = 12;
-
-struct LandmarkFit {
-  std::unique_ptr<Landmarks> landmarks;
-  Factorization fit;
-  SolverOptions solver;
-  Index number = 0;
-};
 
 class SampledSolve {
  public:
@@ -44,7 +37,8 @@ class SampledSolve {
   Sampled run() {
     LandmarkFit now = solve_on_even_draw();
     const Index even = std::ssize(now.landmarks->instruments);
-    std::optional<Extension> extension(extend(sampler_, *now.landmarks, now.fit, now.solver));
+    std::optional<Extension> extension(
+        extend(sampler_, *now.landmarks, now.fit, now.solver, options_.of_a_window));
     Index extensions = 1;
     for (; extensions < most_rounds; ++extensions) {
       const std::vector<int> labels = comm_.join(extension->clustering.labels);
@@ -53,10 +47,13 @@ class SampledSolve {
       add_worst(*extension, even / 2, wider);
       if (wider.size() == now.landmarks->instruments.size()) break;
       LandmarkFit trial = solve(choose(std::move(wider)));
-      if (!topped_up && !has_new_cluster(trial, now, labels, extension->clustering.loadings)) break;
+      const TrialVerdict verdict =
+          judge_trial(sampler_, now, trial, labels, extension->clustering.loadings);
+      if (verdict.loses_a_cluster || !(topped_up || verdict.finds_a_cluster)) break;
       now = std::move(trial);
       extension.reset();
-      extension.emplace(extend(sampler_, *now.landmarks, now.fit, now.solver));
+      extension.emplace(
+          extend(sampler_, *now.landmarks, now.fit, now.solver, options_.of_a_window));
     }
     const Index count = std::ssize(now.landmarks->instruments);
     return finish(now, *extension, {count, count - even, extensions});
@@ -177,49 +174,6 @@ class SampledSolve {
       for (auto row = rows.begin(); row != end; ++row) tried_[*row] = true;
       chosen.insert(chosen.end(), rows.begin(), end);
     }
-  }
-
-  /// Whether a real cluster is mostly newcomers, and its other members were no cluster before.
-  /// Newcomers fit badly, so their own earlier labels say little.
-  bool has_new_cluster(const LandmarkFit& trial, const LandmarkFit& now,
-                       const std::vector<int>& labels, In loadings) const {
-    const std::vector<Index>& chosen = trial.landmarks->instruments;
-    const std::vector<Index>& old = now.landmarks->instruments;
-    const std::vector<int> fresh = comm_.join(trial.fit.clustering.labels);
-    Small shared(trial.fit.rank.k, now.fit.rank.k);
-    std::vector<double> sizes_before(shared.cols);
-    std::vector<double> newcomers(shared.rows);
-    for (std::size_t at = 0; at < chosen.size(); ++at) {
-      const int before = labels[chosen[at]];
-      if (!std::binary_search(old.begin(), old.end(), chosen[at])) {
-        if (fresh[at] >= 0) ++newcomers[fresh[at]];
-      } else if (before >= 0) {
-        ++sizes_before[before];
-        if (fresh[at] >= 0) ++shared(fresh[at], before);
-      }
-    }
-    // The worst of a million rows can be alike, as mixtures that the fit already describes.
-    const Array<float> earlier = gather_chosen(comm_, sampler_.rows, chosen, loadings);
-    const Small as_before = local_cluster_sums(fresh, shared.rows, {}, earlier);
-    const Small as_now = comm_.sum(local_cluster_sums(trial.fit.clustering.labels, shared.rows, {},
-                                                      trial.fit.clustering.loadings));
-    const auto cohesion = [](const Small& sums, Index c) {
-      return dot(sums.slice({c, c + 1}), sums.slice({c, c + 1}));
-    };
-    for (Index c = 0; c < shared.rows; ++c) {
-      if (cohesion(as_now, c) < 1.2 * cohesion(as_before, c)) newcomers[c] = 0;
-    }
-    for (const int c : trial.fit.hollow_clusters) newcomers[c] = 0;
-    for (const auto& [c, d] : trial.fit.alike_clusters) newcomers[c] = newcomers[d] = 0;
-    for (Index c = 0; c < shared.rows; ++c) {
-      const auto size = static_cast<double>(trial.fit.clustering.sizes[c]);
-      const double veterans = size - newcomers[c];
-      double jaccard = 0;
-      for (Index d = 0; d < shared.cols && veterans > 0; ++d)
-        jaccard = std::max(jaccard, shared(c, d) / (veterans + sizes_before[d] - shared(c, d)));
-      if (2 * newcomers[c] > size && jaccard < 0.8) return true;
-    }
-    return false;
   }
 
   Sampled finish(LandmarkFit& now, Extension& extension, Sampling sampling) const {

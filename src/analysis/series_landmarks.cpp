@@ -37,11 +37,12 @@ class SeriesLandmarks : public Landmarks {
     };
   }
 
-  Reach reach(In basis, const std::vector<int>& labels) const override {
+  Reach reach(In basis, const std::vector<int>* labels) const override {
     const Index local = series_.rows.local();
     Reach result{Array<float>("products with the basis", local, basis.cols, Contents::unset),
                  Array<double>("squared dependences", local)};
-    result.placing.emplace(comm_, series_.rows, instruments, z_, labels, basis.cols);
+    if (labels != nullptr)
+      result.placing.emplace(comm_, series_.rows, instruments, z_, *labels, basis.cols);
     Array<float> columns("landmarks' Z", z_.z.cols, basis.rows, Contents::unset);
     {
       Array<float> gathered;
@@ -65,7 +66,7 @@ class SeriesLandmarks : public Landmarks {
       multiply(folds ? piece.z : entries, folds ? folded_basis : basis,
                result.products.slice(rows));
       add_row_dots(entries, folds ? piece.z : entries, result.squares.slice(rows));
-      result.placing->measure(rows, piece);
+      if (result.placing) result.placing->measure(rows, piece);
       const std::vector<History> histories = download(piece.histories);
       result.histories.insert(result.histories.end(), histories.begin(), histories.end());
       result.reasons.insert(result.reasons.end(), piece.reasons.begin(), piece.reasons.end());

@@ -48,7 +48,7 @@ class StoredLandmarks : public Landmarks {
     context.reasons = dependence->reasons;
   }
 
-  Reach reach(In basis, const std::vector<int>&) const override {
+  Reach reach(In basis, const std::vector<int>*) const override {
     const Array<float> products("products with the basis", rows_.padded(), basis.cols);
     const Array<double> squares("squared dependences", rows_.padded());
     const In own = basis.slice(own_places(rows_, instruments));

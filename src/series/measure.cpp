@@ -77,7 +77,7 @@ Standardised outline_of(const Comm& comm, const Series& series, Range time,
 
 Standardised piece_of(const Standardised& whole, Range local) {
   Standardised piece = blank_rows({local.size()}, whole);
-  piece.z = clone(whole.z.slice(local));
+  static_cast<Out&>(piece.z) = whole.z.slice(local);
   piece.transform = whole.transform;
   piece.reasons = {whole.reasons.begin() + local.begin, whole.reasons.begin() + local.end};
   piece.histories = upload("histories", download(whole.histories.slice(local)));

@@ -13,7 +13,7 @@ Standardised outline_of(const Comm& comm, const Series& series, Range time,
 /// The rows of some instruments, as they are in the Z that has this outline. Collective.
 Standardised standardise_within(const Comm& comm, const Series& some, Range time,
                                 const MeasureOptions& options, const Standardised& outline);
-/// A copy of some of this rank's rows, as those of a single rank.
+/// Some of this rank's rows, as those of a single rank. Its Z is borrowed from `whole`.
 Standardised piece_of(const Standardised& whole, Range local);
 
 }  // namespace symnmf
