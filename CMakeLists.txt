@@ -65,15 +65,15 @@ endif()
 
 add_library(symnmf STATIC)
 add_library(symnmf::symnmf ALIAS symnmf)
-symnmf_target(symnmf src/core src/comm src/io src/io/table src/series src/matrix src/solvers src/analysis)
+symnmf_target(symnmf src/core src/comm src/io src/io/source src/io/table src/series src/matrix src/solvers src/analysis)
 target_include_directories(symnmf INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_include_directories(symnmf SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${HDF5_INCLUDE_DIRS})
+target_include_directories(symnmf SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${MINIZIP_INCLUDE_DIR} ${EXPAT_INCLUDE_DIRS} ${HDF5_INCLUDE_DIRS})
 target_compile_options(symnmf PRIVATE ${vectorising})
 target_compile_features(symnmf PUBLIC cxx_std_20)
 target_link_libraries(symnmf
   PUBLIC MPI::MPI_CXX
-  PRIVATE symnmf_kernels ${HDF5_C_LIBRARIES} ${CSV_LIBRARY} fmt::fmt date::date-tz ZLIB::ZLIB
+  PRIVATE symnmf_kernels ${HDF5_C_LIBRARIES} ${CSV_LIBRARY} ${MINIZIP_LIBRARY} ${EXPAT_LIBRARIES} Threads::Threads fmt::fmt date::date-tz ZLIB::ZLIB
           $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 include(cmake/parquet.cmake)
 

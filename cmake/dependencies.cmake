@@ -35,7 +35,7 @@ symnmf_need(Kokkos_FOUND "Kokkos 3.4 to 5 (libtrilinos-kokkos-dev, or Kokkos_ROO
 
 find_package(Threads REQUIRED)
 foreach(pair hwy:libhwy-dev Eigen3:libeigen3-dev CLI11:libcli11-dev fmt:libfmt-dev
-             nlohmann_json:nlohmann-json3-dev date:libhowardhinnant-date-dev ZLIB:zlib1g-dev)
+             nlohmann_json:nlohmann-json3-dev date:libhowardhinnant-date-dev ZLIB:zlib1g-dev EXPAT:libexpat1-dev)
   string(REPLACE ":" ";" pair ${pair})
   list(GET pair 0 package)
   list(GET pair 1 debian)
@@ -48,6 +48,9 @@ symnmf_need(RANDOM123_INCLUDE_DIR "Random123 (librandom123-dev)")
 find_path(CSV_INCLUDE_DIR csv.h)
 find_library(CSV_LIBRARY csv)
 symnmf_need(CSV_LIBRARY "libcsv (libcsv-dev)")
+find_path(MINIZIP_INCLUDE_DIR minizip/unzip.h)
+find_library(MINIZIP_LIBRARY minizip)
+symnmf_need(MINIZIP_LIBRARY "minizip (libminizip-dev)")
 
 if("CUDA" IN_LIST Kokkos_DEVICES)
   set(SYMNMF_CUDA ON)

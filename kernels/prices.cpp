@@ -49,4 +49,28 @@ void make_returns(View<const double> values, const ReturnRule& rule, Out returns
       });
 }
 
+void carry_prices(View<double> prices, Index longest) {
+  for_entries(
+      "carry prices", prices.rows, 1, KOKKOS_LAMBDA(Index i, Index) {
+        for (Index t = 1, latest = 0; t < prices.cols; ++t) {
+          if (prices(i, t) > 0) latest = t;
+          if (t - latest <= longest) prices(i, t) = prices(i, latest);
+        }
+      });
+}
+
+void compound(In daily, bool logarithmic, Out returns) {
+  const Index horizon = daily.cols / returns.cols;
+  for_entries(
+      "compound", returns.rows, returns.cols, KOKKOS_LAMBDA(Index i, Index t) {
+        double total = NAN;
+        for (Index day = t * horizon; day < (t + 1) * horizon; ++day) {
+          const double change = daily(i, day);
+          if (change == change)
+            total = total != total ? change : total + change + (logarithmic ? 0 : total * change);
+        }
+        returns(i, t) = static_cast<float>(total > 1e30 ? 1e30 : total);
+      });
+}
+
 }  // namespace symnmf

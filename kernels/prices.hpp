@@ -40,4 +40,9 @@ struct ReturnRule {
 };
 void make_returns(View<const double> values, const ReturnRule& rule, Out returns);
 
+/// A missing price becomes the one before, for at most so many days.
+void carry_prices(View<double> prices, Index longest);
+/// Each return is that over its share of the days. It is missing if all of those are.
+void compound(In daily, bool logarithmic, Out returns);
+
 }  // namespace symnmf

@@ -12,14 +12,15 @@ case "${1:-build}" in
   build)
     packages=(g++ cmake ninja-build pkg-config tzdata mpich libmpich-dev libhdf5-mpich-dev
       libtrilinos-kokkos-dev libhwy-dev libeigen3-dev libcli11-dev nlohmann-json3-dev libfmt-dev
-      librandom123-dev libcsv-dev libhowardhinnant-date-dev zlib1g-dev python3-h5py python3-matplotlib python3-pip)
+      librandom123-dev libcsv-dev libhowardhinnant-date-dev zlib1g-dev libminizip-dev libexpat1-dev
+      python3-h5py python3-matplotlib python3-pip)
     wheels=(pyarrow==21.0.0) # Debian 12 has no Arrow; this wheel has its C++ libraries
     ;;
-  test) packages=(libgtest-dev libbenchmark-dev python3-pytest python3-pandas python3-scipy python3-sklearn) ;;
+  test) packages=(libgtest-dev libbenchmark-dev python3-pytest python3-pandas python3-scipy python3-sklearn python3-openpyxl) ;;
   device) packages=(libopenblas-serial-dev) ;;
   arm) packages=(g++-aarch64-linux-gnu qemu-user) ;;
   bench) packages=(libopenblas0-serial) ;;
-  peers) packages=(libopenblas0-serial r-cran-rcppml) ;;
+  peers) packages=(libopenblas0-serial r-cran-rcppml time) ;;
   lint)
     packages=(git clang-format clang-tidy shellcheck)
     wheels=(ruff==0.14.0 mypy==1.18.2 mypy_extensions==1.1.0 typing_extensions==4.15.0 pathspec==0.12.1)

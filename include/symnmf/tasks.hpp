@@ -70,6 +70,8 @@ struct FactorTask {
   std::string output = {};
   bool resume = false;
   Index landmarks = 0;
+  MatrixKind matrix = MatrixKind::automatic;
+  std::string encoding = {};
 };
 
 enum class MembershipRule { moves, stability };

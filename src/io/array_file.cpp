@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <cerrno>
-#include <cstring>
-#include <fstream>
-
+#include "src/io/pandas_store.hpp"
 #include "src/io/raw_array.hpp"
+#include "src/io/table/columns.hpp"
 #include "src/io/table/text_matrix.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
@@ -66,44 +64,11 @@ class H5Array : public ArrayFile {
 
 }  // namespace
 
-Source::Source(const std::string& text) : path(text) {
-  std::error_code ignored;
-  for (std::size_t colon = text.find(':');
-       colon != std::string::npos && !std::filesystem::exists(path, ignored);
-       colon = text.find(':', colon + 1)) {
-    if (!std::filesystem::is_regular_file(text.substr(0, colon), ignored)) continue;
-    path = text.substr(0, colon);
-    dataset = (text[colon + 1] == '/' ? "" : "/") + text.substr(colon + 1);
-  }
-  const std::string file = path.string();
-  if (std::filesystem::exists(path, ignored) && !std::filesystem::is_regular_file(path, ignored)) {
-    throw InputError(file + " is a folder or a pipe, not a file");
-  }
-  std::ifstream in(path, std::ios::binary);
-  if (!in) throw InputError(fmt::format("cannot read {}: {}", file, std::strerror(errno)));
-  std::string start(16, '\0');
-  in.read(start.data(), std::ssize(start));
-  const std::string extension = path.extension();
-  if (start.starts_with("\x89HDF") || extension == ".h5" || extension == ".hdf5") {
-    format = Format::hdf5;
-  } else if (start.starts_with("PAR1\x15") || extension == ".parquet") {
-    format = Format::parquet;
-  } else if (start.starts_with("\x93NUMPY")) {
-    format = Format::npy;
-  } else if (start.starts_with("%%MatrixMarket")) {
-    format = Format::matrix_market;
-  } else if (extension == ".dat") {
-    format = Format::dat;
-  } else if (start.starts_with("PK\x03\x04") || start.starts_with("\x1F\x8B") ||
-             start.starts_with("\xD0\xCF")) {
-    throw InputError(file + " is a workbook or a compressed archive; unpack it, or save it as CSV");
-  }
-  if (!dataset.empty() && format != Format::hdf5)
-    throw InputError(file + " is not HDF5, so it has no dataset " + dataset);
-}
-
 std::unique_ptr<ArrayFile> open_array(const Source& source, const std::vector<std::string>& usual) {
-  if (source.format == Source::Format::hdf5) return std::make_unique<H5Array>(source, usual);
+  if (source.format == Source::Format::hdf5) {
+    if (auto frame = open_pandas_store(source)) return frame;
+    return std::make_unique<H5Array>(source, usual);
+  }
   if (source.format == Source::Format::npy) return open_npy(source.path);
   if (source.format == Source::Format::dat) return open_dat(source.path);
   throw InputError(source.path.string() + " should be HDF5, .npy or .dat");
@@ -113,9 +78,10 @@ std::unique_ptr<ArrayFile> open_matrix(const Comm& comm, const Source& source,
                                        const ReadOptions& options) {
   std::unique_ptr<ArrayFile> matrix;
   comm.agree([&] {
-    matrix = source.format == Source::Format::text
-                 ? open_text_matrix(comm, source.path, options.decimal, true)
-                 : open_array(source, {"/S"});
+    matrix =
+        source.format == Source::Format::text
+            ? open_text_matrix(comm, table_source(source, options.encoding), options.decimal, true)
+            : open_array(source, {"/S"});
     if (matrix->rows != matrix->cols || matrix->rows == 0) {
       throw InputError(
           fmt::format("{} is {} x {}, not square; for prices or returns, use `symnmf cluster`",

@@ -214,6 +214,7 @@ std::unique_ptr<Panel> borrow_panel(const Comm& comm, const HostPanel& given,
                                     const ReadOptions& options, const std::string& place) {
   if (options.layout == Layout::long_form)
     throw InputError("--layout long is for text tables and Parquet");
+  if (!options.where.empty()) throw InputError("--where is for text tables, Parquet and Feather");
   Borrowed values = given.values;
   if (options.layout != Layout::instruments_by_time)
     values = {values.data, values.cols, values.rows, values.column_step, values.row_step};

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <map>
 #include <sstream>
 
 #include "symnmf/core/error.hpp"
@@ -15,7 +16,13 @@ namespace symnmf {
 namespace {
 
 using Microseconds = std::chrono::microseconds;
-using Stamp = std::optional<std::int64_t>;
+/// As a wall clock shows it, and that clock's lead over UTC.
+struct ClockTime {
+  std::int64_t local = 0;
+  std::int64_t offset = 0;
+  bool operator==(const ClockTime&) const = default;
+};
+using Stamp = std::optional<ClockTime>;
 constexpr std::int64_t microseconds_a_day = 86'400'000'000;
 
 /// Parses a prefix of `text`, which is left holding the rest.
@@ -30,11 +37,10 @@ bool take(std::string& text, const char* format, Parsed&... parsed) {
   return true;
 }
 
-/// What follows a date. Midnight stays on its own day, so that exchanges in different zones share
-/// their dates; any other time moves to UTC, so that it keeps its order when clocks change.
+/// What follows a date.
 Stamp time_of_day(std::string text) {
   text.erase(0, text.find_first_not_of("T, "));
-  if (text.empty()) return 0;
+  if (text.empty()) return ClockTime();
   std::chrono::nanoseconds time{};
   std::chrono::minutes offset{};
   const auto formats = {"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M"};
@@ -53,7 +59,7 @@ Stamp time_of_day(std::string text) {
                           [](unsigned char c) { return std::isupper(c); })) {
     return {};
   }
-  return time.count() == 0 ? 0 : std::chrono::floor<Microseconds>(time - offset).count();
+  return ClockTime{std::chrono::floor<Microseconds>(time).count(), Microseconds(offset).count()};
 }
 
 Stamp read_date(std::string_view text, bool day_first) {
@@ -101,13 +107,66 @@ Stamp read_date(std::string_view text, bool day_first) {
     if (std::string_view(format).find("%y") != std::string::npos && date::sys_days(day) > next_year)
       day -= date::years{100};
     if (const Stamp time = time_of_day(rest)) {
-      return date::sys_days(day).time_since_epoch().count() * microseconds_a_day + *time;
+      return ClockTime{
+          date::sys_days(day).time_since_epoch().count() * microseconds_a_day + time->local,
+          time->offset};
     }
   }
   return {};
 }
 
-std::optional<Calendar> read_numbers(const std::vector<std::string>& texts) {
+/// A daily bar's midnight stays on its own day, so that exchanges in different zones share their
+/// dates. Other times move to UTC, which keeps their order when clocks change, and so do the
+/// midnights of a zone that has as many of those.
+std::vector<std::int64_t> stamps_of(const std::vector<ClockTime>& times) {
+  const auto midnight = [](const ClockTime& time) { return time.local % microseconds_a_day == 0; };
+  std::map<std::int64_t, Index> lead;
+  for (const ClockTime& time : times) lead[time.offset] += midnight(time) ? 2 : -3;
+  std::vector<std::int64_t> stamps;
+  stamps.reserve(times.size());
+  for (const ClockTime& time : times)
+    stamps.push_back(time.local - (midnight(time) && lead[time.offset] > 0 ? 0 : time.offset));
+  return stamps;
+}
+
+/// yyyymm, yyyymmddHHMM or yyyymmddHHMMSS, if all are.
+std::optional<Calendar> read_digits(const std::vector<std::string>& texts) {
+  Calendar calendar{{}, true};
+  for (const std::string& text : texts) {
+    const std::string clock = text.size() > 8 ? (text + "00").substr(8, 6) : "";
+    const Stamp stamp =
+        text.size() == 6 ? read_date(text + "01", true)
+        : text.size() == 12 || text.size() == 14
+            ? read_date(fmt::format("{} {}:{}:{}", text.substr(0, 8), clock.substr(0, 2),
+                                    clock.substr(2, 2), clock.substr(4)),
+                        true)
+            : Stamp();
+    if (!stamp) return {};
+    calendar.stamps.push_back(stamp->local);
+  }
+  return calendar;
+}
+
+/// How many days a count of days has at 1970. Spreadsheets, Unix, and SAS and Stata start in other
+/// years. Small counts could be of any, so they must fall on weekdays in just one.
+double origin_of_days(const std::vector<double>& numbers, const std::string& place) {
+  if (*std::max_element(numbers.begin(), numbers.end()) >= 25569) return 25569;
+  std::vector<double> origins{25569, 0, 3653};
+  std::erase_if(origins, [&](double origin) {
+    const auto at_weekend = [&](double days) {
+      return date::weekday(date::sys_days(date::days(static_cast<int>(std::floor(days - origin)))))
+                 .iso_encoding() > 5;
+    };
+    return 20 * std::count_if(numbers.begin(), numbers.end(), at_weekend) > std::ssize(numbers);
+  });
+  if (origins.size() == 1) return origins[0];
+  throw InputError(fmt::format(
+      "{}: dates such as {} could count days from 1900, 1960 or 1970; write them as 2024-01-31",
+      place, numbers[0]));
+}
+
+std::optional<Calendar> read_numbers(const std::vector<std::string>& texts,
+                                     const std::string& place) {
   std::vector<double> numbers;
   for (const std::string& text : texts) {
     const auto [end, error] =
@@ -118,25 +177,20 @@ std::optional<Calendar> read_numbers(const std::vector<std::string>& texts) {
   }
   const auto [low, high] = std::minmax_element(numbers.begin(), numbers.end());
   if (*low >= 17000101 && *high <= 22001231) return {};  // yyyymmdd
-  Calendar calendar{{}, true};
-  for (const std::string& text : texts) {
-    if (const Stamp month = text.size() == 6 ? read_date(text + "01", true) : Stamp()) {
-      calendar.stamps.push_back(*month);
-    }
-  }
-  if (calendar.stamps.size() == texts.size()) return calendar;
-  // Unix times in seconds to nanoseconds, and spreadsheet serials from 1927 to 2119.
+  if (auto calendar = read_digits(texts)) return calendar;
+  // Unix times in seconds to nanoseconds, and counts of days.
   const bool serial = *low >= 10000 && *high <= 80000;
   const double unit = serial         ? microseconds_a_day
                       : *high < 1e11 ? 1e6
                       : *high < 1e14 ? 1e3
                       : *high < 1e17 ? 1
                                      : 1e-3;
-  calendar = {{}, serial || *high >= 1e8};
+  Calendar calendar{{}, serial || *high >= 1e8};
+  const double origin = serial ? origin_of_days(numbers, place) : 0;
   for (const double number : numbers) {
-    const double stamp = (number - (serial ? 25569 : 0)) * unit;
+    const double stamp = (number - origin) * unit;
     if (std::abs(stamp) > 4e18) return {};
-    calendar.stamps.push_back(std::llround(stamp));
+    calendar.stamps.push_back(serial ? 1000 * std::llround(stamp / 1000) : std::llround(stamp));
   }
   return calendar;
 }
@@ -150,9 +204,9 @@ bool looks_like_date(std::string_view text) {
 Calendar read_calendar(const std::vector<std::string>& texts, DateOrder order,
                        const std::string& place) {
   if (texts.empty()) return {};
-  if (auto numbered = read_numbers(texts)) return *numbered;
+  if (auto numbered = read_numbers(texts, place)) return *numbered;
   // Each reading goes as far as it can.
-  std::array<std::vector<std::int64_t>, 2> readings;
+  std::array<std::vector<ClockTime>, 2> readings;
   for (const bool day_first : {true, false}) {
     if (order == (day_first ? DateOrder::month_first : DateOrder::day_first)) continue;
     for (const std::string& text : texts) {
@@ -181,7 +235,7 @@ Calendar read_calendar(const std::vector<std::string>& texts, DateOrder order,
         "--date-order month-first",
         place, texts[at]));
   }
-  return {longer, true};
+  return {stamps_of(longer), true};
 }
 
 std::vector<std::string> iso_dates(const std::vector<std::int64_t>& stamps) {
@@ -206,13 +260,18 @@ std::vector<std::string> iso_dates(const std::vector<std::int64_t>& stamps) {
 }
 
 std::string wall_clock(std::int64_t microseconds, const std::string& zone) {
-  date::sys_time<Microseconds> instant{Microseconds(microseconds)};
-  if (zone.find('/') != std::string::npos) {
-    const auto offset = date::locate_zone(zone)->get_info(instant).offset;
-    const bool midnight = (instant + offset).time_since_epoch().count() % microseconds_a_day == 0;
-    if (midnight) instant += offset;
+  const date::sys_time<Microseconds> instant{Microseconds(microseconds)};
+  if (zone.empty()) return date::format("%FT%T", instant);
+  const Stamp fixed = zone.find_first_of("+-") == 0 ? time_of_day("00:00" + zone) : Stamp();
+  Microseconds offset(fixed ? fixed->offset : 0);
+  try {
+    if (!fixed) offset = date::locate_zone(zone)->get_info(instant).offset;
+  } catch (const std::runtime_error&) {
+    throw InputError(fmt::format("the time zone '{}' is unknown; is tzdata installed?", zone));
   }
-  return date::format("%FT%T", instant);
+  const Index minutes = std::abs(offset.count()) / 60'000'000;
+  return fmt::format("{}{}{:02}{:02}", date::format("%FT%T", instant + offset),
+                     offset.count() < 0 ? '-' : '+', minutes / 60, minutes % 60);
 }
 
 }  // namespace symnmf

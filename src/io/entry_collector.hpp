@@ -41,6 +41,8 @@ class EntryCollector {
     keep(result_.entries, row, column);
     if (!mirrored || row != column) keep(mirrored ? result_.entries : transposed_, column, row);
     needs_check_ = !mirrored;
+    largest_ = std::max(largest_, std::abs(value));
+    ++added;
   }
 
   SparseFile finish(const std::string& format, Index stored) {
@@ -51,29 +53,27 @@ class EntryCollector {
     return std::move(result_);
   }
 
+  Index added = 0;
+
  private:
-  void require_symmetry() const {
-    const auto differ = [](const SparseEntry& a, const SparseEntry& b) {
-      return a.row != b.row || a.column != b.column ||
-             std::abs(a.value - b.value) > 1e-4F * std::abs(a.value);
-    };
-    const auto& entries = result_.entries;
-    const auto [mine, theirs] = std::mismatch(entries.begin(), entries.end(), transposed_.begin(),
-                                              transposed_.end(), std::not_fn(differ));
-    if (mine == entries.end() && theirs == transposed_.end()) return;
-    const bool mine_first = theirs == transposed_.end() ||
-                            (mine != entries.end() && std::tie(mine->row, mine->column) <
-                                                          std::tie(theirs->row, theirs->column));
-    const SparseEntry& odd = mine_first ? *mine : *theirs;
-    throw InputError(
-        fmt::format("{} is not symmetric: row {}, column {} (from 0) differs from its mirror",
-                    file_, mine_.begin + odd.row, odd.column));
+  /// As for a dense matrix, to 1e-4 of the largest entry.
+  void require_symmetry() {
+    for (SparseEntry& entry : transposed_) entry.value = -entry.value;
+    transposed_.insert(transposed_.end(), result_.entries.begin(), result_.entries.end());
+    sort_entries(transposed_);
+    for (const SparseEntry& difference : transposed_) {
+      if (std::abs(difference.value) <= 1e-4 * largest_) continue;
+      throw InputError(
+          fmt::format("{} is not symmetric: row {}, column {} (from 0) differs from its mirror",
+                      file_, mine_.begin + difference.row, difference.column));
+    }
   }
 
   std::string file_;
   SparseFile result_;
   Range mine_;
   std::vector<SparseEntry> transposed_;
+  double largest_ = 0;
   bool needs_check_ = false;
 };
 

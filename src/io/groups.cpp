@@ -7,7 +7,7 @@
 
 #include "src/io/raw_array.hpp"
 #include "src/io/table/cells.hpp"
-#include "src/io/table/records.hpp"
+#include "src/io/table/columns.hpp"
 #include "src/io/table/table_panel.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
@@ -21,25 +21,78 @@ using GroupOf = std::map<std::string, std::string>;
 
 bool names_a_group(const std::string& label) { return !label.empty() && label != "-1"; }
 
-/// Names are in the first column. Groups are in the one headed like groups, else the second.
-GroupOf read_group_table(const std::filesystem::path& path, char delimiter) {
-  GroupOf group_of;
-  std::size_t column = 1;
-  read_records(path, delimiter, [&](const Record& record) {
-    if (record.cells.size() <= column || record.cells[column].empty()) return true;
-    for (std::size_t c = record.cells.size() - 1; c > 1 && group_of.size() < 2; --c) {
-      const std::string word = folded(record.cells[c]);
-      if (word.ends_with("sector") || word == "group" || word == "cluster" || word == "label")
-        column = c;
+using GroupRows = std::vector<std::pair<Index, std::vector<std::string>>>;
+
+/// The column that names most instruments. A saved row index, which has no heading, loses a tie.
+std::size_t column_of_names(const GroupRows& rows, const std::vector<std::string>& heading,
+                            const std::unordered_set<std::string>& known) {
+  std::pair<double, std::size_t> best{0, 0};
+  for (std::size_t c = 0; c < heading.size(); ++c) {
+    std::unordered_set<std::string_view> found;
+    for (const auto& [line, cells] : rows) {
+      if (known.contains(cells[c])) found.insert(cells[c]);
     }
-    const auto [entry, added] =
-        group_of.try_emplace(from_csv_cell(record.cells[0]), record.cells[column]);
-    if (!added && entry->second != record.cells[column]) {
-      throw InputError(fmt::format("{}, line {}: {} is given a second group", path.string(),
-                                   record.line, entry->first));
-    }
+    const bool index =
+        heading.size() > 2 && (heading[c].empty() || folded(heading[c]).starts_with("unnamed") ||
+                               folded(heading[c]) == "index");
+    const double merit = static_cast<double>(found.size()) * (names_a_ticker(heading[c]) ? 4
+                                                              : index                    ? 0.7
+                                                                                         : 1);
+    if (merit > best.first) best = {merit, c};
+  }
+  return best.second;
+}
+
+/// One that is headed like groups, or else the one beside the names.
+std::size_t column_of_groups(const std::vector<std::string>& heading, std::size_t names) {
+  const std::size_t beside = names + 1 < heading.size() ? names + 1 : names - 1;
+  for (std::size_t c = 0; c < heading.size(); ++c) {
+    const std::string word = folded(heading[c]);
+    if (c != names && c != beside &&
+        (word.ends_with("sector") || word == "group" || word == "cluster" || word == "label"))
+      return c;
+  }
+  return beside;
+}
+
+GroupOf read_group_table(const Source& source, const std::string& encoding,
+                         const std::vector<std::string>& names, Index n) {
+  GroupRows rows;
+  std::map<std::size_t, Index> widths;
+  for_listed_rows(source, encoding, [&](const Record& record) {
+    auto& cells = rows.emplace_back(record.line, std::vector<std::string>()).second;
+    std::transform(record.cells.begin(), record.cells.end(), std::back_inserter(cells),
+                   from_csv_cell);
+    ++widths[cells.size()];
     return true;
   });
+  if (rows.empty()) return {};
+  const std::size_t width = std::max_element(widths.begin(), widths.end(), [](auto a, auto b) {
+                              return a.second < b.second;
+                            })->first;
+  std::unordered_set<std::string> known(names.begin(), names.end());
+  for (Index i = 0; i < n && names.empty(); ++i) known.insert(std::to_string(i));
+  // A title fills one cell, and R writes no heading over its row names.
+  std::vector<std::string> heading;
+  for (auto& [line, cells] : rows) {
+    if (heading.empty() && std::count(cells.begin(), cells.end(), "") + 1 <
+                               std::ssize(cells) + (cells[0].empty() ? 1 : 0)) {
+      if (cells.size() + 1 == width) cells.insert(cells.begin(), "");
+      if (cells.size() >= width) heading = cells;
+    }
+    cells.resize(width);
+  }
+  heading.resize(width);
+  const std::size_t of_names = column_of_names(rows, heading, known);
+  const std::size_t of_groups = column_of_groups(heading, of_names);
+  GroupOf group_of;
+  for (const auto& [line, cells] : rows) {
+    if (cells[of_groups].empty() || !known.contains(cells[of_names])) continue;
+    if (group_of.try_emplace(cells[of_names], cells[of_groups]).first->second == cells[of_groups])
+      continue;
+    throw InputError(fmt::format("{}, line {}: {} is given a second group", source.path.string(),
+                                 line, cells[of_names]));
+  }
   return group_of;
 }
 
@@ -96,7 +149,8 @@ void require_distinct(const std::vector<std::string>& names, const std::string& 
 }
 
 std::vector<std::string> read_group_names(const Source& source,
-                                          const std::vector<std::string>& names, Index n) {
+                                          const std::vector<std::string>& names, Index n,
+                                          const std::string& encoding) {
   const std::string file = source.path.string();
   std::vector<std::string> groups;
   if (source.format == Source::Format::npy) {
@@ -104,17 +158,17 @@ std::vector<std::string> read_group_names(const Source& source,
   } else if (source.format == Source::Format::hdf5) {
     const H5Reader reader(source.path);
     const auto labels = reader.open(source.dataset.empty() ? "/labels" : source.dataset).strings();
-    const auto theirs = !names.empty() && reader.has("/instruments")
-                            ? reader.open("/instruments").strings()
-                            : std::vector<std::string>();
+    std::vector<std::string> theirs;
+    for (const char* name : {"/instruments", "/tickers", "/symbols", "/columns"}) {
+      if (theirs.empty() && !names.empty() && reader.has(name))
+        theirs = reader.open(name).strings();
+    }
     GroupOf group_of;
     for (std::size_t i = 0; i < theirs.size() && theirs.size() == labels.size(); ++i)
       group_of[theirs[i]] = labels[i];
     groups = group_of.empty() ? labels : look_up(group_of, names, n);
   } else {
-    for (const char delimiter : {'\t', ';', ','}) {
-      if (known(groups) == 0) groups = look_up(read_group_table(source.path, delimiter), names, n);
-    }
+    groups = look_up(read_group_table(source, encoding, names, n), names, n);
   }
   return checked(std::move(groups), n, file);
 }

@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "src/core/random.hpp"
-#include "src/io/table/records.hpp"
+#include "src/io/table/columns.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/io/outputs.hpp"
 
@@ -113,19 +113,20 @@ RowSource listed_pairs(const std::string& path, const MatrixRows& matrix) {
   const auto rows = numbers_of(matrix.names, matrix.source.rows.n);
   const auto columns = numbers_of(matrix.column_names, matrix.source.cols);
   OwnEntries own(matrix.source.rows, matrix.source.cols, path);
-  read_records(path, ',', [&](const Record& record) {
-    if (record.cells.empty()) return true;
-    const auto row = rows.find(from_csv_cell(record.cells.front()));
-    const auto column = columns.find(from_csv_cell(record.cells.back()));
-    if (record.cells.size() == 2 && row != rows.end() && column != columns.end()) {
-      own.add(row->second, column->second, 1);
-    } else if (record.line > 1) {
-      throw InputError(
-          fmt::format("{}, line {}: expected a row and a column of {}, with a comma between them",
-                      path, record.line, matrix.place));
-    }
-    return true;
-  });
+  read_records(TableSource(path), steadiest_delimiter(TableSource(path)),
+               [&](const Record& record) {
+                 if (record.cells.empty()) return true;
+                 const auto row = rows.find(from_csv_cell(record.cells.front()));
+                 const auto column = columns.find(from_csv_cell(record.cells.back()));
+                 if (record.cells.size() == 2 && row != rows.end() && column != columns.end()) {
+                   own.add(row->second, column->second, 1);
+                 } else if (record.line > 1) {
+                   throw InputError(fmt::format(
+                       "{}, line {}: expected a row and a column of {}, with a comma between them",
+                       path, record.line, matrix.place));
+                 }
+                 return true;
+               });
   RowSource listed = own.finish();
   listed.read = [read = std::move(listed.read)](Range some) { return tidied(read(some)); };
   return listed;

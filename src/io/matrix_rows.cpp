@@ -10,6 +10,7 @@
 #include "src/io/agreed_source.hpp"
 #include "src/io/borrowed.hpp"
 #include "src/io/sparse_entries.hpp"
+#include "src/io/table/columns.hpp"
 #include "src/io/table/text_matrix.hpp"
 #include "symnmf/core/timer.hpp"
 
@@ -83,9 +84,10 @@ MatrixRows stored_rows(const Comm& comm, const Source& source, Decimal decimal) 
     const auto scan = [&](const EntrySink& sink) { scan_matrix_market(source.path, sink); };
     return {scanned_rows(comm, source.path, scan), {}, {}, source.path, "Matrix Market"};
   }
-  if (is_sparse(source)) return compressed_rows(comm, source);
+  if (source.format == Source::Format::hdf5 && is_sparse(source))
+    return compressed_rows(comm, source);
   return dense_rows(comm, source.format == Source::Format::text
-                              ? open_text_matrix(comm, source.path, decimal, false)
+                              ? open_text_matrix(comm, table_source(source), decimal, false)
                               : open_array(source, {"/A", "/X", "/S", "/returns", "/H"}));
 }
 

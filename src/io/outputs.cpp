@@ -16,8 +16,9 @@
 namespace symnmf {
 namespace {
 
+/// A spreadsheet may trim the spaces before a formula.
 bool starts_like_formula(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of('\''), text.size()));
+  text.remove_prefix(std::min(text.find_first_not_of("' \n"), text.size()));
   return text.find_first_of("=+-@\t\r") == 0;
 }
 
@@ -116,9 +117,14 @@ void OutputSet::append(const std::string& name, int writers,
 
 void OutputSet::commit(const std::vector<std::string>& outdated) {
   const Charge charge(Activity::io);
+  // Each node has a cache of its own. One that did not write a file may not see it yet.
+  comm_.agree([&] {
+    for (const std::string& name : staged_) {
+      if (comm_.root() || std::filesystem::exists(temporary(name))) flush_to_disk(temporary(name));
+    }
+  });
   comm_.agree([&] {
     if (!comm_.root()) return;
-    for (const std::string& name : staged_) flush_to_disk(temporary(name));
     for (const std::string& name : staged_)
       std::filesystem::rename(temporary(name), folder_ / name);
     for (const std::string& name : outdated) {
@@ -126,6 +132,7 @@ void OutputSet::commit(const std::vector<std::string>& outdated) {
         std::filesystem::remove(folder_ / name);
       }
     }
+    flush_to_disk(folder_);
   });
   staged_.clear();
 }

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "src/io/table/records.hpp"
+#include "src/io/table/columns.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/io/outputs.hpp"
 
@@ -40,7 +40,7 @@ class PairCollector {
 std::vector<SparseEntry> read_pairs(const std::filesystem::path& path,
                                     const std::vector<std::string>& names, const Partition& rows) {
   PairCollector pairs(names, rows);
-  read_records(path, ',', [&](const Record& record) {
+  read_records(path, steadiest_delimiter(path), [&](const Record& record) {
     if (std::all_of(record.cells.begin(), record.cells.end(),
                     [](auto cell) { return cell.empty(); }))
       return true;

@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "src/comm/sameness.hpp"
+#include "src/io/source/folder.hpp"
+#include "src/io/table/cells.hpp"
+#include "src/io/table/columns.hpp"
 #include "src/io/table/table_panel.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/io/array_file.hpp"
@@ -17,6 +21,11 @@ class ArrayPanel : public Panel {
         by_time_(rows_are_times(source, options.layout)) {
     instruments = by_time_ ? file_->cols : file_->rows;
     observations = by_time_ ? file_->rows : file_->cols;
+    if (file_->is_frame) {
+      file_->dates = by_time_ ? file_->names : file_->column_names;
+      if (by_time_) file_->names = file_->column_names;
+      if (!file_->dates.empty() && kind_of(file_->dates[0]) == CellKind::text) file_->dates.clear();
+    }
     names = std::move(file_->names);
     groups = std::move(file_->groups);
     require_length("/instruments", std::ssize(names), instruments);
@@ -44,6 +53,9 @@ class ArrayPanel : public Panel {
     if (layout == Layout::long_form)
       throw InputError("--layout long is for text tables and Parquet");
     if (layout != Layout::automatic) return layout == Layout::time_by_instruments;
+    if (file_->is_frame)
+      return file_->column_names.empty() || !looks_like_date(file_->column_names[0]) ||
+             (!file_->names.empty() && looks_like_date(file_->names[0]));
     const bool named_across =
         std::ssize(file_->names) == file_->cols || std::ssize(file_->dates) == file_->rows;
     const bool named_down =
@@ -68,25 +80,43 @@ class ArrayPanel : public Panel {
   bool by_time_;
 };
 
+std::unique_ptr<Panel> read_alone(const Comm& comm, const std::string& text,
+                                  const ReadOptions& options) {
+  std::error_code reported_on_reading;
+  if (std::filesystem::is_directory(text, reported_on_reading)) {
+    if (arrow_files_under(text).empty())
+      throw InputError(
+          text + " is a folder without tables: .csv, .tsv, .txt, .xlsx, .parquet or .feather");
+    return read_arrow_panel(comm, text, options);
+  }
+  using Format = Source::Format;
+  const Source source(text);
+  if (source.format == Format::matrix_market ||
+      (source.format == Format::dat && std::filesystem::exists(text + ".meta.json")))
+    throw InputError(text + " is a matrix, not prices or returns; use `symnmf factor`");
+  if (source.format == Format::text || source.format == Format::dat)
+    return read_text_panel(comm, table_source(source, options.encoding), options);
+  if (source.format == Format::parquet || source.format == Format::feather)
+    return read_arrow_panel(comm, source.path, options);
+  if (!options.where.empty()) throw InputError("--where is for text tables, Parquet and Feather");
+  return std::make_unique<ArrayPanel>(source, options);
+}
+
 }  // namespace
 
 std::unique_ptr<Panel> open_panel(const Comm& comm, const std::string& source_text,
                                   const ReadOptions& options) {
-  std::unique_ptr<Panel> panel;
+  std::vector<TableSource> files;
+  comm.agree([&] { files = tables_under(source_text, options.encoding); });
+  Sameness()
+      .add(std::to_string(files.size()))
+      .require(comm, "the ranks see different files in " + source_text);
+  std::unique_ptr<Panel> panel =
+      files.empty() ? nullptr : read_folder_panel(comm, source_text, files, options);
   comm.agree([&] {
-    const Source source(source_text);
-    const bool described_dat =
-        source.format == Source::Format::dat && std::filesystem::exists(source_text + ".meta.json");
-    if (described_dat || source.format == Source::Format::matrix_market) {
-      throw InputError(source_text + " is a matrix, not prices or returns; use `symnmf factor`");
-    }
-    if (source.format == Source::Format::text || source.format == Source::Format::dat) {
-      panel = read_text_panel(comm, source.path, options);
-    } else if (source.format == Source::Format::parquet) {
-      panel = read_parquet_panel(comm, source.path, options);
-    } else {
-      panel = std::make_unique<ArrayPanel>(source, options);
-    }
+    if (!panel) panel = read_alone(comm, source_text, options);
+    if (!options.where.empty() && panel->instruments * panel->observations == 0)
+      throw InputError(source_text + ": no row is as --where asks");
     if (panel->instruments < 1 || panel->instruments > most_instruments ||
         panel->observations > most_observations) {
       throw InputError(fmt::format(

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "src/io/table/cells.hpp"
-#include "src/io/table/records.hpp"
+#include "src/io/table/columns.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/io/outputs.hpp"
 
@@ -52,12 +52,8 @@ std::vector<Line> lines_of(const std::filesystem::path& path, char delimiter) {
 }  // namespace
 
 std::map<std::string, double> read_portfolio(const std::filesystem::path& path) {
-  std::vector<Line> lines;
-  char delimiter = 0;
-  for (const char candidate : {'\t', ';', ','}) {
-    if (!lines.empty() && lines[0].cells.size() > 1) break;
-    lines = lines_of(path, delimiter = candidate);
-  }
+  const char delimiter = steadiest_delimiter(path);
+  const std::vector<Line> lines = lines_of(path, delimiter);
   if (lines.empty()) throw InputError(path.string() + " has no rows of ticker,weight");
   const Line head = lines[0];
   const std::size_t width = head.cells.size();

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <cstring>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -91,12 +92,15 @@ class RawArray : public ArrayFile {
 /// A .npy header is a Python literal, which differs from JSON in a few characters.
 nlohmann::json parse_npy_header(const std::string& header) {
   std::string text;
+  bool quoted = false;
   for (const char c : header) {
+    quoted = quoted != (c == '\'');
     const std::size_t last = text.find_last_not_of(' ');
     if ((c == ')' || c == '}') && last != std::string::npos && text[last] == ',') text.resize(last);
     text += c == '\''  ? '"'
             : c == '(' ? '['
             : c == ')' ? ']'
+            : quoted   ? c
                        : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   }
   return nlohmann::json::parse(text);
@@ -133,11 +137,17 @@ std::unique_ptr<ArrayFile> open_npy(const std::filesystem::path& path) {
 
 std::vector<int> read_npy_groups(const std::filesystem::path& path) {
   const auto array = open_npy(path);
+  if (array->cols != 1) {
+    throw InputError(fmt::format(
+        "{} is {} x {}, and should be a vector of groups; for one-hot rows, save argmax(1)",
+        path.string(), array->rows, array->cols));
+  }
   std::vector<double> values(array->rows);
   array->read({0, array->rows}, {0, 1}, View<double>{values.data(), array->rows, 1, 1});
   std::vector<std::string> labels;
   labels.reserve(values.size());
-  for (const double value : values) labels.push_back(fmt::format("{:.0f}", value));
+  for (const double value : values)
+    labels.push_back(std::isnan(value) ? "" : fmt::format("{}", value));
   return number_groups(labels);
 }
 

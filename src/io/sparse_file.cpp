@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "src/io/sparse_entries.hpp"
+#include "src/io/edge_list.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/timer.hpp"
 
@@ -26,6 +26,12 @@ SparseFile collect_symmetric(const Comm& comm, const Source& source) {
                        [&](Index i, Index j, double value, bool mirrored) {
                          collector->add(i, j, value, mirrored);
                        }};
+  if (is_edge_list(source)) {
+    std::vector<std::string> nodes = scan_edge_list(source, sink);
+    SparseFile graph = collector->finish("an edge list", collector->added);
+    graph.names = std::move(nodes);
+    return graph;
+  }
   if (source.format != Source::Format::hdf5) {
     const Index stored = scan_matrix_market(source.path, sink);
     return collector->finish("Matrix Market", stored);
@@ -58,7 +64,7 @@ void sort_entries(std::vector<SparseEntry>& entries) {
 }
 
 bool is_sparse(const Source& source) {
-  return source.format == Source::Format::matrix_market ||
+  return source.format == Source::Format::matrix_market || is_edge_list(source) ||
          (source.format == Source::Format::hdf5 && !compressed_group(source).empty());
 }
 

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -14,7 +13,7 @@
 #include "kernels/prices.hpp"
 #include "kernels/queue.hpp"
 #include "src/core/call_scope.hpp"
-#include "src/series/survey.hpp"
+#include "src/series/calendar_rules.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/kernels/runtime.hpp"
@@ -29,12 +28,6 @@ bool all_ordinary(std::span<const double> values) {
   for (std::size_t t = 0; t < values.size(); ++t)  // NOLINT(modernize-loop-convert)
     odd += (values[t] <= -66 ? 1.0 : 0.0) + (values[t] >= 1e30 ? 1.0 : 0.0);
   return odd == 0;
-}
-
-/// Midnight of the same day.
-std::int64_t day_of(std::int64_t stamp) {
-  using std::chrono::microseconds;
-  return microseconds(std::chrono::floor<std::chrono::days>(microseconds(stamp))).count();
 }
 
 /// Such tickers can be real (a preferred share), but are more often one instrument typed in two
@@ -62,7 +55,8 @@ class FileSeries : public Series {
         panel_(std::move(panel)),
         log_returns_(options.return_type == ReturnType::log),
         mask_splits_(options.splits == Splits::mask),
-        unit_(options.values == Values::percent ? 0.01 : 1) {
+        unit_(options.values == Values::percent ? 0.01 : 1),
+        horizon_(options.horizon) {
     rows = comm.partition(panel_->instruments);
     names = std::move(panel_->names);
     warn_of_lookalikes(names);
@@ -75,25 +69,27 @@ class FileSeries : public Series {
       note(fmt::format("{}: {} duplicate date(s) counted once", source_,
                        panel_->observations - times_));
     Survey found = survey(comm, stamps);
-    if (panel_->calendar.dated && found.intraday == 0 &&
-        std::adjacent_find(stamps.begin(), stamps.end(),
-                           [](auto a, auto b) { return day_of(a) == day_of(b); }) != stamps.end()) {
-      note(source_ + ": each instrument has one value a day, so the times of day are dropped");
-      for (std::int64_t& stamp : panel_->calendar.stamps) stamp = day_of(stamp);
+    if (panel_->calendar.dated && line_up(panel_->calendar.stamps, found, source_)) {
       stamps = put_in_order();
       found = survey(comm, stamps);
     }
     prices_ = holds_prices(found, options.values);
     if (prices_) warn_of("zero or negative prices are taken as missing", found.not_positive);
     in_fractions = prices_ || unit_ != 1 || found.under_minus_one == 0;
+    if (horizon_ > 1 && !in_fractions && !log_returns_)
+      throw InputError(source_ +
+                       " has returns under -1, which --horizon cannot compound; give --values "
+                       "percent, or --return-type log to add them");
     looks_like_percent = !in_fractions && found.under_minus_one > 0.02 * found.negative;
 
-    keep_trading_days(found);
+    kept_ =
+        trading_days(panel_->calendar.dated ? stamps : decltype(stamps)(), found, prices_, source_);
+    warn_of_strangers(comm, found);
     map_days();
     std::vector<std::int64_t> kept_stamps;
-    for (std::size_t at = prices_ ? 1 : 0; at < kept_.size() && panel_->calendar.dated; ++at)
-      kept_stamps.push_back(stamps[kept_[at]]);
-    observations = std::ssize(kept_) - (prices_ ? 1 : 0);
+    observations = (std::ssize(kept_) - (prices_ ? 1 : 0)) / horizon_;
+    for (Index t = 1; t <= observations && panel_->calendar.dated; ++t)
+      kept_stamps.push_back(stamps[kept_[t * horizon_ - (prices_ ? 0 : 1)]]);
     if (observations < 3) {
       throw InputError(fmt::format("{} gives {} returns for each instrument; at least 3 are needed",
                                    source_, std::max<Index>(observations, 0)));
@@ -108,15 +104,20 @@ class FileSeries : public Series {
                      : "returns",
         dates.empty() ? "no dates"
                       : fmt::format("{} to {}", iso_dates({stamps[kept_[0]]})[0], dates.back()));
+    if (horizon_ > 1)
+      description += fmt::format("; {} returns over {} days each", observations, horizon_);
   }
 
   // The host only fetches the file's values. Kernels put them in order and make the returns.
   void read(Range instruments, Range time, Out out) const override {
     const ReturnRule rule{prices_, log_returns_, mask_splits_, unit_};
-    const Range days{time.begin, time.end + (prices_ ? 1 : 0)};
+    // A price is carried over a holiday, so the period before is read too.
+    const Index lead = horizon_ > 1 && time.begin > 0 ? horizon_ : 0;
+    const Range days{time.begin * horizon_ - lead, time.end * horizon_ + (prices_ ? 1 : 0)};
     const bool as_stored = in_order_ && !irregular_ && std::ssize(kept_) == times_;
     Array<double> stored;
     Array<double> arranged;
+    Array<float> daily;
     for_pieces(instruments, rows_to_fetch(on_gpu() ? 1 << 20 : 64), [&](Range piece) {
       heed_stop();
       const View<double> raw =
@@ -126,7 +127,13 @@ class FileSeries : public Series {
           as_stored ? raw.columns(days)
                     : arranged.workspace("values by day", piece.size(), days.size());
       if (!as_stored) arrange_days(raw, sources_of_days_.slice(days), sources_, values);
-      make_returns(values, rule, out.slice(piece.shifted(-instruments.begin)));
+      const Out returns = out.slice(piece.shifted(-instruments.begin));
+      if (horizon_ == 1) return make_returns(values, rule, returns);
+      if (prices_) carry_prices(values, horizon_ - 1);
+      const Out each_day =
+          daily.workspace("daily returns", piece.size(), lead + time.size() * horizon_);
+      make_returns(values, rule, each_day);
+      compound(each_day.columns({lead, each_day.cols}), log_returns_, returns);
     });
   }
 
@@ -178,21 +185,30 @@ class FileSeries : public Series {
     return distinct;
   }
 
-  /// Drops holidays. A few series that trade on them would cost all others their next return.
-  void keep_trading_days(const Survey& found) {
-    Index thin = 0;
-    for (Index t = 0; t < times_; ++t) {
-      if (found.present[t] == 0) continue;
-      if (prices_ && found.present[t] < found.listed[t] / 4) {
-        ++thin;
-      } else {
-        kept_.push_back(t);
-      }
-    }
-    if (thin > 0)
-      note(fmt::format(
-          "{}: {} date(s) dropped, on which under a quarter of the listed instruments have a price",
-          source_, thin));
+  /// Of instruments that share almost no dates with many others.
+  void warn_of_strangers(const Comm& comm, const Survey& found) {
+    std::vector<Index> scattered;
+    const auto look_at = [&](Index instrument, std::span<const double> values) {
+      const auto there = [&](Index slot) { return !std::isnan(values[slot]); };
+      Index pairs = 0;
+      for (std::size_t at = 1; at < kept_.size(); ++at)
+        pairs += there(kept_[at - 1]) && there(kept_[at]) ? 1 : 0;
+      if (4 * pairs < std::count_if(
+                          values.begin(), values.end(), [](double x) { return !std::isnan(x); }))
+        scattered.push_back(instrument);
+    };
+    comm.agree([&] {
+      for (const Index instrument : found.scattered)
+        for_rows({instrument, instrument + 1}, look_at);
+    });
+    warn_of(
+        "these have their values on other dates than the rest, or less often, and cannot be "
+        "compared with them day by day",
+        comm.join(scattered));
+    warn_of(fmt::format("{} instrument(s) share almost no dates with half of the others or more, "
+                        "so their dependence on those is unknown",
+                        found.apart.size()),
+            found.apart);
   }
 
   /// Calls visit(instrument, its values by slot).
@@ -237,16 +253,14 @@ class FileSeries : public Series {
     if (!std::isnan(slot) && slot != value) {
       throw InputError(
           fmt::format("{}: duplicate date {}, with different values for {} ({} and {}); if a "
-                      "column names instruments, give --ticker-column",
+                      "column names instruments, give --ticker-column and --value-column",
                       source_, when(column), name(instrument), slot, value));
     }
     slot = value;
   }
 
   Survey survey(const Comm& comm, const std::vector<std::int64_t>& stamps) {
-    std::vector<std::int64_t> days(times_);
-    for (Index t = 0; t < times_; ++t) days[t] = panel_->calendar.dated ? day_of(stamps[t]) : t;
-    Survey found(std::move(days));
+    Survey found(times_, panel_->calendar.dated ? stamps : std::vector<std::int64_t>());
     comm.agree([&] {
       for_rows(rows.mine(), [&](Index instrument, auto values) { found.add(instrument, values); });
     });
@@ -282,8 +296,8 @@ class FileSeries : public Series {
 
   void list_splits(const Comm& comm, const Survey& found) {
     const auto look_at = [&](Index instrument, std::span<const double> prices) {
-      for (Index t = 0; t < observations; ++t) {
-        const SuspectedSplit step{instrument, t, prices[kept_[t]], prices[kept_[t + 1]]};
+      for (Index t = 0; t < observations * horizon_; ++t) {
+        const SuspectedSplit step{instrument, t / horizon_, prices[kept_[t]], prices[kept_[t + 1]]};
         if (looks_like_split(step.before, step.after)) splits.push_back(step);
       }
     };
@@ -307,6 +321,7 @@ class FileSeries : public Series {
   bool log_returns_;
   bool mask_splits_;
   double unit_;  ///< of the file's returns
+  Index horizon_;
   bool prices_ = false;
   Index times_ = 0;
   bool in_order_ = false;   ///< each time is its own slot

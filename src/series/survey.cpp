@@ -1,6 +1,7 @@
 #include "src/series/survey.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <numeric>
 
@@ -61,16 +62,29 @@ Movement movement_of(std::span<const double> values) {
 
 }  // namespace
 
+std::int64_t period_of(std::int64_t stamp, Period period) {
+  using namespace std::chrono;
+  const sys_days day = floor<days>(sys_time<microseconds>(microseconds(stamp)));
+  if (period == Period::day) return day.time_since_epoch().count();
+  if (period == Period::week) return floor<weeks>(day.time_since_epoch() + days{3}).count();
+  const year_month_day date(day);
+  return 12 * (int{date.year()} - 1970) + static_cast<int>(unsigned{date.month()}) - 1;
+}
+
 // Until finish(), `listed` holds the changes in that count.
-Survey::Survey(std::vector<std::int64_t> days)
-    : present(days.size()), listed(days.size() + 1), days_(std::move(days)) {
-  if (std::adjacent_find(days_.begin(), days_.end()) == days_.end()) days_.clear();
+Survey::Survey(Index times, const std::vector<std::int64_t>& stamps)
+    : present(times), listed(times + 1) {
+  for (const Period period : {Period::day, Period::week, Period::month}) {
+    std::vector<std::int64_t>& numbers = periods_[static_cast<int>(period)];
+    for (const std::int64_t stamp : stamps) numbers.push_back(period_of(stamp, period));
+    if (std::adjacent_find(numbers.begin(), numbers.end()) == numbers.end()) numbers.clear();
+  }
 }
 
 void Survey::add(Index instrument, std::span<const double> values) {
   const Tally tally = tally_of(values, present);
   if (tally.present == 0) return;
-  note_times(values);
+  note_times(instrument, values, tally.present);
   negative += tally.negative;
   positive += tally.positive;
   under_minus_one += tally.under_minus_one;
@@ -92,24 +106,53 @@ void Survey::add(Index instrument, std::span<const double> values) {
     jumping.push_back(instrument);
 }
 
-void Survey::note_times(std::span<const double> values) {
+void Survey::note_times(Index instrument, std::span<const double> values, double count) {
   const auto there = [](double value) { return !std::isnan(value); };
-  ++listed[std::find_if(values.begin(), values.end(), there) - values.begin()];
-  --listed[values.rend() - std::find_if(values.rbegin(), values.rend(), there)];
-  for (Index t = 0, latest = -1; t < std::ssize(days_); ++t) {
-    if (!there(values[t])) continue;
-    if (latest >= 0 && days_[latest] == days_[t]) ++intraday;
-    latest = t;
+  const Range span{std::find_if(values.begin(), values.end(), there) - values.begin(),
+                   values.rend() - std::find_if(values.rbegin(), values.rend(), there)};
+  ++listed[span.begin];
+  --listed[span.end];
+  spans_.push_back({instrument, span.begin, span.end});
+  if (count >= 20 && 1.5 * count < static_cast<double>(span.size()))
+    scattered.push_back(instrument);
+  for (std::size_t p = 0; p < periods_.size(); ++p) {
+    for (Index t = span.begin + 1, latest = span.begin;
+         !periods_[p].empty() && repeats_[p] == 0 && t < span.end; ++t) {
+      if (there(values[t]) && periods_[p][std::exchange(latest, t)] == periods_[p][t])
+        ++repeats_[p];
+    }
   }
+}
+
+void Survey::find_apart(const Comm& comm) {
+  const Index times = std::ssize(present);
+  const Index fewest = std::min<Index>(20, times / 10);
+  // How many histories have started, and have ended, by each time. Short ones are left out anyway.
+  std::erase_if(spans_, [&](const auto& span) { return span[2] - span[1] <= 2 * fewest; });
+  std::array<std::vector<double>, 2> by_time;
+  for (const int end : {0, 1}) {
+    by_time[end].resize(times + 1);
+    for (const auto& span : spans_) ++by_time[end][span[1 + end]];
+    by_time[end] = comm.sum(by_time[end]);
+    std::partial_sum(by_time[end].begin(), by_time[end].end(), by_time[end].begin());
+  }
+  const double all = by_time[0].back();
+  for (const auto& [instrument, first, end] : spans_) {
+    if (by_time[1][first + fewest] + all - by_time[0][end - fewest] > 0.45 * all)
+      apart.push_back(instrument);
+  }
+  apart = comm.join(apart);
 }
 
 void Survey::finish(const Comm& comm) {
   present = comm.sum(present);
   listed = comm.sum(listed);
   std::partial_sum(listed.begin(), listed.end(), listed.begin());
-  for (double* total : {&positive, &negative, &under_minus_one, &wandering, &jittering, &intraday})
+  for (double* total : {&positive, &negative, &under_minus_one, &wandering, &jittering})
     *total = comm.sum(*total);
+  for (double& count : repeats_) count = comm.sum(count);
   not_positive = comm.join(not_positive);
+  find_apart(comm);
 }
 
 }  // namespace symnmf

@@ -2,6 +2,7 @@
 
 // What one sweep over a file's values finds.
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -10,13 +11,20 @@
 
 namespace symnmf {
 
+enum class Period { day, week, month };
+/// Its number from 1970. Weeks start on Monday.
+std::int64_t period_of(std::int64_t stamp, Period period);
+
 class Survey {
  public:
-  /// `days` has the day of each time; all different if the file has no dates.
-  explicit Survey(std::vector<std::int64_t> days);
+  /// `stamps` are those of the times, or none if the file has no dates.
+  Survey(Index times, const std::vector<std::int64_t>& stamps);
   void add(Index instrument, std::span<const double> values);
   /// Adds up all ranks' findings. Collective.
   void finish(const Comm& comm);
+
+  /// Whether some instrument has two values in one such period.
+  bool repeats_within(Period period) const { return repeats_[static_cast<int>(period)] > 0; }
 
   std::vector<double> present;  ///< values at each time
   std::vector<double> listed;   ///< instruments between their first and last value, at each time
@@ -25,14 +33,19 @@ class Survey {
   double under_minus_one = 0;
   double wandering = 0;  ///< instruments whose values stay near the previous one, as prices do
   double jittering = 0;  ///< instruments whose values do not, as with returns
-  double intraday = 0;   ///< values that follow another on the same day
   std::vector<Index> not_positive;
-  std::vector<Index> jumping;  ///< this rank's instruments with a step like an unadjusted split
+  std::vector<Index> jumping;    ///< this rank's instruments with a step like an unadjusted split
+  std::vector<Index> scattered;  ///< this rank's, whose values mostly lack a neighbour in time
+  std::vector<Index> apart;      ///< whose histories barely meet those of nearly half the others
 
  private:
-  void note_times(std::span<const double> values);
+  void note_times(Index instrument, std::span<const double> values, double count);
+  void find_apart(const Comm& comm);
 
-  std::vector<std::int64_t> days_;  ///< empty if no two times share a day
+  std::array<std::vector<std::int64_t>, 3> periods_;  ///< of each time
+  std::array<double, 3> repeats_{};
+  std::vector<std::array<Index, 3>>
+      spans_;  ///< this rank's instruments, with their first and last times
   std::vector<double> telling_;
 };
 

@@ -104,6 +104,9 @@ void Call::open_folder(const std::string& output, bool resume, std::vector<std::
       refuse_to_replace(also_read, files_of_folder(output, command == "monitor"), "folder");
   });
   outputs.emplace(comm, output);
+  comm.agree([&] {
+    if (comm.root()) lock_.emplace(output, FolderLock::Busy::refuse);
+  });
 }
 
 void Call::open_file(const std::filesystem::path& output) {

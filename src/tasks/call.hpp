@@ -5,6 +5,7 @@
 
 #include "src/core/call_scope.hpp"
 #include "src/core/traffic.hpp"
+#include "src/io/folder_lock.hpp"
 #include "src/tasks/context.hpp"
 #include "src/tasks/option_rows.hpp"
 #include "symnmf/core/timer.hpp"
@@ -63,6 +64,7 @@ class Call {
  private:
   std::unique_lock<std::recursive_mutex> turn_;
   CallScope scope_;
+  std::optional<FolderLock> lock_;  ///< on rank 0, and it outlasts the outputs
 
  public:
   Comm& comm;

@@ -43,8 +43,8 @@ bool sketch_saves_a_pass(const Recipe& recipe, const Problem& problem) {
 Result cluster_then(Call& call, const Input& input, const ClusterTask& task, bool finest_level,
                     const std::function<void(const Series&)>& prepare, const Sequel& finish) {
   const Comm& comm = call.comm;
-  const Recipe recipe{task.k,      task.solver,    task.fit,    task.storage,
-                      task.resume, task.landmarks, finest_level};
+  const Recipe recipe{task.k,      task.solver,    task.fit,     task.storage,
+                      task.resume, task.landmarks, finest_level, task.read.encoding};
   check_recipe(recipe);
 
   const std::unique_ptr<Series> series = open_input(call, input, task.read, task.planted);

@@ -2,6 +2,7 @@
 
 #include "src/io/agreed_source.hpp"
 #include "src/io/borrowed.hpp"
+#include "src/io/matrix_kinds.hpp"
 #include "src/tasks/solve.hpp"
 
 namespace symnmf {
@@ -41,11 +42,12 @@ void load_sparse(const Call& call, const Recipe& recipe, const Input& input, Pro
 
 /// Returns the matrix, which must outlive the problem.
 std::unique_ptr<ArrayFile> load_dense(const Call& call, const Recipe& recipe, const Input& input,
-                                      Decimal decimal, Problem& problem) {
+                                      const FactorTask& task, Problem& problem) {
   const Comm& comm = call.comm;
-  auto file = input.index() == 0
-                  ? open_matrix(comm, agreed_source(comm, call.input), {.decimal = decimal})
-                  : borrow_matrix(comm, std::get<HostMatrix>(input));
+  auto file = input.index() == 0 ? open_matrix(comm, agreed_source(comm, call.input),
+                                               {.decimal = task.decimal, .encoding = task.encoding})
+                                 : borrow_matrix(comm, std::get<HostMatrix>(input));
+  file = as_similarity(comm, std::move(file), task.matrix);
   take_instruments(call, recipe, problem, file->rows, *file);
   problem.storage =
       plan_storage(comm, recipe.storage, workload_of(comm, recipe, problem, typical_rank));
@@ -58,7 +60,8 @@ std::unique_ptr<ArrayFile> load_dense(const Call& call, const Recipe& recipe, co
 
 Result factor(Context& context, const Input& input, const FactorTask& task) {
   Call call(context, "factor", input, task);
-  const Recipe recipe{task.k, task.solver, task.fit, task.storage, task.resume, task.landmarks};
+  const Recipe recipe{task.k,      task.solver,    task.fit, task.storage,
+                      task.resume, task.landmarks, false,    task.encoding};
   check_recipe(recipe);
   if (is_planted(input))
     throw InputError("planted:N is a series; use `symnmf cluster`, or `symnmf matrix` first");
@@ -70,11 +73,15 @@ Result factor(Context& context, const Input& input, const FactorTask& task) {
   Problem problem;
   call.seconds.load = call.timed([&] {
     bool sparse = std::holds_alternative<HostCsr>(input);
-    if (input.index() == 0) call.comm.agree([&] { sparse = is_sparse(Source(call.input)); });
+    if (input.index() == 0 && task.encoding.empty())
+      call.comm.agree([&] { sparse = is_sparse(Source(call.input)); });
+    if (sparse && (task.matrix == MatrixKind::covariance || task.matrix == MatrixKind::distance))
+      throw InputError(
+          "--matrix converts only a dense matrix, since what a sparse one leaves out is unknown");
     if (sparse) {
       load_sparse(call, recipe, input, problem);
     } else {
-      dense = load_dense(call, recipe, input, task.decimal, problem);
+      dense = load_dense(call, recipe, input, task, problem);
     }
     if (!problem.sampler) problem.matrix = problem.dependence->make_operator(problem.storage, {});
   });

@@ -58,7 +58,9 @@ Factors factors_of_series(const RegressTask& task, const Series& series) {
   const Comm alone(MPI_COMM_SELF);
   const ReadOptions read{.values = task.factor_values,
                          .date_order = task.read.date_order,
-                         .return_type = task.read.return_type};
+                         .return_type = task.read.return_type,
+                         .encoding = task.read.encoding,
+                         .horizon = task.read.horizon};
   const auto* panel = std::get_if<HostPanel>(&task.factors);
   const auto given =
       panel == nullptr ? open_series(alone, path_of(task.factors), read)

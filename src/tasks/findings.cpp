@@ -3,11 +3,9 @@
 #include <fmt/compile.h>
 
 #include <cmath>
-#include <fstream>
 #include <sstream>
 
 #include "src/tasks/own_files.hpp"
-#include "symnmf/io/checkpoint.hpp"
 #include "symnmf/kernels/elementwise.hpp"
 
 namespace symnmf {
@@ -147,7 +145,8 @@ std::string Findings::cell_of(Index i) const {
   return csv_cell(instrument_name(names_, rows_.mine().begin + i));
 }
 
-void Findings::write(OutputSet& outputs, const std::function<std::string()>& summary) const {
+void Findings::write(OutputSet& outputs, const std::string& command,
+                     const std::function<std::string()>& summary) const {
   double bytes = 0;
   for (const Piece& piece : pieces_) bytes += piece.bytes + 1024;
   H5Writer file(comm_, outputs.stage("result.h5"), bytes);
@@ -156,14 +155,12 @@ void Findings::write(OutputSet& outputs, const std::function<std::string()>& sum
   for (const Table& table : tables_)
     table.by_rank ? outputs.text_in_turn(table.name, table.write)
                   : outputs.text(table.name, table.write);
+  const EarlierRun earlier = comm_.root() ? EarlierRun(outputs.folder(), command) : EarlierRun();
+  if (const std::string moved = comm_.broadcast(earlier.message()); !moved.empty()) warn(moved);
   const std::string text = summary();
   outputs.text("summary.json", [&](std::ostream& out) { out << text; });
-  // An earlier run's other files would pass for part of this one, if the folder is indeed ours.
-  std::vector<std::string> outdated{checkpoint_name};
-  std::ifstream earlier(outputs.folder() / "summary.json");
-  if (comm_.root() && Json::parse(earlier, nullptr, false).contains("format_version"))
-    outdated.insert(outdated.end(), output_tables.begin(), output_tables.end());
-  outputs.commit(outdated);
+  comm_.agree([&] { earlier.set_aside(); });
+  outputs.commit(earlier.outdated);
 }
 
 Result Findings::finish(Call& call, const Json& fields) const {
@@ -171,7 +168,7 @@ Result Findings::finish(Call& call, const Json& fields) const {
   const auto summarise = [&] {
     return result.summary = comm_.broadcast(json_text(call.summary(fields)));
   };
-  call.outputs ? write(*call.outputs, summarise) : void(summarise());
+  call.outputs ? write(*call.outputs, call.command, summarise) : void(summarise());
   if (!comm_.any(call.machine.gather)) return result;
   for (const Piece& piece : pieces_) result.datasets[piece.name] = piece.gather();
   for (const Table& table : tables_) {

@@ -45,7 +45,8 @@ class Findings {
   /// Writes the call's folder, if it has one, and gathers what its context asks for.
   Result finish(Call& call, const Json& fields) const;
   /// Writes the folder, with the summary's text as it is once the rest is written.
-  void write(OutputSet& outputs, const std::function<std::string()>& summary) const;
+  void write(OutputSet& outputs, const std::string& command,
+             const std::function<std::string()>& summary) const;
 
  private:
   struct Piece {

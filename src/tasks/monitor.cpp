@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "src/io/source/folder.hpp"
 #include "src/tasks/monitor_findings.hpp"
 #include "src/tasks/solve.hpp"
 #include "symnmf/series/planted.hpp"
@@ -27,6 +28,17 @@ WindowOptions windows_of(Call& call, const Input& input, const MonitorTask& task
   return windows;
 }
 
+/// A folder with neither matrices nor tables counts, and is refused for lacking matrices.
+bool holds_matrices(const std::filesystem::path& path) {
+  std::error_code reported_on_reading;
+  if (!is_directory(path, reported_on_reading)) return false;
+  for (const auto& entry : std::filesystem::directory_iterator(path, reported_on_reading)) {
+    const auto ending = entry.path().extension();
+    if (ending == ".dat" || ending == ".npy" || ending == ".h5") return true;
+  }
+  return reported_on_reading || (tables_under(path, "").empty() && arrow_files_under(path).empty());
+}
+
 }  // namespace
 
 Result monitor(Context& context, const Input& input, const MonitorTask& task) {
@@ -40,9 +52,7 @@ Result monitor(Context& context, const Input& input, const MonitorTask& task) {
     throw InputError("a monitor takes its measures from `measures`, each once");
   call.open_folder(task.output, task.resume);
 
-  std::error_code reported_on_reading;
-  const bool of_matrices =
-      comm.any(std::filesystem::is_directory(path_of(input), reported_on_reading));
+  const bool of_matrices = comm.any(holds_matrices(path_of(input)));
   const WindowOptions windows = windows_of(call, input, task, of_matrices);
   PlantedOptions planted = task.planted;
   if (planted.observations == 0 && planted.model == Model::sectors)

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "src/io/masks.hpp"
-#include "src/io/table/records.hpp"
+#include "src/io/table/columns.hpp"
 #include "src/solvers/nmf.hpp"
 #include "symnmf/io/array_file.hpp"
 #include "symnmf/kernels/elementwise.hpp"
@@ -22,7 +22,8 @@ void require_same_names(const std::vector<std::string>& theirs,
 bool lists_pairs(const std::string& path) {
   if (Source(path).format != Source::Format::text) return false;
   std::size_t cells = 0;
-  read_records(path, ',', [&](const Record& record) { return (cells = record.cells.size()) == 0; });
+  for_listed_rows(Source(path), "",
+                  [&](const Record& record) { return (cells = record.cells.size()) == 0; });
   return cells == 2;
 }
 

@@ -154,6 +154,10 @@ void decimal_row(OptionTable& t, Decimal& decimal) {
   t.choice("decimal", decimal, "The decimal mark");
 }
 
+void encoding_row(OptionTable& t, std::string& encoding) {
+  t.text("encoding", encoding, "NAME", "Of text that is not UTF-8, such as gbk, cp1252 or utf-16");
+}
+
 void rectangle_rows(OptionTable& t, Decimal& decimal, Storage& storage) {
   decimal_row(t, decimal);
   t.section("Machine", false);
@@ -181,6 +185,10 @@ void series_rows(OptionTable& t, ReadOptions& r, PlantedOptions& planted) {
   t.text("ticker-column", r.ticker_column, "TEXT", "The column of tickers");
   t.text("value-column", r.value_column, "TEXT",
          "The column of values in a long table, or the field in a wide one");
+  t.text("where", r.where, "COLUMN=VALUE", "Read only such rows; commas join several");
+  encoding_row(t, r.encoding);
+  t.number("horizon", r.horizon, 1, 1000,
+           "Compound so many days into one return, for markets that close hours apart");
   planted_rows(t, planted);
 }
 
@@ -231,6 +239,8 @@ void add_rows(OptionTable& t, FactorTask& task) {
   seed_row(t, task.solver.seed);
   fit_rows(t, task.solver, task.fit);
   decimal_row(t, task.decimal);
+  encoding_row(t, task.encoding);
+  t.choice("matrix", task.matrix, "What the matrix holds; a covariance or a distance is converted");
   storage_rows(t, task);
 }
 

@@ -2,13 +2,65 @@
 
 #include <fmt/core.h>
 
+#include <fstream>
+#include <nlohmann/json.hpp>
+
 #include "symnmf/core/error.hpp"
 #include "symnmf/io/array_file.hpp"
 #include "symnmf/io/checkpoint.hpp"
+#include "symnmf/io/hdf5.hpp"
 
 namespace symnmf {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+bool has_checkpoint_of_another(const fs::path& folder, const std::string& command) {
+  try {
+    return exists(folder / checkpoint_name) && !H5Reader(folder / checkpoint_name)
+                                                    .open("/options")
+                                                    .strings()
+                                                    .at(0)
+                                                    .starts_with("[" + command);
+  } catch (const std::exception&) {  // a damaged one is of no use to anyone
+    return false;
+  }
+}
+
+}  // namespace
+
+EarlierRun::EarlierRun(const fs::path& folder, const std::string& command) {
+  if (!has_checkpoint_of_another(folder, command)) outdated.emplace_back(checkpoint_name);
+  std::ifstream in(folder / "summary.json");
+  const auto summary = nlohmann::json::parse(in, nullptr, false);
+  if (!summary.contains("format_version")) return;
+  outdated.insert(outdated.end(), output_tables.begin(), output_tables.end());
+  if (summary.contains("command") && summary["command"].is_string()) command_ = summary["command"];
+  std::erase_if(command_, [](char c) { return c < 'a' || c > 'z'; });
+  if (command_.empty() || command_ == command) return;
+  subfolder_ = folder / command_;
+  for (int number = 2; exists(subfolder_); ++number)
+    subfolder_ = folder / fmt::format("{}-{}", command_, number);
+}
+
+std::string EarlierRun::message() const {
+  return subfolder_.empty()
+             ? ""
+             : fmt::format("the folder held the results of `{}`, which are now in {}", command_,
+                           subfolder_.string());
+}
+
+void EarlierRun::set_aside() const {
+  if (subfolder_.empty()) return;
+  const fs::path folder = subfolder_.parent_path();
+  std::vector<fs::path> files = files_of_folder(folder, false);
+  std::replace(files.begin(), files.end(), folder / checkpoint_name, folder / "figures");
+  create_directory(subfolder_);
+  for (const fs::path& file : files) {
+    if (exists(file)) fs::rename(file, subfolder_ / file.filename());
+  }
+}
 
 std::vector<fs::path> files_of_folder(const fs::path& folder, bool with_windows) {
   std::vector<fs::path> files{folder / "result.h5", folder / "summary.json",

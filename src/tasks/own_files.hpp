@@ -26,6 +26,24 @@ inline constexpr std::array output_tables{"labels.csv",           "members.csv",
 std::vector<std::filesystem::path> files_of_folder(const std::filesystem::path& folder,
                                                    bool with_windows);
 
+/// What a folder holds when a command is about to put its results there.
+class EarlierRun {
+ public:
+  EarlierRun() = default;
+  EarlierRun(const std::filesystem::path& folder, const std::string& command);
+
+  /// Moves another command's results into a subfolder. The message says so, or is empty.
+  void set_aside() const;
+  std::string message() const;
+
+  /// The same command's files, which would pass for part of the new run.
+  std::vector<std::string> outdated;
+
+ private:
+  std::filesystem::path subfolder_;
+  std::string command_;
+};
+
 /// Throws if one of `targets` is one of `read`, or in one of its folders, under whatever name.
 /// `kind` is what -o names.
 void refuse_to_replace(const std::vector<std::string>& read,

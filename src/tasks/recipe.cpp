@@ -113,7 +113,8 @@ void take_side_inputs(const Comm& comm, const Recipe& recipe, Problem& problem) 
     if (is_given(fit.truth)) {
       const std::vector<std::string> sectors =
           fit.truth.index() == 0
-              ? read_group_names(Source(path_of(fit.truth)), problem.names, problem.rows.n)
+              ? read_group_names(Source(path_of(fit.truth)), problem.names, problem.rows.n,
+                                 recipe.encoding)
               : group_names(std::get<1>(fit.truth), problem.names, problem.rows.n);
       for (const std::string& sector : sectors) same.add(sector);
       const std::vector<int> all = number_groups(sectors);

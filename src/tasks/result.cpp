@@ -1,9 +1,6 @@
 #include "symnmf/result.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #include <fstream>
 
@@ -12,23 +9,6 @@
 
 namespace symnmf {
 namespace {
-
-/// Waits for other processes that are saving to the folder, where its file system has locks.
-class FolderLock {
- public:
-  explicit FolderLock(const std::filesystem::path& folder) {
-    std::error_code reported_on_writing;
-    std::filesystem::create_directories(folder, reported_on_writing);
-    descriptor_ = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
-    flock(descriptor_, LOCK_EX);
-  }
-  ~FolderLock() { close(descriptor_); }
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-
- private:
-  int descriptor_;
-};
 
 std::string text_of(const std::filesystem::path& path) {
   std::ifstream in(path, std::ios::binary);
@@ -87,7 +67,10 @@ void Result::save(const std::filesystem::path& folder) const {
     throw InputError("the result holds only a summary, so there is no folder to save");
   Context alone;
   Call call(alone, "save", {}, InfoTask());
-  const FolderLock lock(folder);
+  std::error_code reported_on_writing;
+  std::filesystem::create_directories(folder, reported_on_writing);
+  const FolderLock lock(folder, FolderLock::Busy::wait);
+  OutputSet outputs(call.comm, folder);
   const std::vector<std::string>& names = instruments();
   Findings findings(call.comm, call.comm.partition(std::ssize(names)), names);
   std::vector<Array<float>> uploaded;
@@ -107,8 +90,7 @@ void Result::save(const std::filesystem::path& folder) const {
   }
   for (const auto& table : tables)
     findings.add_table(table.first, [&](std::ostream& out) { out << table.second; });
-  OutputSet outputs(call.comm, folder);
-  findings.write(outputs, [&] { return summary; });
+  findings.write(outputs, Json::parse(summary).value("command", ""), [&] { return summary; });
 }
 
 Result Result::load(const std::filesystem::path& folder) {

@@ -21,6 +21,8 @@ std::unique_ptr<Series> series_from(const Comm& comm, const Input& input, const 
   if (input.index() != 0) throw InputError("this is a matrix, not prices or returns; use `factor`");
   const auto& text = std::get<std::string>(input);
   if (!is_planted(input)) return open_series(comm, text, read);
+  if (read.horizon > 1)
+    throw InputError("--horizon is for prices or returns that are read, not planted ones");
   const char* const last = text.data() + text.size();
   const auto [end, error] =
       std::from_chars(text.data() + planted_prefix.size(), last, planted.instruments);

@@ -21,6 +21,7 @@ struct Recipe {
   bool resume;
   Index landmarks;
   bool finest_level = false;
+  std::string encoding = {};  ///< of the truth
 
   bool hides_entries() const { return fit.skip_diagonal || is_given(fit.unknown_pairs); }
 };

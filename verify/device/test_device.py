@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from harness import launcher, program
-from support import FORMS, PEARSON, Result, ari, refusal, run
+from support import FORMS, PEARSON, Result, ari, load, refusal, run
+from test_nmf import counts, product, ring, stored
 
 FOLDER = Path(program()).parent
 # ThreadSanitizer cannot cope with widely random addresses, nor with UCX's hooks on memory.
@@ -108,6 +109,7 @@ def test_a_solve_makes_few_blocking_copies_and_collectives():
         ["--skip-diagonal"],  # the model steps stay sharded, as they do when n is large
         ["--engine", "team", "--storage", "packed"],
         ["--precision", "tf32"],
+        ["--storage", "sampled", "--landmarks", 100],
     ],
     ids=lambda options: " ".join(map(str, options)),
 )
@@ -122,10 +124,48 @@ def test_three_devices_give_the_labels_of_a_cpu(options):
 
 @pytest.mark.parametrize("form", ["newest_first_us_dates.csv", "listings_and_gaps.csv"])
 def test_prices_become_the_same_returns(form):
-    options = ["pca", FORMS / form, "--k", 3, "--splits", "mask"]
+    options = ["pca", FORMS / form, "--k", 3, "--splits", "mask", "--horizon", 1 + ("gaps" in form)]
     cpu = Result(*options, "--resource", "cpu", out="cpu")
     gpu = Result(*options, ranks=2)
     assert np.allclose(gpu["components"], cpu["components"], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("sparse", "options"),
+    [
+        (False, ["--l21", 1, "--angular", 5, "--graph", "ring.npy"]),
+        (True, ["--storage", "stream"]),
+        (True, ["--loss", "kl", "--mask", "zeros"]),
+        (False, ["--loss", "huber"]),
+        (True, ["--hierarchy"]),
+    ],
+)
+def test_rectangular_factors_agree_with_a_cpu(sparse, options):
+    np.save("ring.npy", ring(230))
+    line = [
+        "nmf",
+        stored(counts(230, 60), sparse),
+        "--k",
+        3,
+        "--tol",
+        0,
+        "--max-iter",
+        15,
+        *options,
+    ]
+    cpu, gpu = Result(*line, "--resource", "cpu", out="cpu"), Result(*line, ranks=3)
+    assert gpu["provenance"]["resource"] == "gpu"
+    np.testing.assert_allclose(product(gpu), product(cpu), atol=0.02, rtol=0.01)
+
+
+def test_wide_teams_do_not_race_on_sparse_products(monkeypatch):
+    monkeypatch.setenv("SYMNMF_SIMULATED_THREADS", "3")
+    a = counts()
+    line = ["svd", stored(a, True), "--k", 3, "--center", "-o", "out"]
+    done = start(2, *WATCHED, FOLDER / "symnmf_race", *line)
+    assert done.returncode == 0, done.stderr
+    expected = np.linalg.svd(a - a.mean(0))[1][:3]
+    np.testing.assert_allclose(load("out/result.h5", "singular_values"), expected, rtol=1e-5)
 
 
 def test_ranks_that_share_a_device_stage_through_mpi(monkeypatch):

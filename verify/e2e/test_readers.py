@@ -15,7 +15,9 @@ RAW = ["--measure", "pearson", "--market", "keep", "--transform", "signed"]
 
 
 def skip_without_arrow(path):
-    if str(path).endswith(".parquet") and re.search(r"arrow +none", run("info").stdout):
+    if str(path).endswith((".parquet", ".feather")) and re.search(
+        r"arrow +none", run("info").stdout
+    ):
         pytest.skip("built without Arrow")
 
 

@@ -91,6 +91,8 @@ def test_steps_on_s_itself_reach_the_error_of_steps_on_the_model():
 
 def test_odd_rows_do_not_take_a_real_cluster_s_column():
     """A hundredth of the rows are alike, and as the worst-fitted they crowd the landmarks."""
-    market = hard_markets.market(np.random.default_rng(0), [1000] * 4 + [40], [0.2] * 4 + [0.7], 300)
+    market = hard_markets.market(
+        np.random.default_rng(0), [1000] * 4 + [40], [0.2] * 4 + [0.7], 300
+    )
     fit = Result("cluster", saved(market), "--k", 4, "--storage", "sampled", "--landmarks", 80)
     assert min(fit["cluster_sizes"]) > 950

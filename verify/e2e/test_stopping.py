@@ -8,7 +8,7 @@ from pathlib import Path
 import h5py
 import pytest
 
-from support import Result, command, grouped_matrix, run, save
+from support import Result, command, grouped_matrix, refusal, run, save
 
 ENDLESS = ["--solver", "adagrad", "--tol", 0, "--max-iter", 10**8]
 
@@ -70,3 +70,12 @@ def test_a_requeued_job_resumes_from_its_periodic_checkpoint():
     whole = Result(*solve, *limit, out="whole")
     with h5py.File("out/result.h5") as file:
         assert (file["labels"][:] == whole["labels"]).all()
+
+
+def test_a_folder_that_another_process_is_writing_is_refused():
+    solve = ["factor", save("S.h5", S=grouped_matrix(300, 6)[0]), "--k", 6]
+    with started(*solve, *ENDLESS) as job:
+        next(line for line in job.stderr if line.startswith("storage:"))
+        assert "another process is writing" in refusal(*solve, "-o", "out", ranks=2)
+        job.kill()
+    run(*solve, "-o", "out")

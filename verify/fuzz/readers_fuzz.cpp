@@ -1,14 +1,39 @@
-// Any bytes, as a table or a .npy file, must give a result or an InputError.
+// Any bytes, as any file that we parse, must give a result or an InputError.
 
+#include <minizip/zip.h>
 #include <unistd.h>
 
 #include <fstream>
 
+#include "src/io/groups.hpp"
+#include "src/io/masks.hpp"
+#include "src/io/portfolio.hpp"
 #include "symnmf/comm/session.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/io/panel.hpp"
 #include "symnmf/io/sparse_file.hpp"
+
+namespace {
+
+/// A mutated archive would fail its checksum, so XML is packed as every part of a sound workbook.
+void write_workbook(const std::string& path, std::string_view xml) {
+  const std::array<std::pair<const char*, std::string_view>, 5> parts{
+      {{"xl/workbook.xml", R"(<sheet name="a" id="1"/>)"},
+       {"xl/_rels/workbook.xml.rels", R"(<link Id="1" Target="sheet.xml"/>)"},
+       {"xl/styles.xml",
+        xml.size() % 2 == 0 ? xml : R"(<cellXfs><xf/><xf numFmtId="14"/></cellXfs>)"},
+       {"xl/sharedStrings.xml", xml.size() % 3 == 0 ? xml : "<si><t>Date</t></si>"},
+       {"xl/sheet.xml", xml}}};
+  zipFile archive = zipOpen(path.c_str(), APPEND_STATUS_CREATE);
+  for (const auto& [name, text] : parts) {
+    zipOpenNewFileInZip(archive, name, nullptr, nullptr, 0, nullptr, 0, nullptr, 0, 0);
+    zipWriteInFileInZip(archive, text.data(), text.size());
+  }
+  zipClose(archive, nullptr);
+}
+
+}  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
@@ -20,6 +45,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
   static const std::string path = "input-" + std::to_string(getpid());
   std::ofstream(path, std::ios::binary)
       .write(reinterpret_cast<const char*>(bytes), static_cast<std::streamsize>(size));
+  if (size > 0 && bytes[0] == '<')
+    write_workbook(path, {reinterpret_cast<const char*>(bytes), size});
   const Hush hush;
   const auto attempt = [](const auto& read) {
     try {
@@ -28,7 +55,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     }
   };
   attempt([&] {
-    const auto panel = open_panel(*comm, path, {.layout = static_cast<Layout>(size % 4)});
+    const auto panel = open_panel(*comm, path,
+                                  {.layout = static_cast<Layout>(size % 4),
+                                   .where = size % 13 == 0 ? "ticker=AKX" : "",
+                                   .encoding = size % 11 == 0 ? "gbk" : ""});
     Small values(panel->instruments, panel->observations);
     panel->read({0, values.rows}, values.view());
     if (panel->calendar.dated) iso_dates(panel->calendar.stamps);
@@ -41,5 +71,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
   attempt([&] {
     if (is_sparse(Source(path))) read_sparse(*comm, Source(path));
   });
+  attempt([&] {
+    const MatrixRows matrix = open_rows(*comm, path, Decimal::automatic, true);
+    matrix.source.read(Range{0, 100}.within(matrix.source.rows.mine()));
+  });
+  attempt([&] { read_group_names(Source(path), {"A", "B", "1"}, 3); });
+  attempt([&] { read_portfolio(path); });
+  attempt([&] { listed_pairs(path, {{comm->partition(2), 2}, {"A", "B"}}); });
   return 0;
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes the table, .npy and Matrix Market readers under AddressSanitizer:  run.sh BUILD [SECONDS]
+# Fuzzes the readers of tables, workbooks, archives, lists, .npy and Matrix Market under AddressSanitizer:  run.sh BUILD [SECONDS]
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 mkdir -p "$1/fuzz/corpus"
@@ -8,12 +8,12 @@ cd "$1/fuzz"
 read -ra includes < <(pkg-config --cflags mpich hdf5-mpich eigen3)
 read -ra libraries < <(pkg-config --libs-only-L --libs-only-l mpich hdf5-mpich)
 read -ra includes < <(printf '%s\n' "${includes[@]}" | grep '^-I' | xargs)
-printf '#include "%s"\n' "$root"/src/io/{array_file,dates,groups,hdf5_reader,outputs,panel,raw_array,sparse_file}.cpp \
-  "$root"/src/io/{table/*,parquet/absent}.cpp "$root"/src/core/{log,memory,timer}.cpp "$root"/src/comm/{comm,mpi_collectives}.cpp \
+printf '#include "%s"\n' "$root"/src/io/{.,source,table}/*.cpp "$root"/src/io/parquet/absent.cpp \
+  "$root"/src/core/{call_scope,log,memory,timer}.cpp "$root"/src/comm/{comm,deal,mpi_collectives}.cpp \
   "$root/verify/fuzz/readers_fuzz.cpp" >all.cpp
 # The readers never reach a kernel, so those come uninstrumented from the build with Debian's Kokkos.
 clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address -D_GLIBCXX_ASSERTIONS -DMPICH_SKIP_MPICXX -DUSE_OS_TZDB=1 -DONLY_C_LOCALE=1 \
-  -I"$root" -I"$root/include" "${includes[@]}" all.cpp -o fuzzer "${libraries[@]}" -lcsv -lfmt -ldate-tz \
+  -I"$root" -I"$root/include" "${includes[@]}" all.cpp -o fuzzer "${libraries[@]}" -lcsv -lz -lminizip -lexpat -lfmt -ldate-tz \
   ../libsymnmf_kernels.a ../libsymnmf_simd.a -ltrilinos_kokkoscore -lhwy -lhwy_contrib
 
 for form in "$root"/verify/data/forms/*.?sv; do
@@ -22,6 +22,12 @@ done
 printf ',A,B\nA,1,0.5\nB,0.5,1\n' >corpus/matrix.csv
 printf '%%%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n2 1 1\n' >corpus/graph.mtx
 printf '\x93NUMPY\x01\x00\x3c\x00%-59s\n%16s' "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 2), }" "" >corpus/matrix.npy
+printf 'source,target,weight\nA,B,1\nB,C,2\nC,A,1\nC,D,3\n' >corpus/edges.csv
+printf ',ticker,sector\n0,A,x\n1,B,y\n' >corpus/truth.csv
+printf 'Date,A(P),A(VO),B(P),B(VO)\n202101040000,1.5,900,2.5,100\n202101040100,1.6,100,2.4,800\n' >corpus/fields.csv
+gzip -c corpus/clean.csv >corpus/clean.csv.gz
+printf '<x><row><c r="A1" t="s"><v>0</v></c><c r="C1" t="inlineStr"><t>A</t></c></row><row><c s="1"><v>44200</v></c><c><v>1.5</v></c></row></x>' >corpus/sheet.xml
+python3 -c "import zipfile; z = zipfile.ZipFile('corpus/two.zip', 'w'); [z.writestr(n, 'Date,Close\n2021-01-04,1\n') for n in ('a.csv', 'b.csv')]"
 ASAN_OPTIONS=detect_leaks=0 UCX_TLS=self UCX_MEM_EVENTS=no UCX_HANDLE_ERRORS=none \
   ./fuzzer corpus -max_total_time="${2:-600}" -max_len=1024 -timeout=10 -print_final_stats=1 2>fuzz.log || { tail -n 40 fuzz.log && exit 1; }
 grep -E '^(Done|stat::)' fuzz.log

@@ -16,6 +16,7 @@ import pytest
 import scipy.sparse
 from sklearn.base import clone
 from sklearn.covariance import EmpiricalCovariance
+from sklearn.decomposition import NMF
 from sklearn.utils.estimator_checks import check_estimator
 
 import symnmf
@@ -307,3 +308,33 @@ def test_the_covariance_estimator_is_one_of_scikit_learn(prices):
     assert np.allclose(model.get_precision() @ model.covariance_, np.eye(24), atol=1e-6)
     early = model.fit(returns[:60]).score(returns[60:])
     assert early > EmpiricalCovariance().fit(returns[:60]).score(returns[60:])
+
+
+def test_nmf_and_svd_of_a_frame_keep_its_labels():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        rng.random((30, 3)) @ rng.random((3, 20)), range(100, 130), list("abcdefghijklmnopqrst")
+    )
+    hidden = scipy.sparse.random(30, 20, 0.1, random_state=0)
+    fit = symnmf.nmf(frame.mask(hidden.toarray() > 0, 50), 3, mask=hidden)
+    assert ((fit.W * fit.d) @ fit.H - frame).abs().max(axis=None) < 0.02
+    fit.save("out")
+    pd.testing.assert_frame_equal(symnmf.load("out").H, fit.H)
+    assert "Leading columns" in fit.report()
+    smooth = symnmf.nmf(frame, 2, l2=0.1, graph=(None, scipy.sparse.eye(20, k=1)), graph_weight=1e3)
+    assert (smooth.H.std(axis=1) < 0.05 * smooth.H.mean(axis=1).max()).all()
+    triplets = symnmf.svd(frame, 3)
+    assert ((triplets.U * triplets.singular_values) @ triplets.V.T - frame).abs().max(
+        axis=None
+    ) < 1e-4
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_nmf_stands_in_for_scikit_learn_s():
+    check_estimator(symnmf.NMF(2, random_state=0))
+    counts = scipy.sparse.random(60, 40, 0.3, random_state=0)
+    settings = {"alpha_W": 0.002, "l1_ratio": 0.3, "tol": 1e-8, "max_iter": 2000, "random_state": 0}
+    ours, theirs = (kind(1, **settings).fit(counts) for kind in (symnmf.NMF, NMF))
+    np.testing.assert_allclose(ours.components_, theirs.components_, atol=2e-3)
+    np.testing.assert_allclose(ours.transform(counts), theirs.transform(counts), atol=2e-3)
+    assert ours.reconstruction_err_ == pytest.approx(theirs.reconstruction_err_, rel=1e-4)

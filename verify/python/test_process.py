@@ -95,6 +95,8 @@ def test_ranks_with_blocks_of_any_size_give_the_result_of_one(ranks):
             pd.testing.assert_frame_equal(fit.loadings, alone.loadings, atol=1e-3)
             for rows in (s.iloc[mine], scipy.sparse.csr_array(s.to_numpy()[mine])):
                 assert list(symnmf.factor(rows, 4, comm=comm).labels) == list(alone.labels)
+                values = symnmf.svd(rows, 3, comm=comm).singular_values
+                assert np.allclose(values, np.linalg.svd(s)[1][:3], rtol=1e-5)
         assert symnmf.cluster(prices, comm=comm).labels.equals(alone.labels)
         fit.save("out")
         third = np.array_split(prices.to_numpy(), comm.size, axis=1)[comm.rank]

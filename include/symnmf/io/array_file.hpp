@@ -12,7 +12,7 @@ namespace symnmf {
 
 /// FILE or FILE:/dataset, and what the file's first bytes say it is.
 struct Source {
-  enum class Format { text, hdf5, parquet, npy, dat, matrix_market };
+  enum class Format { text, hdf5, parquet, npy, dat, matrix_market, feather };
 
   explicit Source(const std::string& text);
 
@@ -37,6 +37,7 @@ class ArrayFile {
   std::vector<std::string> dates;
   std::vector<int> groups;
   std::vector<std::string> column_names;
+  bool is_frame = false;  ///< `names` are those of its rows, whether these are dates or instruments
 };
 
 /// HDF5, .npy or .dat. An HDF5 file with no dataset named gives the first of `usual` that it has,

@@ -28,7 +28,8 @@ Calendar read_calendar(const std::vector<std::string>& texts, DateOrder order,
 
 /// ISO dates, with the time of day only if some day has several. The stamps must be in order.
 std::vector<std::string> iso_dates(const std::vector<std::int64_t>& stamps);
-/// An instant as the wall clock of an IANA time zone, or of UTC if `zone` is not one, shows it.
+/// An instant as the wall clock of an IANA zone or of one like "+09:00" shows it, with its offset.
+/// Without a zone, it is plain UTC.
 std::string wall_clock(std::int64_t microseconds, const std::string& zone);
 
 }  // namespace symnmf

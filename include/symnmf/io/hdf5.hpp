@@ -46,7 +46,7 @@ class H5Dataset {
   bool whole_numbers = false;
   Index bytes_each = 0;
 
-  /// A block into host memory, converted to float, double or int.
+  /// A block into host memory, converted to float, double or int. Reals get NaN for a fill value.
   template <class T>
   void read(Range row_range, Range col_range, View<T> host) const;
   template <class T>
@@ -62,6 +62,9 @@ class H5Dataset {
   friend class H5Reader;
   H5Handle handle_;
   std::string place_;
+  double gap_ = 0;  ///< the stored number that stands for a missing one, or NaN
+  double scale_ = 1;
+  double offset_ = 0;
 };
 
 /// Each rank opens the file for itself, so reading never communicates. Failures are InputErrors.
@@ -69,6 +72,7 @@ class H5Reader {
  public:
   explicit H5Reader(const std::filesystem::path& path);
 
+  /// Whether there is such a dataset. Throws if there is a link that cannot be opened.
   bool has(const std::string& name) const;
   int dimensions(const std::string& name) const;
   H5Dataset open(const std::string& name) const;

@@ -29,6 +29,12 @@ constexpr auto names_of(ReturnType) { return std::array{"simple", "log"}; }
 enum class Splits { warn, mask };
 constexpr auto names_of(Splits) { return std::array{"warn", "mask"}; }
 
+/// What a stored matrix holds.
+enum class MatrixKind { automatic, similarity, covariance, distance };
+constexpr auto names_of(MatrixKind) {
+  return std::array{"auto", "similarity", "covariance", "distance"};
+}
+
 /// Settles what a file leaves open.
 struct ReadOptions {
   Values values = Values::automatic;
@@ -40,6 +46,9 @@ struct ReadOptions {
   std::string ticker_column = {};
   std::string value_column = {};
   Splits splits = Splits::warn;
+  std::string where = {};     ///< COLUMN=VALUE, or several with commas between
+  std::string encoding = {};  ///< of text, as iconv names it; empty for UTF-8
+  Index horizon = 1;          ///< observations that are compounded into one return
 };
 
 constexpr Index most_instruments = 100'000'000;

@@ -3,11 +3,17 @@
 
 namespace symnmf {
 
-std::unique_ptr<Panel> read_parquet_panel(const Comm&, const std::filesystem::path& path,
-                                          const ReadOptions&) {
+void read_arrow_records(const std::filesystem::path& path,
+                        const std::function<bool(const Record&)>&) {
   throw InputError(path.string() +
-                   " is Parquet, and this symnmf was built without Apache Arrow. "
+                   " is Parquet or Feather, and this symnmf was built without Apache Arrow. "
                    "Rebuild with it (see docs/install.md), or save the table as CSV or HDF5");
+}
+
+std::unique_ptr<Panel> read_arrow_panel(const Comm&, const std::filesystem::path& path,
+                                        const ReadOptions&) {
+  read_arrow_records(path, {});
+  return {};
 }
 
 }  // namespace symnmf

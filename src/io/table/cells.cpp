@@ -17,9 +17,8 @@ constexpr std::array<std::string_view, 3> wide_spaces{"\u00A0", "\u202F", "\u200
 bool is_missing_mark(std::string_view cell) {
   if (cell.starts_with('#')) return true;  // #N/A, #VALUE!, #DIV/0! and their translations
   if (cell.size() > 6) return cell == "missing";
+  if (cell.find_first_not_of(".-?") == npos || cell == "\u2013" || cell == "\u2014") return true;
   const std::string word = folded(cell);
-  if (word.empty())
-    return cell.find_first_not_of(".-?") == npos || cell == "\u2013" || cell == "\u2014";
   return word == "na" || word == "nan" || word == "null" || word == "none" || word == "nd" ||
          word == "nil";
 }
@@ -115,7 +114,9 @@ std::string folded(std::string_view name) {
   for (const unsigned char c : name) {
     if (std::isalnum(c) != 0) word += static_cast<char>(std::tolower(c));
   }
-  return word;
+  const bool foreign =
+      std::any_of(name.begin(), name.end(), [](unsigned char c) { return c > 127; });
+  return word.empty() && foreign ? std::string(name) : word;
 }
 
 std::string_view trimmed(std::string_view text) {

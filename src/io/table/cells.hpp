@@ -17,7 +17,8 @@ enum class CellKind { blank, missing, number, date, text };
 CellKind kind_of(std::string_view cell);
 bool is_whole_number(std::string_view cell);
 
-/// Lower-case letters and digits alone: "Adj. Close" gives "adjclose".
+/// Lower-case letters and digits alone: "Adj. Close" gives "adjclose". A name in another script
+/// stays.
 std::string folded(std::string_view name);
 std::string_view trimmed(std::string_view text);
 

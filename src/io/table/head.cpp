@@ -27,12 +27,12 @@ struct HeadRow {
 using HeadRows = std::vector<HeadRow>;
 
 /// A few hundred rows, or fewer when they are long, or more when a late listing comes first.
-HeadRows first_rows(const std::filesystem::path& path, char delimiter) {
+HeadRows first_rows(const TableSource& source, char delimiter) {
   HeadRows rows;
   Index cells = 0;
   Index numbers = 0;
   std::size_t bytes = 0;
-  read_records(path, delimiter, [&](const Record& record) {
+  read_records(source, delimiter, [&](const Record& record) {
     HeadRow row{record.line, {record.cells.begin(), record.cells.end()}, {}};
     for (const std::string_view cell : record.cells) {
       row.kinds.push_back(kind_of(cell));
@@ -50,14 +50,14 @@ HeadRows first_rows(const std::filesystem::path& path, char delimiter) {
 }
 
 /// The delimiter that cuts the rows into the most numbers and the least text.
-std::pair<char, HeadRows> best_delimiter(const std::filesystem::path& path) {
+std::pair<char, HeadRows> best_delimiter(const TableSource& source) {
   std::pair<char, HeadRows> best{',', {}};
   double best_share = -1;
   std::exception_ptr failure;
   for (const char delimiter : {',', ';', '\t', '|', ' '}) {
     HeadRows rows;
     try {
-      rows = first_rows(path, delimiter);
+      rows = first_rows(source, delimiter);
     } catch (const InputError&) {  // the wrong delimiter makes a wide row one oversized cell
       if (!failure) failure = std::current_exception();
       continue;
@@ -100,7 +100,12 @@ bool numeric_header(const HeadRow& row, const HeadRow& next) {
   };
   if (!whole(row) || (looks_like_date(row.cells[0]) && looks_like_date(next.cells[0])))
     return false;
-  return !whole(next) || (row.cells[0].empty() && !next.cells[0].empty()) ||
+  Index counted = 0;
+  const bool counts =
+      row.width() > 3 && std::all_of(row.cells.begin(), row.cells.end(), [&](const auto& cell) {
+        return cell == std::to_string(counted++);
+      });
+  return counts || !whole(next) || (row.cells[0].empty() && !next.cells[0].empty()) ||
          looks_like_date(row.cells[1]);
 }
 
@@ -251,6 +256,12 @@ Column::Kind kind_of_column(const HeadRows& rows, std::size_t c, const std::stri
   return rises || falls ? Column::Kind::counter : Column::Kind::number;
 }
 
+bool mostly_repeats(const HeadRows& rows, std::size_t c) {
+  std::set<std::string_view> distinct;
+  for (const HeadRow& row : rows) distinct.insert(row.cells[c]);
+  return 3 * distinct.size() <= rows.size();
+}
+
 bool has_fractions(const HeadRows& rows, std::size_t c) {
   return std::any_of(rows.begin(), rows.end(), [&](const HeadRow& row) {
     const std::string& cell = row.cells[c];
@@ -261,14 +272,15 @@ bool has_fractions(const HeadRows& rows, std::size_t c) {
 
 }  // namespace
 
-TableHead read_head(const std::filesystem::path& path) {
+TableHead read_head(const TableSource& source) {
+  const double bytes = text_size(source);
   char delimiter = 0;
   std::vector<HeadRow> rows;
-  std::tie(delimiter, rows) = best_delimiter(path);
-  const Sections sections = find_sections(rows, path.string());
+  std::tie(delimiter, rows) = best_delimiter(source);
+  const Sections sections = find_sections(rows, source.name());
   if (sections.first_data >= rows.size())
-    throw InputError(path.string() + " has no rows of numbers");
-  TableHead head{delimiter, named_columns(sections), rows[sections.first_data].line, {}};
+    throw InputError(source.name() + " has no rows of numbers");
+  TableHead head{delimiter, named_columns(sections), rows[sections.first_data].line, {}, bytes};
   rows.erase(rows.begin(), rows.begin() + static_cast<std::ptrdiff_t>(sections.first_data));
 
   const auto never_filled = [&](Index c) {
@@ -298,6 +310,7 @@ TableHead read_head(const std::filesystem::path& path) {
     head.columns[c].kind =
         margin ? Column::Kind::counter : kind_of_column(rows, c, head.columns[c].name);
     head.columns[c].fractional = has_fractions(rows, c);
+    head.columns[c].repeats = head.columns[c].kind == Column::Kind::date && mostly_repeats(rows, c);
   }
   for (HeadRow& row : rows) head.sample.push_back(std::move(row.cells));
   return head;

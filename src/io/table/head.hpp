@@ -2,10 +2,10 @@
 
 // What the first rows of a text file say about it: the delimiter, the header and the columns.
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
+#include "src/io/source/bytes.hpp"
 #include "src/io/table/layout.hpp"
 
 namespace symnmf {
@@ -16,8 +16,9 @@ struct TableHead {
   Index first_data_line = 1;
   /// The first rows of data, each with a cell for every column.
   std::vector<std::vector<std::string>> sample;
+  double bytes = 0;  ///< about so many, in the whole text
 };
 
-TableHead read_head(const std::filesystem::path& path);
+TableHead read_head(const TableSource& source);
 
 }  // namespace symnmf

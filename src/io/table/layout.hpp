@@ -2,9 +2,11 @@
 
 // Which columns of a table mean what. Text tables and Parquet share these rules.
 
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "src/io/table/fields.hpp"
 #include "symnmf/io/read_options.hpp"
 
 namespace symnmf {
@@ -18,6 +20,9 @@ struct Column {
   Kind kind = Kind::number;
   std::string field;        ///< "Close" and the like, from a second header row
   bool fractional = false;  ///< has numbers that are not whole
+  bool repeats = false;     ///< dates that each stand on several rows
+  bool is_index = false;    ///< as the file itself says, and so never values
+  bool is_time_of_day = false;
 };
 
 struct TableLayout {
@@ -33,10 +38,19 @@ struct TableLayout {
   std::vector<std::string> headings;
   Values hint = Values::automatic;
   std::string description;
+  std::vector<std::pair<Index, std::string>> conditions;  ///< of --where
+  /// What only an option can settle. With any, the rest is a guess.
+  std::vector<std::string> questions;
 };
 
-/// `fallback` is the form of a table that has neither names nor dates.
-TableLayout choose_layout(std::vector<Column> columns, const ReadOptions& options, Layout fallback,
-                          const std::string& file);
+struct TableColumns {
+  std::vector<Column> columns;
+  std::function<FirstValues(Index)> first_values;
+  std::string file;
+  Layout fallback = Layout::time_by_instruments;  ///< the form of a table without names or dates
+  bool one_instrument = false;                    ///< it is then long, with no ticker
+};
+
+TableLayout choose_layout(TableColumns table, const ReadOptions& options);
 
 }  // namespace symnmf

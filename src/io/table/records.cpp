@@ -4,11 +4,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
-#include <fstream>
 #include <vector>
 
-#include "src/core/call_scope.hpp"
 #include "src/io/table/cells.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/timer.hpp"
@@ -36,7 +33,7 @@ class RecordQueue {
     if (bytes.find('\0') != std::string_view::npos) {
       throw InputError(name_ +
                        " is not UTF-8 text: it has zero bytes, as UTF-16 and binary files "
-                       "do. From a spreadsheet, save it as CSV UTF-8");
+                       "do. If it is text, give its encoding, such as --encoding utf-16");
     }
     quotes_ = quotes_ || bytes.find('"') != std::string_view::npos;
     while (!bytes.empty()) {
@@ -138,23 +135,23 @@ class RecordQueue {
 
 }  // namespace
 
-void read_records(const std::filesystem::path& path, char delimiter,
+void read_records(const TableSource& source, char delimiter,
                   const std::function<bool(const Record&)>& visit) {
   const Charge charge(Activity::io);
-  std::ifstream in(path, std::ios::binary);
-  if (!in) throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
-  RecordQueue queue(path.string(), delimiter);
-  std::string buffer(1 << 15, '\0');
-  for (bool first = true; in; first = false) {
-    in.read(buffer.data(), std::ssize(buffer));
-    std::string_view bytes(buffer.data(), in.gcount());
-    if (first && bytes.starts_with("\uFEFF")) bytes.remove_prefix(3);
-    heed_stop();
-    queue.feed(bytes);
-    if (!queue.drain(visit)) return;
-  }
-  if (in.bad())
-    throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+  RecordQueue queue(source.name(), delimiter);
+  bool first = true;
+  bool wanted = true;
+  read_text(source, [&](std::string_view bytes) {
+    if (std::exchange(first, false) && bytes.starts_with("\uFEFF")) bytes.remove_prefix(3);
+    // In small pieces, so that a reader of the first rows pays for little more.
+    for (; wanted && !bytes.empty();
+         bytes.remove_prefix(std::min<std::size_t>(bytes.size(), 4096))) {
+      queue.feed(bytes.substr(0, 4096));
+      wanted = queue.drain(visit);
+    }
+    return wanted;
+  });
+  if (!wanted) return;
   queue.finish();
   queue.drain(visit);
 }

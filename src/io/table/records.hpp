@@ -1,11 +1,10 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <span>
 #include <string_view>
 
-#include "symnmf/core/view.hpp"
+#include "src/io/source/bytes.hpp"
 
 namespace symnmf {
 
@@ -19,8 +18,8 @@ struct Record {
   bool terminated = true;  ///< false if the file ends without a line break
 };
 
-/// Streams the rows of a UTF-8 file, blank ones included, until `visit` returns false.
-void read_records(const std::filesystem::path& path, char delimiter,
+/// Streams the rows of a file, blank ones included, until `visit` returns false.
+void read_records(const TableSource& source, char delimiter,
                   const std::function<bool(const Record&)>& visit);
 
 }  // namespace symnmf

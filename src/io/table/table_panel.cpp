@@ -27,6 +27,7 @@ void TablePanel::read(Range rows, View<double> host) const {
 
 Index Dictionary::number(std::string_view text) {
   if (last_ >= 0 && texts[last_] == text) return last_;
+  if (last_ + 1 < std::ssize(texts) && texts[last_ + 1] == text) return ++last_;
   const auto [entry, added] = numbers_.try_emplace(std::string(text), std::ssize(texts));
   if (added) texts.emplace_back(text);
   return last_ = entry->second;

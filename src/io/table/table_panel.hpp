@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "src/io/table/layout.hpp"
+#include "src/io/table/records.hpp"
 #include "symnmf/io/panel.hpp"
 
 namespace symnmf {
@@ -50,10 +51,16 @@ class LongBuilder {
 /// Throws unless the ranks of this node can hold their shares of so many values. Not collective.
 void require_table_memory(const Comm& comm, double values, const std::string& file);
 
-/// Neither communicates.
-std::unique_ptr<Panel> read_text_panel(const Comm& comm, const std::filesystem::path& path,
+/// These three do not communicate. Arrow's are of Parquet or Feather.
+std::unique_ptr<Panel> read_text_panel(const Comm& comm, const TableSource& source,
                                        const ReadOptions& options);
-std::unique_ptr<Panel> read_parquet_panel(const Comm& comm, const std::filesystem::path& path,
-                                          const ReadOptions& options);
+std::unique_ptr<Panel> read_arrow_panel(const Comm& comm, const std::filesystem::path& path,
+                                        const ReadOptions& options);
+void read_arrow_records(const std::filesystem::path& path,
+                        const std::function<bool(const Record&)>& visit);
+/// Collective.
+std::unique_ptr<Panel> read_folder_panel(const Comm& comm, const std::string& folder,
+                                         const std::vector<TableSource>& files,
+                                         const ReadOptions& options);
 
 }  // namespace symnmf

@@ -11,13 +11,15 @@ namespace {
 
 class TextMatrix : public ArrayFile {
  public:
-  TextMatrix(const Comm& comm, const std::filesystem::path& path, Decimal decimal, bool symmetric) {
-    place = path.string();
-    TableHead head = read_head(path);
+  TextMatrix(const Comm& comm, const TableSource& source, Decimal decimal, bool symmetric) {
+    place = source.name();
+    TableHead head = read_head(source);
     const TableLayout layout = layout_of(head, symmetric);
     column_names = layout.headings;
     cols = std::ssize(layout.values);
-    TextTable table(path, std::move(head), layout, decimal);
+    TextTable table(source, std::move(head), layout, decimal);
+    if (!table.layout().questions.empty())
+      throw InputError(place + ": " + table.layout().questions[0]);
     description = table.description();
     Index height = symmetric || comm.size() == 1 ? most_instruments : 0;
     if (height == 0) table.for_rows([&](const Record&) { ++height; });
@@ -76,9 +78,9 @@ class TextMatrix : public ArrayFile {
 
 }  // namespace
 
-std::unique_ptr<ArrayFile> open_text_matrix(const Comm& comm, const std::filesystem::path& path,
+std::unique_ptr<ArrayFile> open_text_matrix(const Comm& comm, const TableSource& source,
                                             Decimal decimal, bool symmetric) {
-  return std::make_unique<TextMatrix>(comm, path, decimal, symmetric);
+  return std::make_unique<TextMatrix>(comm, source, decimal, symmetric);
 }
 
 }  // namespace symnmf

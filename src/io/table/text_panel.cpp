@@ -18,19 +18,6 @@ std::vector<double> numbers_in(const TextTable& table, const Record& record, Ran
   return line;
 }
 
-std::string_view key_in(const TextTable& table, const Record& record, Index column,
-                        const char* what) {
-  if (record.cells[column].empty())
-    throw InputError(fmt::format("{}: the {} is blank", table.place(record), what));
-  return record.cells[column];
-}
-
-std::string date_in(const TextTable& table, const Record& record) {
-  std::string date(key_in(table, record, table.layout().date, "date"));
-  if (table.layout().time >= 0) date.append(" ").append(record.cells[table.layout().time]);
-  return date;
-}
-
 std::unique_ptr<TablePanel> read_wide_text(const Comm& comm, TextTable& table, DateOrder order,
                                            const std::string& file) {
   const TableLayout& layout = table.layout();
@@ -45,7 +32,7 @@ std::unique_ptr<TablePanel> read_wide_text(const Comm& comm, TextTable& table, D
       throw InputError(fmt::format("{}: more than the limit of {} observations",
                                    table.place(record), most_observations));
     }
-    if (layout.date >= 0) dates.push_back(date_in(table, record));
+    if (layout.date >= 0) dates.emplace_back(table.date(record));
     panel->lines.push_back(numbers_in(table, record, panel->mine));
   });
   panel->calendar = read_calendar(dates, order, file);
@@ -60,8 +47,7 @@ std::unique_ptr<TablePanel> read_rows_text(const Comm& comm, TextTable& table, D
   panel->calendar = read_calendar(layout.headings, order, file);
   table.for_rows([&](const Record& record) {
     ++panel->instruments;
-    if (layout.ticker >= 0)
-      panel->names.emplace_back(key_in(table, record, layout.ticker, "ticker"));
+    if (layout.ticker >= 0) panel->names.emplace_back(table.ticker(record));
   });
   panel->mine = comm.partition(panel->instruments).mine();
   Index row = 0;
@@ -79,8 +65,7 @@ std::unique_ptr<TablePanel> read_long_text(const Comm& comm, TextTable& table, D
   const auto for_entries = [&](const auto& visit) {
     table.for_rows([&](const Record& record) {
       if (layout.own_dates.empty())
-        visit(record, date_in(table, record), key_in(table, record, layout.ticker, "ticker"),
-              layout.values[0]);
+        visit(record, table.date(record), table.ticker(record), layout.values[0]);
       for (std::size_t i = 0; i < layout.own_dates.size(); ++i) {
         const std::string_view date = record.cells[layout.own_dates[i]];
         if (std::isnan(read_number(date, false).value_or(0))) continue;  // its dates have run out
@@ -98,8 +83,14 @@ std::unique_ptr<TablePanel> read_long_text(const Comm& comm, TextTable& table, D
   for_entries([&](const Record& record, std::string_view date, std::string_view ticker,
                   Index column) {
     if (builder.owns(ticker) && !builder.add_value(date, ticker, table.number(record, column))) {
-      throw InputError(fmt::format("{}: a duplicate row gives {} a second, different value on {}",
-                                   table.place(record), ticker, date));
+      const std::string fault =
+          fmt::format("{}: a duplicate row gives {} a second, different value on {}",
+                      table.place(record), ticker, date);
+      const std::string condition =
+          table.condition_that_parts(std::string(date), std::string(ticker));
+      throw InputError(condition.empty()
+                           ? fault
+                           : fault + "; pick one kind of row, as with --where " + condition);
     }
   });
   return builder.finish(order, file);
@@ -107,15 +98,14 @@ std::unique_ptr<TablePanel> read_long_text(const Comm& comm, TextTable& table, D
 
 }  // namespace
 
-std::unique_ptr<Panel> read_text_panel(const Comm& comm, const std::filesystem::path& path,
+std::unique_ptr<Panel> read_text_panel(const Comm& comm, const TableSource& source,
                                        const ReadOptions& options) {
-  const std::string file = path.string();
-  TableHead head = read_head(path);
-  TableLayout layout = choose_layout(head.columns, options, Layout::time_by_instruments, file);
+  const std::string file = source.name();
+  TextTable table = open_text_table(source, options, false);
+  const TableLayout& layout = table.layout();
   const auto read = layout.form == Layout::long_form || !layout.own_dates.empty() ? read_long_text
                     : layout.form == Layout::instruments_by_time                  ? read_rows_text
                                                                                   : read_wide_text;
-  TextTable table(path, std::move(head), std::move(layout), options.decimal);
   require_table_memory(comm, table.estimated_values(), file);
   std::unique_ptr<Panel> panel = read(comm, table, options.date_order, file);
   panel->hint = table.layout().hint;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <map>
+#include <set>
 
 #include "src/io/table/cells.hpp"
 #include "symnmf/core/error.hpp"
@@ -36,6 +38,7 @@ struct MarkEvidence {
 };
 
 bool names_a_total(std::string_view cell) {
+  if (!cell.empty() && std::isdigit(static_cast<unsigned char>(cell[0])) != 0) return false;
   const std::string word = folded(cell);
   return word.starts_with("total") || word == "grandtotal" || word == "average" || word == "mean" ||
          word == "sum";
@@ -43,9 +46,8 @@ bool names_a_total(std::string_view cell) {
 
 }  // namespace
 
-TextTable::TextTable(std::filesystem::path path, TableHead head, TableLayout layout,
-                     Decimal decimal)
-    : path_(std::move(path)), head_(std::move(head)), layout_(std::move(layout)) {
+TextTable::TextTable(TableSource source, TableHead head, TableLayout layout, Decimal decimal)
+    : source_(std::move(source)), head_(std::move(head)), layout_(std::move(layout)) {
   decimal_comma_ = decimal == Decimal::automatic ? uses_decimal_comma() : decimal == Decimal::comma;
 }
 
@@ -68,10 +70,62 @@ bool TextTable::uses_decimal_comma() {
   const bool comma = evidence.either.find(',') != std::string::npos;
   if (!evidence.unmarked) return comma;
   if (head_.delimiter == ',' && !comma) return false;
-  throw InputError(fmt::format(
-      "{}: in numbers such as '{}' the mark could be a decimal or a thousands mark; give --decimal "
-      "point or --decimal comma",
-      path_.string(), evidence.either));
+  layout_.questions.push_back(
+      fmt::format("in numbers such as '{}' the mark could be a decimal or a thousands mark; give "
+                  "--decimal point or --decimal comma",
+                  evidence.either));
+  return false;
+}
+
+bool TextTable::move_to(const TableSource& source) {
+  bool same = false;
+  Index rows = 0;
+  read_records(source, head_.delimiter, [&](const Record& record) {
+    if (record.line + 1 == head_.first_data_line) same = is_header(record);
+    return (rows = record.line) < head_.first_data_line;
+  });
+  same = same && rows >= head_.first_data_line;
+  if (same) source_ = source;
+  return same;
+}
+
+bool TextTable::is_header(const Record& record) const {
+  return std::equal(
+      record.cells.begin(), record.cells.end(), head_.columns.begin(), head_.columns.end(),
+      [](std::string_view cell, const Column& column) { return cell == column.name; });
+}
+
+std::string_view TextTable::key(const Record& record, Index column, const char* what) const {
+  if (!record.cells[column].empty()) return record.cells[column];
+  throw InputError(fmt::format("{}: the {} is blank", place(record), what));
+}
+
+std::string_view TextTable::date(const Record& record) {
+  const std::string_view day = key(record, layout_.date, "date");
+  return layout_.time < 0
+             ? day
+             : date_and_time_.assign(day).append(" ").append(record.cells[layout_.time]);
+}
+
+std::string TextTable::condition_that_parts(const std::string& day, const std::string& name) {
+  std::vector<std::map<std::string, Index>> counts(head_.columns.size());
+  std::vector<std::set<std::string>> among_them(counts.size());
+  if (layout_.ticker < 0) return "";
+  for_rows([&](const Record& record) {
+    for (std::size_t c = 0; c < counts.size(); ++c) {
+      if (head_.columns[c].kind != Column::Kind::text || counts[c].size() > 100) continue;
+      ++counts[c][std::string(record.cells[c])];
+      if (ticker(record) == name && date(record) == day) among_them[c].emplace(record.cells[c]);
+    }
+  });
+  for (std::size_t c = 0; c < counts.size(); ++c) {
+    if (among_them[c].size() < 2) continue;
+    const auto commonest =
+        std::max_element(counts[c].begin(), counts[c].end(),
+                         [](const auto& a, const auto& b) { return a.second < b.second; });
+    return head_.columns[c].name + "=" + commonest->first;
+  }
+  return "";
 }
 
 std::string TextTable::description() const {
@@ -91,13 +145,12 @@ double TextTable::estimated_values() const {
     for (const std::string& cell : row)
       bytes += static_cast<double>(std::max<std::size_t>(cell.size() + 1, 6));
   }
-  const double rows = static_cast<double>(std::filesystem::file_size(path_)) / bytes *
-                      static_cast<double>(head_.sample.size());
+  const double rows = head_.bytes / bytes * static_cast<double>(head_.sample.size());
   return rows * static_cast<double>(layout_.values.size());
 }
 
 std::string TextTable::place(const Record& record) const {
-  return fmt::format("{}, line {}", path_.string(), record.line);
+  return fmt::format("{}, line {}", source_.name(), record.line);
 }
 
 double TextTable::number(const Record& record, Index column) const {
@@ -125,10 +178,7 @@ TextTable::RowKind TextTable::classify(const Record& record, bool after_blank) c
   const std::string_view label = key >= 0 && key < std::ssize(cells) ? cells[key] : "";
   const auto filled = [](std::string_view cell) { return !cell.empty(); };
   if (std::none_of(cells.begin(), cells.end(), filled)) return RowKind::blank;
-  if (std::equal(cells.begin(), cells.end(), head_.columns.begin(), head_.columns.end(),
-                 [](std::string_view cell, const Column& column) { return cell == column.name; })) {
-    return RowKind::header;
-  }
+  if (is_header(record)) return RowKind::header;
   if (layout_.date >= 0 && names_a_total(label)) return RowKind::text;
   if (cells[0].starts_with("# ")) return RowKind::text;
   bool texts = false;
@@ -166,7 +216,7 @@ void TextTable::check_width(const Record& record) const {
 void TextTable::for_rows(const std::function<void(const Record&)>& visit) {
   bool after_blank = false;
   Index text_line = 0;  // where the table seemed to end
-  read_records(path_, head_.delimiter, [&](const Record& record) {
+  read_records(source_, head_.delimiter, [&](const Record& record) {
     if (record.line < head_.first_data_line) return true;
     const RowKind kind = classify(record, after_blank);
     if (kind == RowKind::data) {
@@ -174,10 +224,14 @@ void TextTable::for_rows(const std::function<void(const Record&)>& visit) {
         throw InputError(
             fmt::format("{}, line {}: text interrupts the table, and numbers with no header "
                         "follow on line {}; remove one or the other",
-                        path_.string(), text_line, record.line));
+                        source_.name(), text_line, record.line));
       }
       check_width(record);
-      visit(record);
+      if (std::all_of(layout_.conditions.begin(), layout_.conditions.end(),
+                      [&](const auto& condition) {
+                        return record.cells[condition.first] == condition.second;
+                      }))
+        visit(record);
     } else if (kind == RowKind::header) {
       const bool repeated = record.cells.back() == head_.columns.back().name &&
                             record.cells[0] == head_.columns[0].name;

@@ -14,7 +14,7 @@ import pandas as pd
 from pandas.api.types import is_any_real_numeric_dtype, is_integer_dtype
 
 DATE_HEADING = re.compile(r".*(date|dt|day|month|period|time|timestamp|yyyymm)", re.IGNORECASE)
-NAMES_A_COLUMN = ("date_column", "ticker_column", "value_column")
+NAMES_A_COLUMN = ("date_column", "ticker_column", "value_column", "where")
 
 
 def is_path(value: object) -> bool:
@@ -56,7 +56,7 @@ def numbers_of(values: Any) -> np.ndarray:
 
 def read_parquet(path: str) -> pd.DataFrame:
     try:
-        return pd.read_parquet(Path(path))
+        return (pd.read_feather if path.endswith(".feather") else pd.read_parquet)(Path(path))
     except OSError as error:
         raise ValueError(f"cannot read {path}: {error}") from None
 
@@ -126,7 +126,7 @@ class Inputs:
     def series(self, given: Any, options: dict[str, object]) -> object:
         whole = is_path(given)
         if whole:
-            if not os.fsdecode(given).endswith((".parquet", ".pq")):
+            if not os.fsdecode(given).endswith((".parquet", ".pq", ".feather")):
                 return os.fsencode(given)
             given = read_parquet(os.fsdecode(given))
         if isinstance(given, pd.Series):
@@ -140,6 +140,12 @@ class Inputs:
             return self.through_reader(given, whole)
         layout = options.get("layout", b"auto")
         dates_across = isinstance(given.columns, pd.DatetimeIndex | pd.PeriodIndex)
+        dates_across |= str(given.index.name).lower() in (
+            "permno",
+            "ticker",
+            "symbol",
+            "instrument",
+        )
         if layout == b"instruments-by-time" or (layout == b"auto" and dates_across):
             options["layout"] = b"instruments-by-time"
             instruments, times = given.index, given.columns

@@ -16,6 +16,8 @@ DEBIAN_PACKAGES = {
     "libhwy": "libhwy-dev",
     "libfmt": "libfmt-dev",
     "libcsv": "libcsv-dev",
+    "libminizip": "libminizip1",
+    "libexpat": "libexpat1",
     "libdate": "libhowardhinnant-date-dev",
     "libz": "zlib1g",
 }

@@ -3,4 +3,4 @@
 import re
 
 # The apostrophe that keeps a spreadsheet from running a ticker as a formula.
-FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@\t\r])")
+FORMULA_GUARD = re.compile(r"^'(?=[' \n]*[=+\-@\t\r])")

@@ -25,7 +25,7 @@ class Symnmf(CMakePackage, CudaPackage):
     depends_on("cli11@2.1")
     depends_on("fmt@9.1 +pic")
     depends_on("date +tz +shared tzdb=system")
-    for library in ("nlohmann-json", "random123", "libcsv", "zlib-api"):
+    for library in ("nlohmann-json", "random123", "libcsv", "minizip", "expat", "zlib-api"):
         depends_on(library)
     depends_on("arrow@19: +parquet", when="+parquet")
     for module in ("python@3.11:", "py-h5py", "py-matplotlib"):  # for the report

@@ -1,0 +1,48 @@
+#include "src/io/table/columns.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "src/io/table/table_panel.hpp"
+#include "symnmf/core/error.hpp"
+
+namespace symnmf {
+
+TableSource table_source(const Source& source, const std::string& encoding) {
+  return {source.path, encoding, source.dataset.empty() ? "" : source.dataset.substr(1)};
+}
+
+char steadiest_delimiter(const TableSource& source) {
+  text_size(source);
+  std::pair<double, char> best{0, ','};
+  for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
+    std::map<std::size_t, double> rows_by_width;
+    try {
+      read_records(source, delimiter, [&](const Record& record) {
+        if (record.cells.size() > 1)
+          rows_by_width[record.cells.size()] += delimiter == ' ' ? 0.4 : 1;
+        return record.line < 300;
+      });
+    } catch (const InputError&) {  // the wrong delimiter makes a wide row one oversized cell
+      continue;
+    }
+    for (const auto& [width, rows] : rows_by_width)
+      best = rows > best.first ? std::pair(rows, delimiter) : best;
+  }
+  return best.second;
+}
+
+void for_listed_rows(const Source& source, const std::string& encoding,
+                     const std::function<bool(const Record&)>& visit) {
+  if (source.format == Source::Format::parquet || source.format == Source::Format::feather)
+    return read_arrow_records(source.path, visit);
+  const TableSource text = table_source(source, encoding);
+  read_records(text, steadiest_delimiter(text), [&](const Record& record) {
+    const auto filled = std::count_if(record.cells.begin(), record.cells.end(),
+                                      [](auto cell) { return !cell.empty(); });
+    return record.cells.size() < 2 || filled == 0 || record.cells[0].starts_with("# ") ||
+           visit(record);
+  });
+}
+
+}  // namespace symnmf
