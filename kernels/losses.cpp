@@ -36,7 +36,7 @@ SYMNMF_PORTABLE double loss_at(float a, float p, const LossRule& rule) {
   const double miss = fabs(static_cast<double>(a) - p);
   if (rule.loss == Loss::mse) return miss * miss / 2;
   if (rule.loss == Loss::kl) return (a > 0 ? a * (logf(a / larger(p, rule.width)) - 1.0) : 0) + p;
-  const double inner = smaller<double>(miss, rule.width);
+  const auto inner = smaller<double>(miss, rule.width);
   return inner * (miss - inner / 2) / (rule.loss == Loss::mae ? rule.width : 1);
 }
 

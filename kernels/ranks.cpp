@@ -12,10 +12,11 @@ struct TeamRanks {
   Index length;  ///< of the copy: a power of two
   Out spill;     ///< holds the copies when they do not fit in scratch
 
-  /// How many of the sorted values are under `value` or, with `equal`, not over it.
-  SYMNMF_PORTABLE Index count_below(const float* sorted, float value, bool equal) const {
+  /// How many of the first `count` sorted values are under `value` or, with `equal`, not over it.
+  SYMNMF_PORTABLE Index count_below(const float* sorted, Index count, float value,
+                                    bool equal) const {
     Index low = 0;
-    for (Index high = length; low < high;) {
+    for (Index high = count; low < high;) {
       const Index middle = (low + high) / 2;
       const bool below = equal ? sorted[middle] <= value : sorted[middle] < value;
       low = below ? middle + 1 : low;
@@ -30,6 +31,7 @@ struct TeamRanks {
         spill.data != nullptr
             ? &spill(i, 0)
             : static_cast<float*>(team.team_scratch(0).get_shmem(length * sizeof(float)));
+    const int count = team_count(team, x.cols, [&](Index j) { return !missing(x(i, j)); });
     team_for(team, length,
              [&](Index j) { sorted[j] = j < x.cols && !missing(x(i, j)) ? x(i, j) : INFINITY; });
     team.team_barrier();
@@ -48,7 +50,8 @@ struct TeamRanks {
     team_for(team, x.cols, [&](Index j) {
       const float value = x(i, j);
       if (missing(value)) return;
-      const Index twice = count_below(sorted, value, false) + count_below(sorted, value, true) + 1;
+      const Index twice =
+          count_below(sorted, count, value, false) + count_below(sorted, count, value, true) + 1;
       x(i, j) = 0.5F * static_cast<float>(twice);
     });
   }

@@ -52,8 +52,9 @@ class Study:
         return self.work / "market.h5"
 
     def million(self) -> Iterator[Check]:
-        tpdm = self.release("cluster", "planted:1000000", "--measure", "tpdm")
-        yield "The release's million by TPDM, s", tpdm and tpdm["seconds"]["total"], 0, np.inf
+        theirs = self.release("cluster", "planted:1000000", "--measure", "tpdm")
+        tpdm = theirs["seconds"]["total"] if theirs else None
+        yield "The release's million by TPDM, s", tpdm, 0, np.inf
         for name, deck in (("default", []), ("|Pearson|", PEARSON)):
             tenth, run = (
                 self.ours("cluster", f"planted:{n}", *SAMPLED, *deck) for n in (10**5, 10**6)
@@ -63,7 +64,7 @@ class Study:
             yield "ARI", run["ari_vs_truth"], 0.97, 1
             yield "GB", run["peak_memory_bytes"] / 1e9, 0, 3
             yield "s", seconds, 0, np.inf
-            yield "over the release's TPDM", tpdm and seconds / tpdm["seconds"]["total"], 0, 2
+            yield "over the release's TPDM", tpdm and seconds / tpdm, 0, 2
             yield "over a tenth of the instruments", seconds / tenth["seconds"]["total"], 0, 11
 
     def accuracy(self) -> Iterator[Check]:
@@ -98,7 +99,7 @@ class Study:
         deck = self.work / "stream.toml"  # the release has that rule alone
         deck.write_text(Path(STREAM[1]).read_text().replace("membership-rule", "#"))
         five = self.release(*line[:2], "--config", deck, "-T", 2160)
-        theirs = five and five["seconds"]["total"] / 5
+        theirs = five["seconds"]["total"] / 5 if five else None
         seconds = self.ours(*line, *SAMPLED)["seconds"]["total"]
         signals = pd.read_csv(self.out / "signals.csv", keep_default_na=False)
         yield "The paper's monitor: s a window in the release, from five", theirs, 0, np.inf

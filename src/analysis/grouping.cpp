@@ -172,6 +172,7 @@ Grouping thin_out(const Comm& comm, Space& space, const Grouping& grouping, Inde
     const Index at_once = std::min(thinned.k < 48 ? 1 : thinned.k / 12, thinned.k - fewest);
     const auto dissolved = [&](const std::vector<int>& clusters) {
       std::vector<std::array<int, 2>> pairs;
+      pairs.reserve(clusters.size());
       for (const int c : clusters) pairs.push_back({thinned.k == 2 ? 1 - c : -1, c});
       return without_clusters(thinned, pairs, at_once);
     };

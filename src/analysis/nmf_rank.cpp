@@ -33,7 +33,7 @@ HeldOutCurve cross_validate_nmf(const Comm& comm, const RowSource& source, const
     progress.update("k = " + std::to_string(k));
   };
   // Doubling brackets the best rank, and halving the wider side closes in on it.
-  const Index most = std::min<Index>({source.rows.n, source.cols, 256});
+  const auto most = std::min<Index>({source.rows.n, source.cols, 256});
   attempt(1);
   while (curve.k < most && curve.k == curve.losses.rbegin()->first)
     attempt(std::min(2 * curve.k, most));

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "src/io/groups.hpp"
 #include "src/io/table/cells.hpp"
 #include "src/io/table/columns.hpp"
 #include "src/io/table/table_panel.hpp"
@@ -17,22 +18,43 @@ namespace {
 
 using Cells = std::span<const std::string_view>;
 
-bool heads_links(Cells cells) {
-  static const std::set<std::string> words{"source", "from",  "src",     "u",   "i",
-                                           "a",      "node1", "ticker1", "row", "level0"};
-  return cells.size() == 3 ? !read_number(cells[2], false) && !read_number(cells[2], true)
-                           : words.contains(folded(cells[0])) && cells[0].size() > 1;
+/// The columns of the source, the target and perhaps the weight, if the row is headed so.
+std::vector<std::size_t> headed_columns(Cells cells) {
+  const std::array<std::set<std::string>, 3> words{
+      {{"source", "from", "src", "node1", "ticker1", "level0"},
+       {"target", "to", "dst", "node2", "ticker2", "level1"},
+       {"weight", "value", "similarity", "correlation", "0"}}};
+  std::vector<std::size_t> columns;
+  for (const auto& wanted : words) {
+    const auto found = std::find_if(cells.begin(), cells.end(),
+                                    [&](auto cell) { return wanted.contains(folded(cell)); });
+    if (found == cells.end()) break;
+    columns.push_back(found - cells.begin());
+  }
+  if (columns.size() == 2 && cells.size() == 3) columns.push_back(3 - columns[0] - columns[1]);
+  if (columns.size() < 2) columns.clear();
+  return columns;
 }
 
-/// Calls visit(record, its cells without a saved row index) for each link.
+/// Calls visit(record, its source, target and perhaps weight) for each link. Without known
+/// headings, those are the row's cells.
 void for_links(const Source& source, const std::function<bool(const Record&, Cells)>& visit) {
-  bool first = true;
-  std::size_t skipped = 0;
+  std::vector<std::size_t> columns;
+  Index header = 0;
   for_listed_rows(source, "", [&](const Record& record) {
-    if (first && record.cells.size() == 4 && record.cells[0].empty()) skipped = 1;
-    const Cells cells = record.cells.subspan(skipped);
-    return (std::exchange(first, false) && (skipped > 0 || heads_links(cells))) ||
-           visit(record, cells);
+    columns = headed_columns(record.cells);
+    header = columns.empty() ? 0 : record.line;
+    return columns.empty() && record.line < 10;
+  });
+  bool first = header == 0;
+  std::vector<std::string_view> cells;
+  for_listed_rows(source, "", [&](const Record& record) {
+    cells.assign(record.cells.begin(), columns.empty() ? record.cells.end() : record.cells.begin());
+    for (const std::size_t c : columns)
+      cells.push_back(c < record.cells.size() ? record.cells[c] : "");
+    const bool unknown_header =
+        std::exchange(first, false) && cells.size() == 3 && kind_of(cells[2]) == CellKind::text;
+    return record.line <= header || unknown_header || visit(record, cells);
   });
 }
 
@@ -49,7 +71,7 @@ bool is_edge_list(const Source& source) {
     fits = cells.size() == 2 || cells.size() == 3;
     for (std::size_t end = 0; fits && end < 2; ++end) {
       fits = is_whole_number(cells[end]) || kind_of(cells[end]) == CellKind::text ||
-             kind_of(cells[end]) == CellKind::missing;
+             kind_of(cells[end]) <= CellKind::missing;
       ends[end].emplace(cells[end]);
     }
     return fits && ++rows < 5000;
@@ -75,6 +97,7 @@ std::vector<std::string> scan_edge_list(const Source& source, const EntrySink& s
     links.emplace_back(std::min(a, b), std::max(a, b), weight);
     return true;
   });
+  warn_of_lookalikes(nodes.texts);
   std::sort(links.begin(), links.end());
   sink.shape(std::ssize(nodes.texts), std::ssize(nodes.texts));
   for (std::size_t at = 0; at < links.size(); ++at) {

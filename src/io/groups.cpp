@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 
 #include "src/io/raw_array.hpp"
@@ -19,7 +20,12 @@ namespace {
 
 using GroupOf = std::map<std::string, std::string>;
 
-bool names_a_group(const std::string& label) { return !label.empty() && label != "-1"; }
+bool names_a_group(const std::string& label) {
+  // NA may be a region.
+  static const std::set<std::string> marks{"",     "-1",      "nan",   "NaN",     "n/a",  "N/A",
+                                           "#N/A", "#VALUE!", "#REF!", "#DIV/0!", "null", "NULL"};
+  return !marks.contains(label);
+}
 
 using GroupRows = std::vector<std::pair<Index, std::vector<std::string>>>;
 
@@ -133,6 +139,21 @@ std::vector<int> number_groups(const std::vector<std::string>& labels) {
     groups.push_back(names_a_group(label) ? static_cast<int>(dictionary.number(label)) : -1);
   }
   return groups;
+}
+
+void warn_of_lookalikes(const std::vector<std::string>& names) {
+  std::unordered_map<std::string, const std::string*> seen;
+  std::vector<std::string> pairs;
+  for (const std::string& name : names) {
+    std::string key = name;
+    while (key.ends_with('.')) key.pop_back();
+    for (char& c : key) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+    const auto [first, fresh] = seen.emplace(std::move(key), &name);
+    if (!fresh) pairs.push_back(*first->second + " and " + name);
+  }
+  if (!pairs.empty())
+    warn("tickers that differ only in case or a final dot are kept apart: " +
+         format_list(pairs, 5));
 }
 
 void require_distinct(const std::vector<std::string>& names, const std::string& place) {

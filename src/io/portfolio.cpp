@@ -55,7 +55,7 @@ std::map<std::string, double> read_portfolio(const std::filesystem::path& path) 
   const char delimiter = steadiest_delimiter(path);
   const std::vector<Line> lines = lines_of(path, delimiter);
   if (lines.empty()) throw InputError(path.string() + " has no rows of ticker,weight");
-  const Line head = lines[0];
+  const Line& head = lines[0];
   const std::size_t width = head.cells.size();
   const std::size_t tickers = column_of(head, {"ticker", "symbol", "instrument"}, 0);
   const std::size_t weights = weight_column(head, width == 2 ? 1 - tickers : width);

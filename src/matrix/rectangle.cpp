@@ -152,7 +152,8 @@ void Rectangle::read_slabs(const std::function<void(const HostRows&)>& look,
     Range done;
     for (Index first = mine.begin; first < mine.end; first += height) {
       heed_stop();
-      const HostRows rows = (next.valid() ? std::move(next) : start_reading(first)).get();
+      if (!next.valid()) next = start_reading(first);
+      const HostRows rows = next.get();
       if (first + height < mine.end) next = start_reading(first + height);
       if (rows.count == 0) continue;
       done = {done.end, done.end + rows.count};

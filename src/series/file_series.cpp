@@ -8,11 +8,11 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
-#include <unordered_map>
 
 #include "kernels/prices.hpp"
 #include "kernels/queue.hpp"
 #include "src/core/call_scope.hpp"
+#include "src/io/groups.hpp"
 #include "src/series/calendar_rules.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
@@ -28,23 +28,6 @@ bool all_ordinary(std::span<const double> values) {
   for (std::size_t t = 0; t < values.size(); ++t)  // NOLINT(modernize-loop-convert)
     odd += (values[t] <= -66 ? 1.0 : 0.0) + (values[t] >= 1e30 ? 1.0 : 0.0);
   return odd == 0;
-}
-
-/// Such tickers can be real (a preferred share), but are more often one instrument typed in two
-/// ways.
-void warn_of_lookalikes(const std::vector<std::string>& names) {
-  std::unordered_map<std::string, const std::string*> seen;
-  std::vector<std::string> pairs;
-  for (const std::string& name : names) {
-    std::string key = name;
-    while (key.ends_with('.')) key.pop_back();
-    for (char& c : key) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-    const auto [first, fresh] = seen.emplace(std::move(key), &name);
-    if (!fresh) pairs.push_back(*first->second + " and " + name);
-  }
-  if (!pairs.empty())
-    warn("tickers that differ only in case or a final dot are kept apart: " +
-         format_list(pairs, 5));
 }
 
 class FileSeries : public Series {

@@ -115,7 +115,7 @@ def test_other_kinds_of_matrix_are_noticed_and_converted(kind, ranks):
 def test_an_edge_list_is_a_matrix(ranks):
     links = pd.read_csv(AWKWARD / "edge_list.csv", dtype=str, keep_default_na=False)
     both = pd.concat([links, links.rename(columns={"source": "target", "target": "source"})])
-    both.to_csv("both.tsv", sep="\t")
+    both[["weight", "target", "source"]].assign(note="x").to_csv("both.tsv", sep="\t")
     for path in (AWKWARD / "edge_list.csv", "both.tsv"):
         assert Result("factor", path, "--k", 4, ranks=ranks).finds_expected_groups()
 

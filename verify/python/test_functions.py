@@ -322,7 +322,7 @@ def test_nmf_and_svd_of_a_frame_keep_its_labels():
     pd.testing.assert_frame_equal(symnmf.load("out").H, fit.H)
     assert "Leading columns" in fit.report()
     smooth = symnmf.nmf(frame, 2, l2=0.1, graph=(None, scipy.sparse.eye(20, k=1)), graph_weight=1e3)
-    assert (smooth.H.std(axis=1) < 0.05 * smooth.H.mean(axis=1).max()).all()
+    assert np.abs(np.diff(smooth.H)).max() < 0.05 * smooth.H.mean(axis=None)
     triplets = symnmf.svd(frame, 3)
     assert ((triplets.U * triplets.singular_values) @ triplets.V.T - frame).abs().max(
         axis=None

@@ -53,7 +53,7 @@ std::unique_ptr<ArrayFile> open_matrix(const Comm& comm, const Source& source,
 /// an HDF5 /labels or a .npy vector. An instrument that the file leaves out gets -1.
 std::vector<int> read_groups(const Source& source, const std::vector<std::string>& names, Index n);
 
-/// Numbers distinct labels in order of appearance; a blank or "-1" gives -1.
+/// Numbers distinct labels in order of appearance; a blank, "-1", "NaN" or "#N/A" gives -1.
 std::vector<int> number_groups(const std::vector<std::string>& labels);
 /// Throws if a name is used twice.
 void require_distinct(const std::vector<std::string>& names, const std::string& place);

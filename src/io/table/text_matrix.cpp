@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "src/io/table/cells.hpp"
 #include "src/io/table/headings.hpp"
 #include "src/io/table/text_table.hpp"
 #include "symnmf/core/error.hpp"
+#include "symnmf/core/log.hpp"
 
 namespace symnmf {
 namespace {
@@ -16,6 +18,15 @@ class TextMatrix : public ArrayFile {
     TableHead head = read_head(source);
     const TableLayout layout = layout_of(head, symmetric);
     column_names = layout.headings;
+    const auto fraction = [](const std::string& name) {
+      return kind_of(name) == CellKind::number && !is_whole_number(name);
+    };
+    const auto text = std::find_if_not(column_names.begin(), column_names.end(), fraction);
+    if (text != column_names.end() &&
+        2 * std::count_if(column_names.begin(), column_names.end(), fraction) >
+            std::ssize(column_names))
+      throw InputError(
+          fmt::format("{}, line {}: '{}' is not a number", place, head.first_data_line - 1, *text));
     cols = std::ssize(layout.values);
     TextTable table(source, std::move(head), layout, decimal);
     if (!table.layout().questions.empty())
@@ -37,6 +48,13 @@ class TextMatrix : public ArrayFile {
       for (const Index c : layout.values) values_.push_back(table.number(record, c));
     });
     if (symmetric && names.empty()) names = column_names;
+    for (const auto* side : {&names, &column_names}) {
+      const std::string last = side->empty() || symmetric ? "" : folded(side->back());
+      if (last == "total" || last == "grandtotal" || last == "sum")
+        warn(fmt::format(
+            "{} ends with '{}', which is factored with the rest; remove it if it is a total", place,
+            side->back()));
+    }
   }
 
   void read(Range r, Range c, View<float> host) const override { read_block(r, c, host); }

@@ -82,6 +82,8 @@ bool TextTable::move_to(const TableSource& source) {
   Index rows = 0;
   read_records(source, head_.delimiter, [&](const Record& record) {
     if (record.line + 1 == head_.first_data_line) same = is_header(record);
+    if (record.line == head_.first_data_line)
+      same = same && !record.cells.empty() && classify(record, false) == RowKind::data;
     return (rows = record.line) < head_.first_data_line;
   });
   same = same && rows >= head_.first_data_line;
