@@ -80,7 +80,7 @@ class Study:
     def scikit(self, k: int, iterations: int, **options: Any) -> tuple[float, float]:
         """Its seconds and its loss."""
         model = NMF(k, init="random", max_iter=iterations, tol=0, random_state=0, **options)
-        return timed(lambda: model.fit(self.a))[0], model.reconstruction_err_**2 / 2
+        return timed(lambda: model.fit(self.a))[0], float(model.reconstruction_err_) ** 2 / 2
 
     def rcppml(self, k: int, iterations: int, tol: float = 1e-30, seed: int = 1) -> list[float]:
         """Its seconds and its relative error."""

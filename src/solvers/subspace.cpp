@@ -22,6 +22,11 @@ void mix_in_place(Out block, const Small& small, Array<float>& scratch) {
 
 }  // namespace
 
+Eigenpairs Subspace::ritz() const {
+  if (solved_.first.values != projected_.values) solved_ = {projected_, eigenpairs(projected_)};
+  return solved_.second;
+}
+
 void Subspace::reserve(Index columns) {
   if (columns <= q_.cols) return;
   for (Array<float>* block : {&q_, &y_}) {

@@ -96,7 +96,7 @@ Json fields_of(const HeldOutCurve& curve) {
 NmfFit fit_with_checkpoints(Call& call, const NmfTask& task, const Rectangle& a,
                             const Partition& rows, NmfOptions options) {
   if (!call.outputs) return fit_nmf(a, options);
-  // Two matrices that differ in the order of their rows alone differ in the second term.
+  // The rows' weights tell apart two matrices that differ only in their order.
   double fingerprint = a.facts.sum * a.facts.sum / a.facts.observed / call.comm.size();
   for (Index i = 0; i < a.local; ++i)
     fingerprint += a.row_squares[i] * static_cast<double>((rows.mine().begin + i) % 7);

@@ -2,6 +2,7 @@
 
 #include "src/matrix/rectangle_costs.hpp"
 #include "src/matrix/sampling_costs.hpp"
+#include "src/solvers/nmf.hpp"
 #include "src/tasks/solve.hpp"
 #include "symnmf/core/memory.hpp"
 #include "symnmf/kernels/runtime.hpp"
@@ -56,8 +57,7 @@ Workload planned_work(Call& call, const Input& input, const PlanTask& task) {
 }
 
 RectangleWork planned_rectangle(const PlanTask& task, const Workload& work) {
-  const bool robust = task.loss == Loss::huber || task.loss == Loss::mae;
-  return {work.n, task.columns, robust ? 0 : task.nonzeros, work.k,
+  return {work.n, task.columns, is_robust(task.loss) ? 0 : task.nonzeros, work.k,
           task.loss != Loss::mse || work.cross_validated};
 }
 

@@ -217,7 +217,7 @@ def test_bad_matrices_are_refused():
     table.rename(index={"r49": "Total"}).to_csv("total.csv")
     assert "if it is a total" in Result("nmf", "total.csv", "--k", 2).stderr
     Path("dirty.csv").write_text(table.to_csv().replace("r0,", "r0,about ", 1))
-    assert "line 2: 'about" in refusal("nmf", "dirty.csv", "--k", 2)
+    assert "line 2, column c0: 'about" in refusal("nmf", "dirty.csv", "--k", 2)
     a[40, 5] = -1
     assert "row 40, column 5 (from 0) is negative" in refusal(
         "nmf", stored(a, True), "--k", 2, ranks=2

@@ -20,7 +20,7 @@ class Subspace {
   In y() const { return y_.columns({0, width()}); }
   /// QᵀSQ
   const Small& projected() const { return projected_; }
-  Eigenpairs ritz() const { return eigenpairs(projected_); }
+  Eigenpairs ritz() const;
 
   /// Two passes: adds the directions of S·Ω for `count` random columns, or fewer where S has no
   /// more.
@@ -44,6 +44,8 @@ class Subspace {
   Array<float> y_;
   Small projected_;
   Array<float> scratch_;
+  mutable std::pair<Small, Eigenpairs>
+      solved_;  ///< the last eigenproblem, which is often asked again
 };
 
 }  // namespace symnmf

@@ -157,8 +157,13 @@ Sections find_sections(const HeadRows& rows, const std::string& file) {
   const auto is_data = [&](const HeadRow& row) {
     const bool dated = row.kinds[0] == CellKind::date;
     const bool title = !dated && row.count(CellKind::text) > 0 && 2 * row.width() <= sections.width;
+    // Among named rows, one with a bad cell must be refused, and not pass for a second header.
+    const bool spoilt = texts > 0 && &row != rows.data() && row.kinds[0] == CellKind::text &&
+                        (&row - 1)->width() == row.width() &&
+                        (&row - 1)->count(CellKind::text) + 1 >= row.width() &&
+                        2 * row.count(CellKind::number) > row.width();
     return row.count(CellKind::number) > 0 && !title &&
-           (dated || row.count(CellKind::text) <= texts);
+           (dated || spoilt || row.count(CellKind::text) <= texts);
   };
   std::size_t at = std::find_if(rows.begin(), rows.end(), is_data) - rows.begin();
   const std::size_t first_numbers = at;
