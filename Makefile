@@ -51,7 +51,7 @@ python: build
 	@cmake --build $(BUILD) -j $(JOBS) --target symnmf_module
 
 test: build-tests $(PACKAGE)
-	ctest --test-dir $(BUILD) --output-on-failure
+	ctest --test-dir $(BUILD) --output-on-failure -E on_8_ranks
 	$(SCRIPT) -m pytest -q -p no:cacheprovider verify/e2e
 	$(if $(PACKAGE),$(WITH_PACKAGE) -m pytest -q -p no:cacheprovider verify/python)
 
@@ -75,7 +75,8 @@ test-wheel: python
 	verify/wheel.sh $(BUILD)/symnmf $(VENV)
 
 NOTEBOOK = $(if $(filter laptop,$(TIER)),$(PACKAGE))
-verify: build $(NOTEBOOK)
+verify: $(if $(filter laptop,$(TIER)),build-tests,build) $(NOTEBOOK)
+	$(if $(filter laptop,$(TIER)),ctest --test-dir $(BUILD) --output-on-failure -R on_8_ranks)
 	@$(if $(NOTEBOOK),$(SETUP) notebook)
 	$(if $(NOTEBOOK),$(WITH_PACKAGE),$(SCRIPT)) run/verify.py --tier $(TIER) --ranks $(RANKS) --work $(BUILD)/verify
 	$(if $(filter laptop,$(TIER)),$(SCRIPT) run/hard_study.py --ranks $(RANKS))
