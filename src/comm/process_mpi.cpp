@@ -18,11 +18,17 @@ bool mpi_has_ended() {
 
 }  // namespace
 
-void need_mpi() {
-  if (mpi_has_ended()) throw std::runtime_error("MPI has been finalised, and cannot start again");
+bool mpi_has_started() {
   int started = 0;
   MPI_Initialized(&started);
-  if (started != 0) return;
+  return started != 0;
+}
+
+MPI_Comm comm_of_handle(MPI_Fint handle) { return MPI_Comm_f2c(handle); }
+
+void need_mpi() {
+  if (mpi_has_ended()) throw std::runtime_error("MPI has been finalised, and cannot start again");
+  if (mpi_has_started()) return;
   // MPICH takes SIGUSR1, and other MPIs more.
   std::array<struct sigaction, SIGSYS + 1> handlers{};
   for (int number = 1; number <= SIGSYS; ++number) sigaction(number, nullptr, &handlers[number]);

@@ -310,15 +310,9 @@ MatrixRows borrow_sparse_rows(const Comm& comm, const HostCsr& given, const std:
         static_cast<double>(given.starts[mine.end - first] - given.starts[mine.begin - first]);
   matrix.source.read = [starts = given.starts, columns = given.columns, values = given.values,
                         first](Range rows) {
-    HostRows slab = empty_rows(starts, rows.shifted(-first));
-    const Range entries{starts[rows.begin - first], starts[rows.end - first]};
-    slab.columns.assign(columns.begin() + entries.begin, columns.begin() + entries.end);
-    std::visit(
-        [&](auto all) {
-          slab.values.assign(all.begin() + entries.begin, all.begin() + entries.end);
-        },
+    return std::visit(
+        [&](auto all) { return copy_of_lines(starts, columns, all, rows.shifted(-first)); },
         values);
-    return slab;
   };
   return matrix;
 }

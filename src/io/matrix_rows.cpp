@@ -169,11 +169,7 @@ RowSource OwnEntries::finish() {
     all->values[at] = entries_.values[e];
   }
   const auto read = [all, first = rows_.mine().begin](Range some) {
-    HostRows slab = empty_rows(all->starts, some.shifted(-first));
-    const Range entries{all->starts[some.begin - first], all->starts[some.end - first]};
-    slab.columns.assign(all->columns.begin() + entries.begin, all->columns.begin() + entries.end);
-    slab.values.assign(all->values.begin() + entries.begin, all->values.begin() + entries.end);
-    return slab;
+    return copy_of_lines<float>(all->starts, all->columns, all->values, some.shifted(-first));
   };
   return {rows_, cols_, true, false, static_cast<double>(entry_rows_.size()), read};
 }

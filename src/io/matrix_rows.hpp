@@ -68,6 +68,17 @@ HostRows tidied(HostRows rows);
 /// Sparse rows with the `starts` of these lines, and no entries yet.
 HostRows empty_rows(std::span<const Index> starts, Range lines);
 
+/// These lines of a CSR matrix in memory.
+template <class Value>
+HostRows copy_of_lines(std::span<const Index> starts, std::span<const int> columns,
+                       std::span<const Value> values, Range lines) {
+  HostRows rows = empty_rows(starts, lines);
+  const Range entries{starts[lines.begin], starts[lines.end]};
+  rows.columns.assign(columns.begin() + entries.begin, columns.begin() + entries.end);
+  rows.values.assign(values.begin() + entries.begin, values.begin() + entries.end);
+  return rows;
+}
+
 /// Takes entries in any order, and keeps those of this rank's rows.
 class OwnEntries {
  public:

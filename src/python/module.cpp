@@ -5,6 +5,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "src/comm/process_mpi.hpp"
 #include "src/python/convert.hpp"
 #include "src/tasks/commands.hpp"
 #include "symnmf/comm/session.hpp"
@@ -137,7 +138,7 @@ nb::tuple run(const std::string& name, nb::handle given, const nb::dict& options
   Result result;
   try {
     const nb::gil_scoped_release others_may_run;
-    Context context(comm ? MPI_Comm_f2c(*comm) : MPI_COMM_SELF, request->machine);
+    Context context(comm ? comm_of_handle(*comm) : MPI_COMM_SELF, request->machine);
     result = request->run(context, input);
   } catch (const Interrupted&) {
     interpreter.raise_what_was_raised();
@@ -189,11 +190,7 @@ void define(nb::module_& module) {
              [](const nb::bytes& folder) { return tuple_of(Result::load(text_of(folder))); });
   module.def("obstacle", obstacle_to_this_build);
   module.def("resource_of_environment", resource_of_environment);
-  module.def("mpi_runs", [] {
-    int started = 0;
-    MPI_Initialized(&started);
-    return started != 0;
-  });
+  module.def("mpi_runs", mpi_has_started);
   module.def("mpi_version", mpi_version);
   module.attr("mpi_family") = mpi_family;
   module.attr("version") = version_text();

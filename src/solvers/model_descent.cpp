@@ -14,10 +14,6 @@
 namespace symnmf {
 namespace {
 
-Array<float> upload_matrix(const char* label, const Small& small) {
-  return upload(label, std::vector<float>(small.values.begin(), small.values.end()), small.cols);
-}
-
 /// Of one gradient. `full_for_once` is a full one among quick ones.
 enum class Rigour { quick, full, full_for_once };
 

@@ -176,12 +176,9 @@ class Alternation {
     const bool by_gram = options_.loss == Loss::mse && (a_.zeros_implied || !weighted_);
     const Small gram =
         by_gram ? side.penalty.curvature + other.moments.gram : side.penalty.curvature;
-    side.gram = upload("shared Gram matrix",
-                       std::vector<float>(gram.values.begin(), gram.values.end()), gram.cols);
+    side.gram = upload_matrix("shared Gram matrix", gram);
     const std::vector<double>& sums = other.moments.sums;
-    if (a_.zeros_implied)
-      side.shifts =
-          upload("shifts", std::vector<float>(sums.begin(), sums.end()), std::ssize(sums));
+    if (a_.zeros_implied) side.shifts = upload_rounded("shifts", sums, std::ssize(sums));
   }
 
   void solve_rows(Side& side, Range rows, Out products, In grams, double momentum, Out x) const {
@@ -271,7 +268,7 @@ class Alternation {
           saving ? comm_.join(download(clone(own))) : std::vector<float>();
       std::vector<double> values(all.begin(), all.end());
       archive.numbers(name, values);
-      return upload(name, std::vector<float>(values.begin(), values.end()), own.cols);
+      return upload_rounded(name, values, own.cols);
     };
     copy(whole("/H_solved", h_.solved).slice(columns_.mine()), h_.solved);
     copy(whole("/H", own_h()), whole_h().columns(used_));

@@ -95,12 +95,12 @@ void find_right_vectors(const Rectangle& a, Index count, Triplets& result) {
 
 Triplets leading_triplets(const Rectangle& a, const Partition& rows, const SvdOptions& options) {
   const Comm& comm = a.comm;
-  const Index first = options.centred_rows > 0 ? 1 : 0;
+  const Index first = options.centre ? 1 : 0;
   const Array<float> known("left vectors", a.local, first + options.k);
   Triplets result;
   double mean_squares = 0;
-  if (first > 0) {
-    const auto count = static_cast<double>(options.centred_rows);
+  if (options.centre) {
+    const auto count = static_cast<double>(rows.n);
     const Array<float> means("column means", a.cols, band_lanes, Contents::unset);
     fill(known.columns({0, 1}), static_cast<float>(1 / count));
     a.transposed_times(padded_copy(known.columns({0, 1})), means);

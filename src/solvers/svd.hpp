@@ -10,7 +10,7 @@ struct SvdOptions {
   Index max_passes = 100;
   Index fixed_passes = 0;  ///< if not 0, exactly so many
   std::uint64_t seed = 0;
-  Index centred_rows = 0;  ///< if not 0, the count of all rows, whose mean is taken from each
+  bool centre = false;  ///< each column's mean is taken out
 };
 
 /// Fewer than k where the rest is rounding error; the other columns are then zero.

@@ -9,6 +9,7 @@
 #include "src/tasks/nmf_inputs.hpp"
 #include "src/tasks/solve.hpp"
 #include "symnmf/kernels/elementwise.hpp"
+#include "symnmf/matrix/plan.hpp"
 #include "symnmf/solvers/tall.hpp"
 
 namespace symnmf {
@@ -128,7 +129,7 @@ Result nmf(Context& context, const Input& input, const NmfTask& task) {
   const RowSource source = masked_rows(comm, task, matrix);
   const auto graphs = open_graphs(comm, task, matrix);
   const Array<float> start = open_start(comm, task, matrix);
-  const Index k = task.k > 0 ? task.k : start.cols > 0 ? start.cols : 24;
+  const Index k = task.k > 0 ? task.k : start.cols > 0 ? start.cols : typical_rank;
   const bool validates = task.k == cross_validated_k;
   const Storage storage = plan_rectangle(
       comm, task.storage, source, k, task.loss != Loss::mse || is_given(task.mask) || validates);

@@ -35,9 +35,9 @@ Result svd(Context& context, const Input& input, const SvdTask& task) {
   const Index passes = task.max_passes > 0 ? task.max_passes : randomized ? 6 : 300;
   Triplets found;
   call.time_solve([&] {
-    found = leading_triplets(*a, rows,
-                             {task.k, task.tolerance, passes, randomized ? passes : 0, task.seed,
-                              task.center ? rows.n : 0});
+    found = leading_triplets(
+        *a, rows,
+        {task.k, task.tolerance, passes, randomized ? passes : 0, task.seed, task.center});
   });
   if (!found.converged && !randomized)
     warn(fmt::format("not converged after {} passes; raise --max-passes or loosen --tol",

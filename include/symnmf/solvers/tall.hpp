@@ -35,9 +35,13 @@ inline Small fetch_row(const Comm& comm, In x, RowPlace place) {
   return comm.sum(row);
 }
 
-/// Small FP64 values as an FP32 column on the device.
-inline Array<float> upload_rounded(const char* label, const std::vector<double>& values) {
-  return upload(label, std::vector<float>(values.begin(), values.end()));
+/// Small FP64 values in FP32 on the device, by default as a column.
+inline Array<float> upload_rounded(const char* label, const std::vector<double>& values,
+                                   Index cols = 1) {
+  return upload(label, std::vector<float>(values.begin(), values.end()), cols);
+}
+inline Array<float> upload_matrix(const char* label, const Small& small) {
+  return upload_rounded(label, small.values, small.cols);
 }
 
 }  // namespace symnmf
