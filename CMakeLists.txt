@@ -49,7 +49,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64" AND CMAKE_CXX_COMPILER_ID STRE
   target_compile_options(symnmf_simd PRIVATE -fno-schedule-insns)
 endif()
 target_compile_options(symnmf_simd PRIVATE -fno-trapping-math)
-target_link_libraries(symnmf_simd PRIVATE hwy::hwy hwy::hwy_contrib)
+target_link_libraries(symnmf_simd PRIVATE hwy::hwy)
 
 # The only target that sees Kokkos, and so the only one that nvcc compiles.
 add_library(symnmf_kernels STATIC)

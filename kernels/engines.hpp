@@ -7,6 +7,8 @@
 namespace symnmf {
 
 void simd_multiply(In a, In b, Out c, Product how);
+/// c = a·bᵀ in 16-bit integers, for rows no longer than 1.
+void simd_multiply_pairs(In a, In b, Out c);
 /// c += aᵀb, passing over the zeros of a.
 void simd_add_sparse_product(In a, In b, Out c);
 /// result = aᵀb

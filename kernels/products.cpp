@@ -8,6 +8,8 @@
 #include "kernels/device_sums.hpp"
 #include "kernels/engines.hpp"
 #include "kernels/kokkos.hpp"
+#include "kernels/simd/simd.hpp"
+#include "kernels/unit_rows.hpp"
 #include "kernels/workspace.hpp"
 #include "symnmf/kernels/elementwise.hpp"
 #include "symnmf/kernels/runtime.hpp"
@@ -98,6 +100,18 @@ void multiply(In a, In b, Out c, Product how) {
 
 void multiply(View<const Half> a, View<const Half> b, Out c, Product how) {
   if (has_work(a, b, c, how)) device_multiply(a, b, c, how);
+}
+
+bool rounds_unit_rows() {
+  return engine() == Engine::simd && precision() != Precision::fp32 && simd::multiplies_pairs();
+}
+
+void multiply_unit_rows(In a, In b, Out c) {
+  constexpr Product how{.transpose_b = true};
+  // Tied values are all rounded one way, so their errors add up with the square root of the length.
+  constexpr Index longest_rounded = 10000;
+  if (!rounds_unit_rows() || a.cols > longest_rounded) return multiply(a, b, c, how);
+  if (has_work(a, b, c, how)) simd_multiply_pairs(a, b, c);
 }
 
 void multiply_skipping_zeros(In a, In b, Out c) {

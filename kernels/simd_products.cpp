@@ -6,6 +6,7 @@
 #include "kernels/engines.hpp"
 #include "kernels/kokkos.hpp"
 #include "kernels/simd/simd.hpp"
+#include "kernels/simd/thread_buffer.hpp"
 #include "kernels/workspace.hpp"
 
 namespace symnmf {
@@ -22,16 +23,6 @@ constexpr Index transposed_run = 128;
 constexpr Index task_rows = 20 * simd::row_multiple;
 /// Rows that a Gram matrix sums in FP32 before it adds them in FP64.
 constexpr Index fp32_rows = 512;
-
-/// Reused from call to call by each thread.
-template <class T, int Slot>
-T* thread_buffer(Index count) {
-  thread_local std::vector<T> buffer;
-  if (static_cast<Index>(buffer.size()) < count + 16) buffer.resize(count + 16);
-  void* start = buffer.data();
-  std::size_t space = buffer.size() * sizeof(T);
-  return static_cast<T*>(std::align(64, count * sizeof(T), start, space));
-}
 
 void add_gram_exact(In a, In b, View<double> total) {
   const Index run = transposed_run / 2;
@@ -50,14 +41,14 @@ void add_gram_runs(In a, In b, View<double> total) {
   for_pieces({0, a.rows}, fp32_rows, [&](Range summed) {
     for_pieces(summed, transposed_run, [&](Range r) {
       simd::pack(b.slice(r), false, panels);
-      simd::multiply(a.slice(r), true, panels, part, r.begin > summed.begin);
+      simd::multiply(a.slice(r), simd::Operand::transposed, panels, part, r.begin > summed.begin);
     });
     for (Index at = 0; at < total.size(); ++at) total.data[at] += part.data[at];
   });
 }
 
 /// c (+)= op(a)·op(b) for a block of b that is small enough to pack whole.
-void multiply_block(In a, In b, Out c, Product how, Index run) {
+void multiply_block(In a, In b, Out c, Product how, simd::Operand form, Index run) {
   const Index depth = how.transpose_a ? a.rows : a.cols;
   const Index width = simd::padded(c.cols);
   float* const panels = workspace().panels.workspace("packed panels", depth, width).data;
@@ -71,16 +62,13 @@ void multiply_block(In a, In b, Out c, Product how, Index run) {
   Kokkos::parallel_for("multiply panels", HostLoop(0, ceil_div(c.rows, height)), [=](Index task) {
     const Range rows = Range{task * height, (task + 1) * height}.within({0, c.rows});
     for_pieces({0, depth}, run, [&](Range r) {
-      simd::multiply(how.transpose_a ? a.slice(r).columns(rows) : a.slice(rows).columns(r),
-                     how.transpose_a, panels + r.begin * width, c.slice(rows),
-                     how.add || r.begin > 0);
+      simd::multiply(how.transpose_a ? a.slice(r).columns(rows) : a.slice(rows).columns(r), form,
+                     panels + r.begin * width, c.slice(rows), how.add || r.begin > 0);
     });
   });
 }
 
-}  // namespace
-
-void simd_multiply(In a, In b, Out c, Product how) {
+void multiply_blocks(In a, In b, Out c, Product how, simd::Operand form) {
   const Index depth = how.transpose_a ? a.rows : a.cols;
   const Index width = simd::padded(ceil_div(c.cols, ceil_div(c.cols, widest_block)));
   const Index run =
@@ -91,10 +79,29 @@ void simd_multiply(In a, In b, Out c, Product how) {
     for_pieces({0, depth}, packed_floats / width / run * run, [&](Range r) {
       multiply_block(how.transpose_a ? a.slice(r) : a.columns(r),
                      how.transpose_b ? block.columns(r) : block.slice(r), c.columns(cols), piece,
-                     run);
+                     form, run);
       piece.add = true;
     });
   });
+}
+
+In in_pairs(In x, Array<float>& space) {
+  const Index pairs = ceil_div(x.cols, 2);
+  const Out result = space.workspace("rows in 16 bits", x.rows, simd::padded(pairs) | 16);
+  Kokkos::parallel_for("round to pairs", HostLoop(0, x.rows),
+                       [=](Index i) { simd::round_to_pairs(&x(i, 0), &result(i, 0), x.cols); });
+  return result.columns({0, pairs});
+}
+
+}  // namespace
+
+void simd_multiply(In a, In b, Out c, Product how) {
+  multiply_blocks(a, b, c, how, how.transpose_a ? simd::Operand::transposed : simd::Operand::rows);
+}
+
+void simd_multiply_pairs(In a, In b, Out c) {
+  multiply_blocks(in_pairs(a, workspace().left_pairs), in_pairs(b, workspace().right_pairs), c,
+                  {.transpose_b = true}, simd::Operand::pairs);
 }
 
 void simd_add_sparse_product(In a, In b, Out c) {

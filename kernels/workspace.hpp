@@ -9,6 +9,8 @@ namespace symnmf {
 struct Workspace {
   Array<float> panels;
   Array<float> small;
+  Array<float> left_pairs;
+  Array<float> right_pairs;
   Array<double> wide_left;
   Array<double> wide_right;
   Array<double> sums;

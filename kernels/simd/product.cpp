@@ -41,10 +41,13 @@ enum class Walk {
   rows_lines,   ///< each row is fetched three lines ahead into L1
 };
 
+/// Only AVX2 and AVX-512 multiply integers faster than floats.
+constexpr bool has_pairs = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
+
 /// Intel cores and AVX2 measured faster by the block, AMD's AVX-512 by the line.
-bool fetches_blocks() {
+[[maybe_unused]] bool fetches_blocks() {
 #if HWY_ARCH_X86
-  return few_registers || __builtin_cpu_is("intel");
+  return __builtin_cpu_is("intel");
 #else
   return false;
 #endif
@@ -93,8 +96,22 @@ HWY_INLINE void accumulate(Vector& sum, Vector a, Vector b) {
 #endif
 }
 
+/// The same where each lane of a and b holds two 16-bit integers, and of sum one of 32 bits.
+template <class Vector>
+HWY_INLINE void accumulate_pairs([[maybe_unused]] Vector& sum, [[maybe_unused]] Vector a,
+                                 [[maybe_unused]] Vector b) {
+#if HWY_TARGET == HWY_AVX3
+  asm("vpdpwssd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#elif HWY_TARGET == HWY_AVX2
+  Vector products;
+  asm("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0"
+      : "+x"(sum.raw), "=&x"(products.raw)
+      : "x"(a.raw), "x"(b.raw));
+#endif
+}
+
 /// One Rows × Vectors block of c. `fetch` is the distance to the rows of the next block.
-template <class T, Walk How, int Rows, int Vectors>
+template <class T, Walk How, bool Pairs, int Rows, int Vectors>
 HWY_NOINLINE void register_block(const T* HWY_RESTRICT a, Index stride, const T* HWY_RESTRICT panel,
                                  Index depth, View<T> c, bool add, Index fetch) {
   const hn::ScalableTag<T> d;
@@ -128,7 +145,8 @@ HWY_NOINLINE void register_block(const T* HWY_RESTRICT a, Index stride, const T*
           transposed ? from[0] + p * bytes : from[i / 4] + (i % 4 == 3 ? thrice : i % 4 * bytes);
       const auto entry = hn::Set(d, reinterpret_cast<const T*>(row)[transposed ? i : p]);
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) accumulate(sum[i][v], entry, b[v]);
+      for (int v = 0; v < Vectors; ++v)
+        Pairs ? accumulate_pairs(sum[i][v], entry, b[v]) : accumulate(sum[i][v], entry, b[v]);
     }
   };
   const auto advance = [&](Index steps) __attribute__((always_inline)) {
@@ -154,6 +172,14 @@ HWY_NOINLINE void register_block(const T* HWY_RESTRICT a, Index stride, const T*
 #pragma GCC unroll 1
   for (; depth > 0; --depth, advance(1)) step(0);
 
+  if constexpr (Pairs) {
+#pragma GCC unroll 24
+    for (int at = 0; at < Rows * Vectors; ++at) {
+      auto& total = sum[at / Vectors][at % Vectors];
+      total = hn::Mul(hn::ConvertTo(d, hn::BitCast(hn::RebindToSigned<decltype(d)>(), total)),
+                      hn::Set(d, 1 / (pair_unit * pair_unit)));
+    }
+  }
   // All loads come first: with narrow rows, each would wait for the store to the row above.
   const Index last = std::min(c.cols, width) - (Vectors - 1) * lanes<T>;
   if (add) {
@@ -174,23 +200,23 @@ HWY_NOINLINE void register_block(const T* HWY_RESTRICT a, Index stride, const T*
 }
 
 /// All rows of c against one panel: full blocks, then smaller ones for what is left.
-template <class T, Walk How, int Vectors, int Rows = block_rows(Vectors)>
+template <class T, Walk How, bool Pairs, int Vectors, int Rows = block_rows(Vectors)>
 void sweep_panel(const T* a, Index stride, const T* panel, Index depth, View<T> c, bool add,
                  Index fetch) {
   const Index row_step = How == Walk::columns ? 1 : stride;
   Index i = 0;
   for (; i + Rows <= c.rows; i += Rows) {
-    register_block<T, How, Rows, Vectors>(a + i * row_step, stride, panel, depth,
-                                          c.slice({i, i + Rows}), add, fetch);
+    register_block<T, How, Pairs, Rows, Vectors>(a + i * row_step, stride, panel, depth,
+                                                 c.slice({i, i + Rows}), add, fetch);
   }
   if constexpr (Rows > 1) {
-    sweep_panel<T, How, Vectors, (Rows > 4 ? 4 : Rows / 2)>(a + i * row_step, stride, panel, depth,
-                                                            c.slice({i, c.rows}), add, fetch);
+    sweep_panel<T, How, Pairs, Vectors, (Rows > 4 ? 4 : Rows / 2)>(
+        a + i * row_step, stride, panel, depth, c.slice({i, c.rows}), add, fetch);
   }
 }
 
 // A few rows of `a` stay in L1 while every panel passes by from L2.
-template <class T, Walk How>
+template <class T, Walk How, bool Pairs = false>
 void multiply_panels(View<const T> a, const T* panels, View<T> c, bool add) {
   constexpr bool transposed = How == Walk::columns;
   constexpr Index group = few_registers ? 12 : row_multiple;
@@ -201,10 +227,10 @@ void multiply_panels(View<const T> a, const T* panels, View<T> c, bool add) {
     for (Index first = 0, panel = 0; first < c.cols; ++panel) {
       const int vectors = panel_vectors<T>(c.cols - first);
       const bool fetches = panel < (How == Walk::rows_shared ? 2 : 1);
-      const auto sweep = vectors == 1   ? sweep_panel<T, How, 1>
-                         : vectors == 2 ? sweep_panel<T, How, 2>
-                         : vectors == 3 ? sweep_panel<T, How, 3>
-                                        : sweep_panel<T, How, widest_panel>;
+      const auto sweep = vectors == 1   ? sweep_panel<T, How, Pairs, 1>
+                         : vectors == 2 ? sweep_panel<T, How, Pairs, 2>
+                         : vectors == 3 ? sweep_panel<T, How, Pairs, 3>
+                                        : sweep_panel<T, How, Pairs, widest_panel>;
       sweep(rows, a.stride, panels + first * depth, depth, band.columns({first, c.cols}), add,
             fetches ? (group + panel * block_rows(2) / 2) * a.stride : 0);
       first += vectors * lanes<T>;
@@ -215,15 +241,32 @@ void multiply_panels(View<const T> a, const T* panels, View<T> c, bool add) {
 void pack_single(In b, bool transposed, float* out) { pack_panels(b, transposed, out); }
 void pack_double(In b, bool transposed, double* out) { pack_panels(b, transposed, out); }
 
-void multiply_single(In a, bool transposed, const float* panels, Out c, bool add) {
+template <bool Pairs>
+void multiply_rows(In a, const float* panels, Out c, bool add) {
   if constexpr (few_registers) {
-    if (!transposed && c.cols > widest_panel * lanes<float>)
-      return multiply_panels<float, Walk::rows_shared>(a, panels, c, add);
+    if (c.cols > widest_panel * lanes<float>)
+      return multiply_panels<float, Walk::rows_shared, Pairs>(a, panels, c, add);
+  } else {
+    if (!fetches_blocks())
+      return multiply_panels<float, Walk::rows_lines, Pairs>(a, panels, c, add);
   }
-  const auto walk = transposed         ? multiply_panels<float, Walk::columns>
-                    : fetches_blocks() ? multiply_panels<float, Walk::rows_block>
-                                       : multiply_panels<float, Walk::rows_lines>;
-  walk(a, panels, c, add);
+  multiply_panels<float, Walk::rows_block, Pairs>(a, panels, c, add);
+}
+
+void multiply_single(In a, Operand form, const float* panels, Out c, bool add) {
+  if (form == Operand::transposed) return multiply_panels<float, Walk::columns>(a, panels, c, add);
+  if constexpr (has_pairs) {
+    if (form == Operand::pairs) return multiply_rows<true>(a, panels, c, add);
+  }
+  multiply_rows<false>(a, panels, c, add);
+}
+
+bool pairs_are_faster() {
+#if HWY_TARGET == HWY_AVX3
+  return __builtin_cpu_supports("avx512vnni") != 0;
+#else
+  return has_pairs;
+#endif
 }
 
 void multiply_double(View<const double> a, const double* panels, View<double> c, bool add) {
@@ -240,6 +283,7 @@ HWY_EXPORT(pack_single);
 HWY_EXPORT(pack_double);
 HWY_EXPORT(multiply_single);
 HWY_EXPORT(multiply_double);
+HWY_EXPORT(pairs_are_faster);
 
 void pack(In b, bool transposed, float* panels) {
   HWY_DYNAMIC_DISPATCH(pack_single)(b, transposed, panels);
@@ -249,9 +293,11 @@ void pack(In b, bool transposed, double* panels) {
   HWY_DYNAMIC_DISPATCH(pack_double)(b, transposed, panels);
 }
 
-void multiply(In a, bool transposed, const float* panels, Out c, bool add) {
-  HWY_DYNAMIC_DISPATCH(multiply_single)(a, transposed, panels, c, add);
+void multiply(In a, Operand form, const float* panels, Out c, bool add) {
+  HWY_DYNAMIC_DISPATCH(multiply_single)(a, form, panels, c, add);
 }
+
+bool multiplies_pairs() { return HWY_DYNAMIC_DISPATCH(pairs_are_faster)(); }
 
 void add_transposed_product(View<const double> a, const double* panels, View<double> c) {
   HWY_DYNAMIC_DISPATCH(multiply_double)(a, panels, c, true);

@@ -21,8 +21,16 @@ constexpr Index row_multiple = 24;
 /// Lays op(b) out as the narrow panels that multiply() reads.
 void pack(In b, bool transposed, float* panels);
 void pack(In b, bool transposed, double* panels);
+/// With `pairs`, `a` and B come from round_to_pairs().
+enum class Operand { rows, transposed, pairs };
 /// c = op(a)·B, or c += op(a)·B, for a packed B. `a` is read in place.
-void multiply(In a, bool transposed, const float* panels, Out c, bool add);
+void multiply(In a, Operand form, const float* panels, Out c, bool add);
+/// Whether this processor takes pairs, which it then does twice as fast.
+bool multiplies_pairs();
+/// What 1 becomes in a pair. The product of two unit rows then needs only 31 bits.
+constexpr float pair_unit = 32767;
+/// Rounds values from −1 to 1 to 16-bit integers, two to a value of `to`, and pads with zero.
+void round_to_pairs(const float* from, float* to, Index count);
 /// c += aᵀ·B in FP64.
 void add_transposed_product(View<const double> a, const double* panels, View<double> c);
 

@@ -2,6 +2,7 @@
 // roofs.
 
 #include <algorithm>
+#include <cstring>
 
 #include "kernels/simd/simd.hpp"
 
@@ -45,6 +46,16 @@ void narrow_single(const float* from, float factor, Half* to, Index count) {
     const auto scaled = hn::Mul(hn::LoadU(d, from + i), hn::Set(d, factor));
     hn::StoreU(hn::DemoteTo(narrow_tag, scaled), narrow_tag, halves + i);
   });
+}
+
+void round_single(const float* from, float* to, Index count) {
+  auto* whole = reinterpret_cast<std::int16_t*>(to);
+  in_vectors(count, [=](auto d, Index i) HWY_ATTR {
+    const hn::Rebind<std::int16_t, decltype(d)> narrow_tag;
+    const auto rounded = hn::NearestInt(hn::Mul(hn::LoadU(d, from + i), hn::Set(d, pair_unit)));
+    hn::StoreU(hn::DemoteTo(narrow_tag, rounded), narrow_tag, whole + i);
+  });
+  std::memset(whole + count, 0, count % 2 * sizeof(std::int16_t));
 }
 
 void add_scaled_loop(const float* from, float factor, float* to, Index count, const float* fetch) {
@@ -98,6 +109,7 @@ HWY_EXPORT(target_name);
 HWY_EXPORT(widen_single);
 HWY_EXPORT(widen_half);
 HWY_EXPORT(narrow_single);
+HWY_EXPORT(round_single);
 HWY_EXPORT(add_scaled_loop);
 HWY_EXPORT(fma_loop);
 HWY_EXPORT(sum_loop);
@@ -119,6 +131,10 @@ void widen(const Half* from, float* to, Index count) {
 
 void narrow(const float* from, float factor, Half* to, Index count) {
   HWY_DYNAMIC_DISPATCH(narrow_single)(from, factor, to, count);
+}
+
+void round_to_pairs(const float* from, float* to, Index count) {
+  HWY_DYNAMIC_DISPATCH(round_single)(from, to, count);
 }
 
 void add_scaled(const float* from, float factor, float* to, Index count, const float* fetch) {

@@ -1,6 +1,7 @@
 // Every rank holds the landmarks' rows of Z, and makes its own a piece at a time: 2nmT flops a
 // pass.
 
+#include "kernels/unit_rows.hpp"
 #include "src/analysis/landmarks.hpp"
 #include "src/analysis/search.hpp"
 #include "src/matrix/sampling_costs.hpp"
@@ -43,25 +44,21 @@ class SeriesLandmarks : public Landmarks {
                  Array<double>("squared dependences", local)};
     if (labels != nullptr)
       result.placing.emplace(comm_, series_.rows, instruments, z_, *labels, basis.cols);
-    Array<float> columns("landmarks' Z", z_.z.cols, basis.rows, Contents::unset);
-    {
-      Array<float> gathered;
-      copy_transposed(comm_.gather_rows(z_.rows, z_.z, gathered).slice({0, basis.rows}), columns);
-    }
+    Array<float> gathered;
+    const In z = comm_.gather_rows(z_.rows, z_.z, gathered).slice({0, basis.rows});
     // Where C = Z·Z_Lᵀ exactly, the landmarks fold into their moments, and C is never formed.
-    const bool folds = z_.transform == Transform::identity && columns.rows < columns.cols;
-    Array<float> folded_basis;
+    const bool folds = z_.transform == Transform::identity && z.cols < z.rows;
+    const Array<float> folded_basis("basis by day", folds ? z.cols : 0, basis.cols);
+    const Array<float> moments("landmarks' moments", folded_basis.rows, z.cols);
     if (folds) {
-      folded_basis = Array<float>("basis by day", columns.rows, basis.cols, Contents::unset);
-      multiply(columns, basis, folded_basis);
-      Array<float> moments("landmarks' moments", columns.rows, columns.rows, Contents::unset);
-      multiply(columns, columns, moments, {.transpose_b = true});
-      columns = std::move(moments);
+      multiply(z, basis, folded_basis, {.transpose_a = true});
+      multiply(z, z, moments, {.transpose_a = true});
     }
     Array<float> space;
     for_pieces_of_z("extending from the landmarks", [&](Range rows, const Standardised& piece) {
-      const Out entries = space.workspace("dependences on landmarks", rows.size(), columns.cols);
-      multiply(piece.z, columns, entries);
+      const Out entries =
+          space.workspace("dependences on landmarks", rows.size(), folds ? z.cols : z.rows);
+      folds ? multiply(piece.z, moments, entries) : multiply_unit_rows(piece.z, z, entries);
       apply_transform(piece.transform, entries);
       multiply(folds ? piece.z : entries, folds ? folded_basis : basis,
                result.products.slice(rows));

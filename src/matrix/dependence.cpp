@@ -7,6 +7,7 @@
 #include "src/core/random.hpp"
 #include "src/io/agreed_source.hpp"
 #include "src/matrix/neighbour_graph.hpp"
+#include "src/matrix/tile_source.hpp"
 #include "symnmf/core/error.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/kernels/products.hpp"
@@ -76,7 +77,7 @@ class SeriesDependence : public Dependence {
       streamed_ = open_matrix(comm_, agreed_source(comm_, scratch), {});
       return stream_operator(comm_, *streamed_, scan_matrix(comm_, *streamed_));
     }
-    RowShard shard = build_rows(comm_, series_);
+    RowShard shard = build_rows(comm_, series_, Rounding::fine);
     MatrixFacts facts{Array<double>("row squares", series_.rows.local())};
     add_row_dots(shard.entries, shard.entries, facts.row_squares);
     return rows_operator(comm_, std::move(shard), std::move(facts));

@@ -104,7 +104,7 @@ class PackedOperator : public Operator {
 }  // namespace
 
 std::unique_ptr<Operator> packed_operator(const Comm& comm, const Standardised& series) {
-  return std::make_unique<PackedOperator>(ComputedTiles(comm, series, true), 1);
+  return std::make_unique<PackedOperator>(ComputedTiles(comm, series, Rounding::coarse), 1);
 }
 
 std::unique_ptr<Operator> packed_operator(const Comm& comm, const ArrayFile& file,

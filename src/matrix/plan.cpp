@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/unit_rows.hpp"
 #include "src/matrix/neighbour_graph.hpp"
 #include "src/matrix/sampling_costs.hpp"
 #include "src/matrix/tile_source.hpp"
@@ -52,6 +53,11 @@ struct Sizes {
   double n, local, t, m, k, width, several, tile_width, tile_height, slab, gathered, listed;
 };
 
+/// Of the tiles that a GPU computes in FP32.
+double fine_tile_flops(const Machine& machine) {
+  return machine.gpu ? machine.flops : machine.tile_flops;
+}
+
 /// What a storage mode takes of one rank.
 struct Cost {
   double held = 0;      ///< bytes, for as long as the solve lasts
@@ -61,22 +67,22 @@ struct Cost {
 
 Cost storage_cost(Storage storage, const Sizes& z, const Machine& machine) {
   const double entries = z.local * z.n;
-  const double z_in_halves = machine.gpu ? 2 * z.local * z.m : 0;
-  const double tiles = z.gathered + 4 * z.n * z.width * (machine.gpu ? 4 : 1) + z_in_halves +
+  const double rounded_z = 2 * z.m * (machine.gpu ? z.local : z.tile_height + z.tile_width);
+  const double tiles = z.gathered + 4 * z.n * z.width * (machine.gpu ? 4 : 1) + rounded_z +
                        4 * z.tile_width * (z.tile_height + 2 * z.several * z.m);
   const double pass = 2 * entries * z.width / machine.flops;
   const double reading = z.t == 0 ? 4 * entries / machine.file_bytes : 0;
   if (storage == Storage::rows) {
-    return {.held = 4 * entries + z.gathered,
+    return {.held = 4 * entries + z.gathered + (machine.gpu ? 0 : rounded_z),
             .building = z.t == 0 ? 4 * z.slab * z.n : 8 * z.several * z.tile_width * z.local,
-            .seconds = reading + entries * z.m / machine.flops +
+            .seconds = reading + entries * z.m / fine_tile_flops(machine) +
                        typical_passes * std::max(pass, 4 * entries / machine.memory_bytes)};
   }
   if (storage == Storage::sparse) {  // a list gives about 1.5 entries for each of its own
     return {
         .held = 12 * z.local * z.listed + z.gathered,
         .building =
-            24 * z.local * z.listed + 8 * z.n + z_in_halves + 8 * z.tile_width * z.tile_height,
+            24 * z.local * z.listed + 8 * z.n + rounded_z + 8 * z.tile_width * z.tile_height,
         .seconds = entries * (z.m / machine.tile_flops + 10 / machine.memory_bytes) +
                    typical_graph_passes * 6 * z.local * z.listed * z.width / machine.memory_bytes};
   }
@@ -173,11 +179,11 @@ Estimate estimate_sampled(const Workload& work, const Machine& machine) {
   const double communication =
       2 * solve.communication_seconds +
       z.several * 4 * (z.t > 0 ? (m + tried) * z.t : z.n * z.k) / machine.link_bytes;
-  const double seconds =
-      2 * solve.seconds + communication + reading + 2 * z.local * m * (z.m + z.k) / machine.flops;
+  const double seconds = 2 * solve.seconds + communication + reading +
+                         2 * z.local * m * (z.m / fine_tile_flops(machine) + z.k / machine.flops);
   const double piece = std::min(z.local, static_cast<double>(landmark_piece(
                                              std::max<Index>(work.observations, 1), machine.gpu)));
-  const double passing = z.t > 0 ? 4 * (piece * (z.m + m) + (m + tried) * z.t)
+  const double passing = z.t > 0 ? 4 * (piece * (1.5 * z.m + m) + (1.5 * m + tried) * z.t)
                                  : 4 * (z.n * (z.k + sampled_slab) + m * m + tried * tried);
   // H, the closeness and their copies; and each instrument's label and misfit on every rank.
   const double bytes =
@@ -195,7 +201,14 @@ Machine model_machine(const std::string& device, int ranks) {
   if (device == "h100") return {ranks, true, 80e9, 4.5e13, 3e14, 2.7e12, 3e9, 5e9, 4e10, 1e-5};
   if (device == "gb200") return {ranks, true, 186e9, 5.5e13, 7e14, 6.4e12, 3e9, 8e9, 4e11, 1e-5};
   const double flops = 0.8 * host_peak_flops();
-  return {ranks, false, 0, flops, flops, 1.2e10, 1.5e9, 7e7 * host_threads()};
+  return {ranks,
+          false,
+          0,
+          flops,
+          rounds_unit_rows() ? 1.7 * flops : flops,
+          1.2e10,
+          1.5e9,
+          7e7 * host_threads()};
 }
 
 Machine this_machine(const Comm& comm) {

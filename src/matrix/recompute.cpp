@@ -16,7 +16,7 @@ namespace {
 class RecomputeOperator : public Operator, public HasBlocks {
  public:
   RecomputeOperator(const Comm& comm, const Standardised& series)
-      : Operator(comm, series.rows), series_(series), tiles_(comm, series, true) {}
+      : Operator(comm, series.rows), series_(series), tiles_(comm, series, Rounding::coarse) {}
 
   bool may_hide_entries() const override { return false; }
 

@@ -100,8 +100,12 @@ RowShard::RowShard(const Partition& rows)
     : memory("rows of S", rows.local(), padded_stride(rows.n), Contents::unset),
       entries(memory.columns({0, rows.n})) {}
 
-// Each mirrored pair is computed once; its mirror is copied, or sent to the rank that owns it.
 RowShard build_rows(const Comm& comm, const Standardised& series) {
+  return build_rows(comm, series, Rounding::none);
+}
+
+// Each mirrored pair is computed once; its mirror is copied, or sent to the rank that owns it.
+RowShard build_rows(const Comm& comm, const Standardised& series, Rounding rounding) {
   const Partition& rows = series.rows;
   RowShard shard(rows);
   if (series.transform == Transform::neighbours) {
@@ -115,7 +119,7 @@ RowShard build_rows(const Comm& comm, const Standardised& series) {
   const auto block = [&](Range r, Range c) {
     return shard.entries.slice(r.shifted(-rows.mine().begin)).columns(c);
   };
-  ComputedTiles tiles(comm, series, false);
+  ComputedTiles tiles(comm, series, rounding);
   Array<float> outgoing;
   Array<float> incoming;
   const auto compute = [&](const Tile& tile) { tiles.fill(tile, block(tile.rows, tile.cols)); };

@@ -1,5 +1,6 @@
 #include "src/matrix/tile_source.hpp"
 
+#include "kernels/unit_rows.hpp"
 #include "src/comm/stop.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/kernels/halves.hpp"
@@ -12,6 +13,8 @@ namespace {
 
 /// FP16 operands are fast only if their rows start at multiples of so many entries.
 constexpr Index half_alignment = 8;
+/// With fewer instruments, integer tiles save a CPU only milliseconds.
+constexpr Index fewest_to_round = 2000;
 
 template <class H, class F>
 View<H> as_halves(View<F> pairs) {
@@ -69,10 +72,12 @@ void TileSource::walk(const std::string& task, const std::function<void(const Ti
              });
 }
 
-ComputedTiles::ComputedTiles(const Comm& communicator, const Standardised& series, bool coarse)
+ComputedTiles::ComputedTiles(const Comm& communicator, const Standardised& series,
+                             Rounding rounding)
     : TileSource(communicator, series.rows),
       transform_(series.transform),
-      in_halves_(coarse && on_gpu() && precision() != Precision::fp32),
+      in_halves_(rounding == Rounding::coarse && on_gpu() && precision() != Precision::fp32),
+      in_integers_(rounding != Rounding::none && rows.n >= fewest_to_round),
       z_(series.z) {
   if (!in_halves_) return;
   halves_ = Array<float>("Z in FP16", z_.rows, round_up(z_.cols, half_alignment) / 2);
@@ -100,6 +105,8 @@ void ComputedTiles::fill(const Tile& tile, Out out) const {
   if (in_halves_) {
     multiply(as_halves<const Half>(own), as_halves<const Half>(visiting_), out,
              {.transpose_b = true});
+  } else if (in_integers_) {
+    multiply_unit_rows(own, visiting_, out);
   } else {
     multiply(own, visiting_, out, {.transpose_b = true});
   }

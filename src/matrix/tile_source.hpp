@@ -5,6 +5,7 @@
 
 #include "symnmf/io/array_file.hpp"
 #include "symnmf/matrix/operator.hpp"
+#include "symnmf/matrix/storage.hpp"
 #include "symnmf/matrix/tiles.hpp"
 #include "symnmf/series/measure.hpp"
 
@@ -36,12 +37,18 @@ class TileSource {
   virtual bool reads_a_file() const { return false; }
 };
 
+/// How far Z may be rounded for speed, unless --precision is fp32.
+enum class Rounding {
+  none,
+  fine,    ///< to 16-bit integers, on a CPU
+  coarse,  ///< also to FP16, for a GPU's tensor cores
+};
+
 /// Tiles of f(ZZᵀ). Each strip's rows of Z come from their owner round the ring, while the tiles of
 /// the strip before are computed.
 class ComputedTiles : public TileSource {
  public:
-  /// With `coarse`, a GPU may keep Z in FP16 for its tensor cores.
-  ComputedTiles(const Comm& communicator, const Standardised& series, bool coarse);
+  ComputedTiles(const Comm& communicator, const Standardised& series, Rounding rounding);
   ~ComputedTiles() override { comm.device().finish_exchange(); }
   void fill(const Tile& tile, Out out) const override;
 
@@ -51,12 +58,15 @@ class ComputedTiles : public TileSource {
 
   Transform transform_;
   bool in_halves_;
+  bool in_integers_;
   Array<float> halves_;  ///< two to a value, in rows padded with zeros to a multiple of 16 bytes
   In z_;                 ///< the series' rows, or their halves
   std::array<Array<float>, 2> received_;
   In visiting_;
   Out arriving_;
 };
+
+RowShard build_rows(const Comm& comm, const Standardised& series, Rounding rounding);
 
 class StoredTiles : public TileSource {
  public:

@@ -382,7 +382,7 @@ void add_rows(OptionTable& t, ContextOptions& options) {
   t.section("Machine", false);
   t.choice("resource", options.resource, "Overrides SYMNMF_RESOURCE, which overrides the deck");
   t.choice("engine", options.engine, "What runs matrix products");
-  t.choice("precision", options.precision, "Of a GPU's products");
+  t.choice("precision", options.precision, "Of the products with S, and of its tiles");
 }
 
 }  // namespace symnmf

@@ -6,11 +6,13 @@
 #include <cstdlib>
 
 #include "kernels/simd/simd.hpp"
+#include "kernels/unit_rows.hpp"
 #include "src/solvers/svrg.hpp"
 #include "symnmf/comm/session.hpp"
 #include "symnmf/kernels/elementwise.hpp"
 #include "symnmf/kernels/halves.hpp"
 #include "symnmf/kernels/products.hpp"
+#include "symnmf/kernels/rows.hpp"
 #include "symnmf/kernels/runtime.hpp"
 #include "symnmf/matrix/storage.hpp"
 #include "symnmf/matrix/tiles.hpp"
@@ -90,8 +92,9 @@ void run_benchmarks(const Comm& comm) {
   const Array<float> tile("tile", shape.height, shape.width);
   const Array<Half> halves("halves", shape.height, shape.width);
   fill_uniform(z, 3, 0);
+  finish_rows(z, true);
   add_rate("tile", 2.0 * static_cast<double>(tile.size() * z.cols), [&] {
-    multiply(z, z.slice({0, shape.width}), tile, {.transpose_b = true, .tile = true});
+    multiply_unit_rows(z, z.slice({0, shape.width}), tile);
     apply_transform(Transform::absolute, tile);
     narrow(tile, 1, halves);
   });

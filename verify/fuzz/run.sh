@@ -14,7 +14,7 @@ printf '#include "%s"\n' "$root"/src/io/{.,source,table}/*.cpp "$root"/src/io/pa
 # The readers never reach a kernel, so those come uninstrumented from the build with Debian's Kokkos.
 clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address -D_GLIBCXX_ASSERTIONS -DMPICH_SKIP_MPICXX -DUSE_OS_TZDB=1 -DONLY_C_LOCALE=1 \
   -I"$root" -I"$root/include" "${includes[@]}" all.cpp -o fuzzer "${libraries[@]}" -lcsv -lz -lminizip -lexpat -lfmt -ldate-tz \
-  ../libsymnmf_kernels.a ../libsymnmf_simd.a -ltrilinos_kokkoscore -lhwy -lhwy_contrib
+  ../libsymnmf_kernels.a ../libsymnmf_simd.a -ltrilinos_kokkoscore -lhwy
 
 for form in "$root"/verify/data/forms/*.?sv; do
   head -n 9 "$form" | cut -c1-70 | sed 's/[,;\t][^,;\t]*$//' >"corpus/$(basename "$form")"

@@ -1,3 +1,5 @@
+#include <hwy/targets.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -124,6 +126,26 @@ TEST_P(Measures, RanksTellNeighbouringFloatsApart) {
     const Array<float> ranks = on_device(x);
     rank_rows(ranks);
     EXPECT_TRUE(near(on_host(ranks), reference_ranks(x), 0)) << length;
+  }
+}
+
+TEST(SimdRanks, EveryInstructionSetOfThisProcessorAgrees) {
+  if (on_gpu()) GTEST_SKIP() << "the SIMD kernel runs only in a CPU build";
+  for (const Index length : {3, 16, 31, 32, 64, 65, 250, 512, 1025}) {
+    Small x = random_matrix(4, length, length);
+    for (Index t = 0; t < length; ++t) {
+      x(1, t) = std::round(50 * x(1, t));
+      x(2, t) = x(2, t) > 0.5 ? NAN : std::max(x(2, t), 0.0);
+      x(3, t) = t == 1 ? 1e12 : x(3, t);
+    }
+    const Small expected = reference_ranks(on_host(on_device(x)));
+    for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+      hwy::SetSupportedTargetsForTest(target);
+      const Array<float> ranks = on_device(x);
+      rank_rows(ranks);
+      EXPECT_TRUE(near(on_host(ranks), expected, 0)) << length << " by " << simd_level();
+    }
+    hwy::SetSupportedTargetsForTest(0);
   }
 }
 

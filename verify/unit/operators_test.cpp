@@ -1,5 +1,6 @@
 #include <fstream>
 
+#include "kernels/unit_rows.hpp"
 #include "src/solvers/svrg.hpp"
 #include "symnmf/analysis/cross_validation.hpp"
 #include "symnmf/core/error.hpp"
@@ -60,6 +61,26 @@ TEST(Tiles, AreCloseAtTheDefaultPrecision) {
   }
 }
 
+TEST(Tiles, AreRoundedToIntegersOnlyToSolveOnThem) {
+  if (!rounds_unit_rows()) GTEST_SKIP() << "this processor multiplies floats as fast";
+  const Standardised series = standardise(world(), GivenSeries(random_matrix(2000, 33, 1)), {0, 33},
+                                          {Measure::spearman, Market::keep, Transform::identity});
+  const Small z = all_rows(series.z);
+  const Small x = random_matrix(2000, 3, 2);
+  const Small expected = z * (transpose(z) * x);
+  const auto dependence = dependence_of(world(), series);
+  for (const Storage storage : {Storage::rows, Storage::recompute}) {
+    const Small image = image_of(*dependence->make_operator(storage, {}), x);
+    EXPECT_TRUE(near(image, expected, 2e-4));
+    EXPECT_FALSE(near(image, expected, 1e-5));
+    set_engine(Engine::simd, Precision::fp32);
+    EXPECT_TRUE(near(image_of(*dependence->make_operator(storage, {}), x), expected, 3e-6));
+    set_engine(Engine::automatic);
+  }
+  const auto written = rows_operator(world(), build_rows(world(), series), {});
+  EXPECT_TRUE(near(image_of(*written, x), expected, 3e-6));
+}
+
 TEST_P(Operators, CollectivesPadUnevenShards) {
   for (const Index n : {1, 2, 7}) {
     const Small x = random_matrix(n, 3, 1);
@@ -84,11 +105,13 @@ TEST(RandomProbe, IsTheSameForRowsAndGramWhereItIsSparse) {
   const Standardised series = standardise(world(), GivenSeries(random_matrix(8200, 6, 1)), {0, 6},
                                           {Measure::pearson, Market::keep, Transform::identity});
   std::vector<Small> images;
+  set_engine(Engine::automatic, Precision::fp32);
   for (const Storage storage : {Storage::rows, Storage::gram}) {
     const Array<float> y("y", series.z.rows, 9);
     dependence_of(world(), series)->make_operator(storage, {})->apply_random(4, y);
     images.push_back(all_rows(y));
   }
+  set_engine(Engine::automatic);
   EXPECT_TRUE(near(images[0], images[1], 1e-5));
 }
 

@@ -2,7 +2,9 @@
 
 #include <hwy/targets.h>
 
+#include "kernels/unit_rows.hpp"
 #include "symnmf/kernels/halves.hpp"
+#include "symnmf/kernels/rows.hpp"
 #include "symnmf/kernels/sparse.hpp"
 #include "verify/unit/support.hpp"
 
@@ -36,6 +38,21 @@ void check_random_products(unsigned seed, int count) {
     check_product(m, n, size(90), {(trial & 1) != 0, (trial & 2) != 0, (trial & 4) != 0},
                   generator());
   }
+}
+
+/// The largest error in the products of random unit rows, one of which is a single −1.
+double unit_rows_error(Index m, Index n, Index depth) {
+  Small values = random_matrix(std::max(m, n), depth, depth);
+  for (Index t = 0; t < depth; ++t) values(0, t) = t + 1 == depth ? -1 : 0;
+  const Array<float> z = on_device(values);
+  finish_rows(z, true);
+  const Array<float> c("c", m, n);
+  multiply_unit_rows(z.slice({0, m}), z.slice({0, n}), c);
+  const Small rows = on_host(z);
+  const Small errors =
+      on_host(c) - reference_product(rows.slice({0, m}), transpose(rows.slice({0, n})));
+  const auto [low, high] = std::minmax_element(errors.values.begin(), errors.values.end());
+  return std::max(-*low, *high);
 }
 
 using Products = EachEngine;
@@ -115,7 +132,15 @@ TEST(SimdProducts, EveryInstructionSetOfThisProcessorAgrees) {
     for (Index cols = 15; cols <= 128; cols += 16) {  // every split into panels, with a ragged edge
       check_product(31, cols, 37, {.add = true}, cols);
       check_product(31, cols + 1, 37, {.transpose_a = true}, cols);
+      EXPECT_LT(unit_rows_error(31, cols, cols / 2), 7e-5);
     }
+    const double error = unit_rows_error(50, 140, 2501);
+    EXPECT_LT(error, 7e-5);
+    EXPECT_EQ(error > 1e-5, rounds_unit_rows());
+    EXPECT_LT(unit_rows_error(20, 20, 10001), 5e-6);
+    set_engine(Engine::simd, Precision::fp32);
+    EXPECT_LT(unit_rows_error(50, 140, 2501), 3e-6);
+    set_engine(Engine::automatic);
     const Small a = random_matrix(200, 29, 1);
     EXPECT_TRUE(near(local_gram(on_device(a), on_device(a), Sums::exact),
                      reference_product(transpose(a), a), 1e-13));
