@@ -52,7 +52,12 @@ def main() -> None:
         ("product", f"S·X, {COLUMNS} columns", roof, roof_name),
         ("team_product", "The same by the team kernel", roof, roof_name),
         ("openblas", "The same by OpenBLAS's best kernel", roof, roof_name),
-        ("tile", "Building an FP16 tile, in integers where they are faster", rates["fma_peak"], "FMA peak"),
+        (
+            "tile",
+            "Building an FP16 tile, in integers where they are faster",
+            rates["fma_peak"],
+            "FMA peak",
+        ),
     ]:
         if key in rates:
             rows.append(
