@@ -25,7 +25,7 @@ void pack(In b, bool transposed, double* panels);
 enum class Operand { rows, transposed, pairs };
 /// c = op(a)·B, or c += op(a)·B, for a packed B. `a` is read in place.
 void multiply(In a, Operand form, const float* panels, Out c, bool add);
-/// Whether this processor takes pairs, which it then does twice as fast.
+/// Whether this processor multiplies pairs faster than floats.
 bool multiplies_pairs();
 /// What 1 becomes in a pair. The product of two unit rows then needs only 31 bits.
 constexpr float pair_unit = 32767;

@@ -14,6 +14,10 @@
 namespace symnmf {
 namespace {
 
+Array<float> upload_matrix(const char* label, const Small& small) {
+  return upload_rounded(label, small.values, small.cols);
+}
+
 /// Of one gradient. `full_for_once` is a full one among quick ones.
 enum class Rigour { quick, full, full_for_once };
 

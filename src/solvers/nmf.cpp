@@ -176,7 +176,7 @@ class Alternation {
     const bool by_gram = options_.loss == Loss::mse && (a_.zeros_implied || !weighted_);
     const Small gram =
         by_gram ? side.penalty.curvature + other.moments.gram : side.penalty.curvature;
-    side.gram = upload_matrix("shared Gram matrix", gram);
+    side.gram = upload_rounded("shared Gram matrix", gram.values, gram.cols);
     const std::vector<double>& sums = other.moments.sums;
     if (a_.zeros_implied) side.shifts = upload_rounded("shifts", sums, std::ssize(sums));
   }

@@ -40,8 +40,5 @@ inline Array<float> upload_rounded(const char* label, const std::vector<double>&
                                    Index cols = 1) {
   return upload(label, std::vector<float>(values.begin(), values.end()), cols);
 }
-inline Array<float> upload_matrix(const char* label, const Small& small) {
-  return upload_rounded(label, small.values, small.cols);
-}
 
 }  // namespace symnmf
