@@ -78,8 +78,8 @@ target_link_libraries(symnmf
 include(cmake/parquet.cmake)
 
 if(SYMNMF_CUDA)
-  target_sources(symnmf_kernels PRIVATE kernels/cuda/cuda.cpp)
-  target_link_libraries(symnmf_kernels PRIVATE CUDA::cublas CUDA::cudart)
+  symnmf_target(symnmf_kernels kernels/cuda)
+  target_link_libraries(symnmf_kernels PRIVATE CUDA::cublas CUDA::cublasLt CUDA::cusparse CUDA::cudart)
   target_sources(symnmf PRIVATE src/comm/nccl_collectives.cpp)
   target_include_directories(symnmf SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
   target_link_libraries(symnmf PRIVATE ${NCCL_LIBRARY} CUDA::cudart)

@@ -1,4 +1,4 @@
-# The GPU form, for tests: the kernels and the cuBLAS and NCCL calls, compiled against verify/device.
+# The GPU form, for tests: the kernels and the calls of CUDA's libraries, compiled against verify/device.
 # Their objects come first in a link, so the library's own kernels are never taken. Nothing here is
 # installed, or built unless asked for.
 find_package(CUDAToolkit QUIET)
@@ -10,8 +10,8 @@ if(NOT CUDAToolkit_FOUND OR NOT NCCL_INCLUDE_DIR OR NOT CBLAS_INCLUDE_DIR OR NOT
 endif()
 
 function(symnmf_simulated_objects target)
-  add_library(${target} OBJECT EXCLUDE_FROM_ALL kernels/cuda/cuda.cpp src/comm/nccl_collectives.cpp)
-  symnmf_target(${target} kernels verify/device)
+  add_library(${target} OBJECT EXCLUDE_FROM_ALL src/comm/nccl_collectives.cpp)
+  symnmf_target(${target} kernels kernels/cuda verify/device)
   target_include_directories(${target} PRIVATE verify/device)
   target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${NCCL_INCLUDE_DIR} ${CBLAS_INCLUDE_DIR})
   target_compile_options(${target} PRIVATE ${ARGN})

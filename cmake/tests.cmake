@@ -9,6 +9,9 @@ add_executable(symnmf_bench)
 symnmf_target(symnmf_bench verify/bench)
 target_link_libraries(symnmf_bench PRIVATE symnmf benchmark::benchmark ${CMAKE_DL_LIBS})
 
+add_library(symnmf_kernel_times MODULE)
+symnmf_target(symnmf_kernel_times verify/bench/tool)
+
 # The products never communicate, so one rank tests them.
 foreach(ranks 1 2 3 8)
   add_test(NAME unit_on_${ranks}_ranks COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <stdexcept>
 
 #include "kernels/kokkos.hpp"
 #include "kernels/queue.hpp"
 #include "src/core/traffic.hpp"
+#include "symnmf/core/log.hpp"
 #include "symnmf/kernels/runtime.hpp"
 
 namespace symnmf {
@@ -20,7 +22,7 @@ Index most_bytes_held = 0;
 // Allocating and freeing stall a GPU, so blocks are kept for reuse. That needs no wait, since all
 // work on them is in one queue.
 Index most_idle_bytes = device_is_gpu ? 1 << 30 : 0;
-std::multimap<Index, void*> idle_blocks;
+auto& idle_blocks = *new std::multimap<Index, void*>;
 Index idle_bytes = 0;
 
 /// A product walks a dozen rows at once; with 4 KiB pages each would miss the TLB.
@@ -30,6 +32,24 @@ void prefer_huge_pages(void* memory, Index bytes) {
   if (std::align(huge_page, huge_page, memory, space) != nullptr) {
     madvise(memory, space / huge_page * huge_page, MADV_HUGEPAGE);
   }
+}
+
+/// Null if there is no room. Kokkos's versions throw different types.
+void* try_to_allocate(const char* label, Index bytes) {
+  try {
+    return Kokkos::kokkos_malloc<DeviceMemory>(label, bytes);
+  } catch (const std::exception&) {
+    return nullptr;
+  }
+}
+
+[[noreturn]] void run_out_of_memory(const char* label, Index bytes) {
+  throw std::runtime_error(std::string("out of ") + (device_is_gpu ? "GPU " : "") + "memory: '" +
+                           label + "' needs " + format_bytes(static_cast<double>(bytes)) +
+                           " beside the " + format_bytes(static_cast<double>(bytes_held)) +
+                           " that this rank holds. Spread the job over more " +
+                           (device_is_gpu ? "GPUs" : "nodes") +
+                           ", or choose a smaller --storage (see `symnmf plan`)");
 }
 
 /// A block of at least that size, and its size.
@@ -44,7 +64,12 @@ std::pair<Index, void*> take_block(const char* label, Index bytes) {
   }
   if (device_is_gpu) ++traffic().allocations;
   finish_watched_work();
-  void* memory = Kokkos::kokkos_malloc<DeviceMemory>(label, bytes);
+  void* memory = try_to_allocate(label, bytes);
+  if (memory == nullptr) {
+    release_idle_arrays();
+    memory = try_to_allocate(label, bytes);
+  }
+  if (memory == nullptr) run_out_of_memory(label, bytes);
   if (!device_is_gpu) prefer_huge_pages(memory, bytes);
   bytes_held += bytes;
   most_bytes_held = std::max(most_bytes_held, bytes_held);
@@ -85,6 +110,8 @@ ReusedArrays::~ReusedArrays() {
   most_idle_bytes = before_;
   if (idle_bytes > most_idle_bytes) release_idle_arrays();
 }
+
+Index idle_array_bytes() { return idle_bytes; }
 
 void release_idle_arrays() {
   for (const auto& [bytes, memory] : std::exchange(idle_blocks, {})) free_block(bytes, memory);

@@ -1,10 +1,20 @@
 #include "kernels/bands.hpp"
 
+#include <stdexcept>
+
+#include "kernels/descent.hpp"
 #include "kernels/kokkos.hpp"
-#include "kernels/simd/simd.hpp"
-#include "symnmf/kernels/runtime.hpp"
+#include "kernels/workspace.hpp"
+#include "symnmf/kernels/elementwise.hpp"
 
 namespace symnmf {
+
+void number_entries(View<int> numbers) {
+  Kokkos::parallel_for(
+      "number entries", Loop(0, numbers.rows),
+      KOKKOS_LAMBDA(Index e) { numbers[e] = static_cast<int>(e); });
+}
+
 namespace {
 
 /// Shares [0, count) out among the host's threads.
@@ -18,49 +28,61 @@ void for_host_shares(const char* label, Index count, const Body& body) {
 
 }  // namespace
 
-void band_multiply(Band band, In values, In x, Out y) {
-  if (engine() == Engine::simd) {
-    return for_host_shares("band product", band.rows,
-                           [&](Range rows) { simd::band_multiply(band, rows, values.data, x, y); });
+SparseBand::SparseBand(Index rows, Index cols, const std::vector<Index>& starts,
+                       const std::vector<int>& columns, In values)
+    : rows_(rows), cols_(cols), columns_(upload("columns", columns)), values_(values.data) {
+  if constexpr (device_is_gpu) {
+    const Index count = columns_.rows;
+    if (count == 0) return;
+    if (count > cuda::most_entries) throw std::length_error("a band is too large for cuSPARSE");
+    row_starts_ = upload("starts of rows", std::vector<int>(starts.begin(), starts.end()));
+    column_starts_ = Array<int>("starts of columns", cols + 1, 1, Contents::unset);
+    rows_by_column_ = Array<int>("rows by column", count, 1, Contents::unset);
+    places_by_column_ = Array<int>("places by column", count, 1, Contents::unset);
+    values_by_column_ = Array<float>("values by column", count, 1, Contents::unset);
+    const Array<int> places("places", count, 1, Contents::unset);
+    number_entries(places);
+    cuda::sparse_transpose(by_row(), places.data, column_starts_.data, rows_by_column_.data,
+                           places_by_column_.data);
+    take_rows(values.reshaped(count, 1), places_by_column_, values_by_column_);
+  } else {
+    starts_ = upload("starts", starts);
   }
-  for_entries(
-      "band product", y.rows, y.cols, KOKKOS_LAMBDA(Index i, Index c) {
-        float sum = 0;
-        band.for_row(i, [&](Index e) { sum += values.data[e] * x(band.columns[e], c); });
-        y(i, c) = sum;
-      });
 }
 
-void band_add_transposed(Band band, In values, In y, Out x) {
-  if (engine() == Engine::simd) {
-    return for_host_shares("transposed band product", band.blocks, [&](Range blocks) {
-      simd::band_add_transposed(band, blocks, values.data, y, x);
+void SparseBand::multiply(In entries, In x, Out y) const {
+  if constexpr (device_is_gpu) {
+    cuda::sparse_multiply(by_row(), entries.data, 1, x, y, false);
+  } else {
+    for_host_shares("band product", rows_,
+                    [&](Range rows) { simd::band_multiply(blocks(), rows, entries.data, x, y); });
+  }
+}
+
+void SparseBand::add_transposed(In entries, In y, Out x) const {
+  if constexpr (device_is_gpu) {
+    const Index count = columns_.rows;
+    Out moved = values_by_column_;
+    if (entries.data != values_) {
+      moved = workspace().panels.workspace("entries by column", count, 1);
+      take_rows(entries.reshaped(count, 1), places_by_column_, moved);
+    }
+    cuda::sparse_multiply({cols_, rows_, count, column_starts_.data, rows_by_column_.data},
+                          moved.data, 1, y, x, true);
+  } else {
+    for_host_shares("transposed band product", blocks().blocks, [&](Range some) {
+      simd::band_add_transposed(blocks(), some, entries.data, y, x);
     });
   }
-  for_entries(
-      "transposed band product", y.rows, y.cols, KOKKOS_LAMBDA(Index i, Index c) {
-        const float factor = y(i, c);
-        if (factor == 0) return;
-        band.for_row(i, [&](Index e) {
-          Kokkos::atomic_add(&x(band.columns[e], c), values.data[e] * factor);
-        });
-      });
 }
 
-void band_sample(Band band, In w, In h, Out values) {
-  if (engine() == Engine::simd) {
-    return for_host_shares("band sample", band.rows,
-                           [&](Range rows) { simd::band_sample(band, rows, w, h, values.data); });
+void SparseBand::sample(In w, In h, Out entries) const {
+  if constexpr (device_is_gpu) {
+    cuda::sparse_sample(by_row(), w, h, entries.data);
+  } else {
+    for_host_shares("band sample", rows_,
+                    [&](Range rows) { simd::band_sample(blocks(), rows, w, h, entries.data); });
   }
-  constexpr Index threads = 32;  // that share a run
-  for_entries(
-      "band sample", band.blocks * band.rows, threads, KOKKOS_LAMBDA(Index run, Index thread) {
-        for (Index e = band.starts[run] + thread; e < band.starts[run + 1]; e += threads) {
-          float sum = 0;
-          for (Index c = 0; c < w.cols; ++c) sum += w(run % band.rows, c) * h(band.columns[e], c);
-          values.data[e] = sum;
-        }
-      });
 }
 
 }  // namespace symnmf

@@ -2,35 +2,50 @@
 
 // Products with a band of sparse rows. Dense operands have a multiple of `band_lanes` columns.
 
-#include "symnmf/core/view.hpp"
+#include <vector>
+
+#include "kernels/cuda/sparse.hpp"
+#include "kernels/simd/simd.hpp"
+#include "symnmf/kernels/array.hpp"
 
 namespace symnmf {
 
-constexpr Index band_lanes = 8;
+using simd::band_lanes;
 
-/// Compressed rows, cut into blocks of columns so that a CPU keeps a block's rows of the dense
-/// operand in L1. Run b·rows + i has the entries of row i in block b. Values come beside it, as one
-/// row.
-struct Band {
-  Index rows = 0;
-  Index blocks = 1;
-  const Index* starts = nullptr;
-  const int* columns = nullptr;
+/// The places of a band's entries. A CPU has them in the order of simd::Band. A GPU has them in one
+/// block of columns, and again by column, so that a product with Aᵀ gathers as one with A does.
+/// Its products take any `entries`: one row, with a value for each place.
+class SparseBand {
+ public:
+  /// `values` are the entries that most products take, and must not change.
+  SparseBand(Index rows, Index cols, const std::vector<Index>& starts,
+             const std::vector<int>& columns, In values);
 
-  /// Calls visit(entry) for each of row i.
-  template <class Visit>
-  SYMNMF_PORTABLE void for_row(Index i, const Visit& visit) const {
-    for (Index run = i; run < blocks * rows; run += rows) {
-      for (Index e = starts[run]; e < starts[run + 1]; ++e) visit(e);
-    }
+  /// y = A·x
+  void multiply(In entries, In x, Out y) const;
+  /// x += Aᵀ·y
+  void add_transposed(In entries, In y, Out x) const;
+  /// The entries of W·Hᵀ at the band's places.
+  void sample(In w, In h, Out entries) const;
+
+ private:
+  simd::Band blocks() const {
+    return {rows_, (starts_.rows - 1) / rows_, starts_.data, columns_.data};
   }
-};
+  cuda::Pattern by_row() const {
+    return {rows_, cols_, columns_.rows, row_starts_.data, columns_.data};
+  }
 
-/// y = A·x
-void band_multiply(Band band, In values, In x, Out y);
-/// x += Aᵀ·y. A GPU adds in no fixed order.
-void band_add_transposed(Band band, In values, In y, Out x);
-/// The entries of W·Hᵀ at the band's places.
-void band_sample(Band band, In w, In h, Out values);
+  Index rows_;
+  Index cols_;
+  Array<int> columns_;
+  Array<Index> starts_;  ///< on a CPU; the rest is on a GPU
+  Array<int> row_starts_;
+  Array<int> column_starts_;
+  Array<int> rows_by_column_;
+  Array<int> places_by_column_;  ///< among the entries by row
+  const float* values_;
+  Array<float> values_by_column_;
+};
 
 }  // namespace symnmf

@@ -16,6 +16,14 @@ void projected_step(In z, In gradient, In curvature, const Penalty& penalty, In 
 void projected_gradient_squares(In h, In gradient, const Penalty& penalty, float floor,
                                 View<double> result);
 
+struct ColumnTerm {
+  bool squared = false;
+  bool skips_gaps = false;  ///< or else a NaN spoils its sum
+};
+/// totals[j] = Σᵢ x(i, j), or totals[j] += that. Value is float or double.
+template <class Value>
+void sum_rows(View<const Value> x, View<double> totals, bool add, ColumnTerm term = {});
+
 void set_to_zero(View<double> x);
 
 }  // namespace symnmf

@@ -96,7 +96,7 @@ void elastic_net_rows(In y, View<const double> factors, View<const double> momen
                       const ElasticNet& net, Out results) {
   const Index each = moments.rows * (moments.rows + 2);
   for_pieces({0, y.rows}, ceil_div(device_is_gpu ? 1 << 26 : 1 << 23, each), [&](Range r) {
-    const View<double> scratch = workspace().wide_left.workspace("regression", r.size(), each);
+    const View<double> scratch = workspace().rows.workspace("regression", r.size(), each);
     Kokkos::parallel_for(
         "elastic net", Loop(0, r.size()),
         ElasticNetRow{y.slice(r), factors, moments, net, results.slice(r), scratch});

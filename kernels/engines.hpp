@@ -14,7 +14,9 @@ void simd_add_sparse_product(In a, In b, Out c);
 /// result = aᵀb
 void simd_gram(In a, In b, View<double> result, Sums sums);
 
-template <class Input, class Sum>
-void team_multiply(View<const Input> a, View<const Input> b, View<Sum> c, Product how);
+template <class Input>
+void team_multiply(View<const Input> a, View<const Input> b, Out c, Product how);
+/// Cuts a and b into runs of rows, one for each row of `parts`. That row gets its run's aᵀb.
+void team_multiply_runs(In a, In b, View<double> parts);
 
 }  // namespace symnmf

@@ -23,7 +23,6 @@ SYMNMF_PORTABLE float value_of(Half half) {
 }
 
 SYMNMF_PORTABLE float value_of(float x) { return x; }
-SYMNMF_PORTABLE double value_of(double x) { return x; }
 
 /// Rounds to nearest, ties to even.
 SYMNMF_PORTABLE Half to_half(float x) {

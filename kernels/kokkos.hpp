@@ -4,7 +4,9 @@
 // always 64-bit, and arrays are addressed through View, so no Kokkos default applies.
 
 #include <Kokkos_Core.hpp>
+#include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "symnmf/core/view.hpp"
 
@@ -65,6 +67,30 @@ inline void start_kokkos(int device, int threads) {
 #endif
   Kokkos::initialize(settings);
 }
+
+/// The least compute capability that runs this build's kernels, as 90 for 9.0.
+#ifdef __CUDA_ARCH_LIST__
+constexpr int oldest_gpu = std::min({__CUDA_ARCH_LIST__}) / 10;
+#else
+constexpr int oldest_gpu = 0;
+#endif
+
+/// While it lives, a Kokkos tool sees what a library queues as one kernel with this label.
+class LibraryCall {
+ public:
+  explicit LibraryCall(const char* label) {
+    if (Kokkos::Profiling::profileLibraryLoaded())
+      Kokkos::Profiling::beginParallelFor(label, 0, &id_.emplace());
+  }
+  ~LibraryCall() {
+    if (id_) Kokkos::Profiling::endParallelFor(*id_);
+  }
+  LibraryCall(const LibraryCall&) = delete;
+  LibraryCall& operator=(const LibraryCall&) = delete;
+
+ private:
+  std::optional<std::uint64_t> id_;
+};
 
 template <class T>
 SYMNMF_PORTABLE T larger(T a, T b) {

@@ -60,13 +60,4 @@ void pair_products(In x, Out pairs) {
       });
 }
 
-void extrapolate(float momentum, float floor, float upper, Out x, Out before) {
-  for_entries(
-      "extrapolate", x.rows, x.cols, KOKKOS_LAMBDA(Index i, Index j) {
-        const float now = x(i, j);
-        x(i, j) = smaller(larger(now + momentum * (now - before(i, j)), floor * now), upper);
-        before(i, j) = now;
-      });
-}
-
 }  // namespace symnmf

@@ -31,7 +31,4 @@ SYMNMF_PORTABLE Index packed_at(Index a, Index b) {
 /// Row i of `pairs` is xᵢᵀxᵢ, packed, and then zeros. Weights times these are Gram matrices.
 void pair_products(In x, Out pairs);
 
-/// x moves on by `momentum` times its last step, within [floor·x, upper], and `before` becomes x.
-void extrapolate(float momentum, float floor, float upper, Out x, Out before);
-
 }  // namespace symnmf

@@ -1,5 +1,6 @@
 #include "kernels/neighbours.hpp"
 
+#include "kernels/cuda/ordering.hpp"
 #include "kernels/kokkos.hpp"
 
 namespace symnmf {
@@ -21,15 +22,15 @@ SYMNMF_PORTABLE void offer(Neighbour candidate, Neighbour* list, Index length) {
 }  // namespace
 
 void offer_neighbours(In tile, Index first, bool on_diagonal, View<Neighbour> lists) {
-  Kokkos::parallel_for(
-      "offer neighbours", Loop(0, tile.rows), KOKKOS_LAMBDA(Index i) {
-        float least = lists(i, lists.cols - 1).closeness;
-        for (Index j = 0; j < tile.cols; ++j) {
-          if (tile(i, j) < least || tile(i, j) <= 0 || (on_diagonal && i == j)) continue;
-          offer({tile(i, j), static_cast<int>(first + j)}, &lists(i, 0), lists.cols);
-          least = lists(i, lists.cols - 1).closeness;
-        }
-      });
+  if constexpr (device_is_gpu) return cuda::offer_neighbours(tile, first, on_diagonal, lists);
+  Kokkos::parallel_for("offer neighbours", HostLoop(0, tile.rows), [=](Index i) {
+    float least = lists(i, lists.cols - 1).closeness;
+    for (Index j = 0; j < tile.cols; ++j) {
+      if (tile(i, j) < least || tile(i, j) <= 0 || (on_diagonal && i == j)) continue;
+      offer({tile(i, j), static_cast<int>(first + j)}, &lists(i, 0), lists.cols);
+      least = lists(i, lists.cols - 1).closeness;
+    }
+  });
 }
 
 void merge_neighbours(View<const Neighbour> offered, View<Neighbour> lists) {

@@ -4,8 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "kernels/cuda/cuda.hpp"
-#include "kernels/device_sums.hpp"
+#include "kernels/cuda/blas.hpp"
 #include "kernels/engines.hpp"
 #include "kernels/kokkos.hpp"
 #include "kernels/simd/simd.hpp"
@@ -16,25 +15,18 @@
 
 namespace symnmf {
 
-template <class From, class To>
-void convert_entries(View<const From> from, View<To> to) {
-  for_entries(
-      "convert", to.rows, to.cols,
-      KOKKOS_LAMBDA(Index i, Index j) { to(i, j) = static_cast<To>(from(i, j)); });
-}
-
 namespace {
 
-Index operand_limit = Index{1} << 31;
+Index elements_allowed = Index{1} << 31;
 
 template <class T>
 bool too_large(View<T> operand) {
-  return operand.rows > 1 && operand.rows * operand.stride >= operand_limit;
+  return operand.rows > 1 && operand.rows * operand.stride >= elements_allowed;
 }
 
 /// Halves the dimension that runs down an oversized operand until all three are small enough.
-template <class Input, class Sum>
-void device_multiply(View<const Input> a, View<const Input> b, View<Sum> c, Product how) {
+template <class Input>
+void device_multiply(View<const Input> a, View<const Input> b, Out c, Product how) {
   const Index depth = how.transpose_a ? a.rows : a.cols;
   if (too_large(c) || (!how.transpose_a && too_large(a))) {
     for_pieces({0, c.rows}, ceil_div(c.rows, 2), [&](Range r) {
@@ -51,10 +43,7 @@ void device_multiply(View<const Input> a, View<const Input> b, View<Sum> c, Prod
     });
   } else {
     if constexpr (device_is_gpu) {
-      // FP64 products are Gram matrices: too few tiles to occupy a GPU with the team kernel.
-      if (engine() == Engine::cublas || std::is_same_v<Sum, double>) {
-        return cuda::multiply(a, b, c, how);
-      }
+      if (engine() == Engine::cublas) return cuda::multiply(a, b, c, how);
     }
     team_multiply(a, b, c, how);
   }
@@ -75,22 +64,8 @@ bool has_work(View<const Input> a, View<const Input> b, Out c, Product how) {
 
 }  // namespace
 
-// A GPU has FP64 to spare, so it widens the operands a slab at a time.
-void local_gram(In a, In b, Sums sums, View<double> result) {
-  if (a.size() == 0 || b.size() == 0) return set_to_zero(result);
-  if (engine() == Engine::simd) return simd_gram(a, b, result, sums);
-  Workspace& buffers = workspace();
-  const Index slab = ceil_div(device_is_gpu ? 1 << 25 : 1 << 14, std::max(a.cols, b.cols));
-  for_pieces({0, a.rows}, slab, [&](Range r) {
-    const View<double> left = buffers.wide_left.workspace("Gram left", r.size(), a.cols);
-    const View<double> right = buffers.wide_right.workspace("Gram right", r.size(), b.cols);
-    convert_entries(a.slice(r), left);
-    convert_entries(b.slice(r), right);
-    device_multiply<double, double>(left, right, result, {.transpose_a = true, .add = r.begin > 0});
-  });
-}
-
-Index set_operand_limit(Index elements) { return std::exchange(operand_limit, elements); }
+Index operand_limit() { return elements_allowed; }
+Index set_operand_limit(Index elements) { return std::exchange(elements_allowed, elements); }
 
 void multiply(In a, In b, Out c, Product how) {
   if (!has_work(a, b, c, how)) return;
@@ -118,19 +93,6 @@ void multiply_skipping_zeros(In a, In b, Out c) {
   if (engine() != Engine::simd) return multiply(a, b, c, {.transpose_a = true});
   fill(c, 0);
   simd_add_sparse_product(a, b, c);
-}
-
-Small local_gram(In a, In b, Sums sums) {
-  Small result(a.cols, b.cols);
-  result.values =
-      fetch_sums(a.cols, b.cols, [&](View<double> into) { local_gram(a, b, sums, into); });
-  return result;
-}
-
-void local_gram(In a, In b, Out result) {
-  const View<double> wide = workspace().sums.workspace("Gram sums", a.cols, b.cols);
-  local_gram(a, b, Sums::runs, wide);
-  convert_entries<double, float>(wide, result);
 }
 
 void mix(In a, const Small& small, Out out, bool add) {

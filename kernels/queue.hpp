@@ -40,6 +40,7 @@ class ReusedArrays {
   Index before_;
 };
 
+Index idle_array_bytes();
 /// Gives back the memory that is kept for reuse, which must happen before Kokkos ends.
 void release_idle_arrays();
 void release_staging();

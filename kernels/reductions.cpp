@@ -10,30 +10,44 @@ namespace symnmf {
 
 // Each lane sums bands of 16 rows, and the lanes are added in order: the result repeats bit for
 // bit, and does not depend on where a column stands.
-void add_column_sums(In x, bool squared, View<double> totals) {
+template <class Value>
+void sum_rows(View<const Value> x, View<double> totals, bool add, ColumnTerm term) {
   constexpr Index band = 16;
   const auto lanes = smaller<Index>(ceil_div(x.rows, band), device_is_gpu ? 512 : 16);
-  const View<double> partial = workspace().wide_right.workspace("column parts", lanes, x.cols);
+  const View<double> partial = workspace().lanes.workspace("column parts", lanes, x.cols);
   // A GPU thread takes one column of a lane, and a CPU thread all of them.
   const Index width = device_is_gpu ? 1 : x.cols;
+  const bool skips_gaps = term.skips_gaps;
+  const bool squared = term.squared;
   for_many_entries(
       "column parts", lanes, device_is_gpu ? x.cols : 1, KOKKOS_LAMBDA(Index lane, Index first) {
-        double* const sums = &partial(lane, first);
-        for (Index j = 0; j < width; ++j) sums[j] = 0;
+        double own = 0;
+        double* const sums = device_is_gpu ? &own : &partial(lane, first);
+        for (Index j = 0; j < (device_is_gpu ? 1 : width); ++j) sums[j] = 0;
         for (Index top = lane * band; top < x.rows; top += lanes * band) {
           for (Index i = top; i < smaller(x.rows, top + band); ++i) {
-            const float* const row = &x(i, first);
+            const Value* const row = &x(i, first);
             for (Index j = 0; j < (device_is_gpu ? 1 : width); ++j) {
-              const double value = missing(row[j]) ? 0 : row[j];
+              const double value = skips_gaps && row[j] != row[j] ? 0 : row[j];
               sums[j] += squared ? value * value : value;
             }
           }
         }
+        if (device_is_gpu) partial(lane, first) = own;
       });
   Kokkos::parallel_for(
       "column sums", Loop(0, x.cols), KOKKOS_LAMBDA(Index j) {
-        for (Index lane = 0; lane < lanes; ++lane) totals[j] += partial(lane, j);
+        double total = add ? totals[j] : 0;
+        for (Index lane = 0; lane < lanes; ++lane) total += partial(lane, j);
+        totals[j] = total;
       });
+}
+
+template void sum_rows(In, View<double>, bool, ColumnTerm);
+template void sum_rows(View<const double>, View<double>, bool, ColumnTerm);
+
+void add_column_sums(In x, bool squared, View<double> totals) {
+  sum_rows(x, totals, true, {.squared = squared, .skips_gaps = true});
 }
 
 std::vector<double> column_sums(In x, bool squared) {
@@ -103,7 +117,7 @@ float largest_size(In x) {
 // Two reductions, since on a GPU MaxLoc settles a tie by the shape of its tree.
 Largest longest_row(In x) {
   if (x.rows == 0) return {};
-  const View<double> lengths = workspace().wide_left.workspace("row lengths", x.rows, 1);
+  const View<double> lengths = workspace().rows.workspace("row lengths", x.rows, 1);
   double longest = 0;
   begin_blocking_copy(sizeof longest);
   Kokkos::parallel_reduce(

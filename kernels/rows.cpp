@@ -1,6 +1,8 @@
 #include "symnmf/kernels/rows.hpp"
 
+#include "kernels/cuda/ordering.hpp"
 #include "kernels/kokkos.hpp"
+#include "kernels/simd/simd.hpp"
 
 namespace symnmf {
 
@@ -27,6 +29,15 @@ void screen_rows(Out x, Index fewest, View<int> counts, View<Exclusion> reasons)
           if (!usable) reasons[i] = count < fewest ? Exclusion::nearly_empty : Exclusion::constant;
         }
       });
+}
+
+void rank_rows(Out x) {
+  if constexpr (device_is_gpu) {
+    cuda::rank_rows(x);
+  } else {
+    Kokkos::parallel_for("rank rows", HostLoop(0, x.rows),
+                         [=](Index i) { simd::rank(&x(i, 0), x.cols); });
+  }
 }
 
 void centre_rows(Out x, bool unit_length) {

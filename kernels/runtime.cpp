@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "kernels/cuda/cuda.hpp"
+#include "kernels/cuda/blas.hpp"
+#include "kernels/cuda/device.hpp"
+#include "kernels/cuda/sparse.hpp"
 #include "kernels/kokkos.hpp"
 #include "kernels/queue.hpp"
 #include "kernels/simd/simd.hpp"
@@ -21,6 +23,14 @@ constexpr Engine default_engine = device_is_gpu ? Engine::cublas : Engine::simd;
 Engine engine_in_force = default_engine;
 Precision precision_in_force = Precision::automatic;
 
+[[maybe_unused]] int kokkos_device() {
+#ifdef KOKKOS_ENABLE_CUDA
+  return Device().cuda_device();
+#else
+  return 0;
+#endif
+}
+
 /// Unbound ranks would each start a thread on every core of the node.
 int threads_for_rank(int node_ranks) {
   if (std::getenv("OMP_NUM_THREADS") != nullptr || std::getenv("KOKKOS_NUM_THREADS") != nullptr) {
@@ -32,26 +42,41 @@ int threads_for_rank(int node_ranks) {
   return std::clamp(share, 1, CPU_COUNT(&allowed));
 }
 
-}  // namespace
-
-Runtime::Runtime(int node_rank, int node_ranks) : owner_(!Kokkos::is_initialized()) {
-  workspace();  // made first, so that it outlives a static Runtime
-  int device = 0;
-  if constexpr (device_is_gpu) device = node_rank % cuda::device_count();
-  if (owner_) start_kokkos(device, threads_for_rank(node_ranks));
-  if constexpr (device_is_gpu) cuda::start_blas(device_stream());
-}
-
-Runtime::~Runtime() {
+/// Gives back all that the kernels keep from call to call.
+void release_buffers() {
   workspace() = {};
   release_idle_arrays();
   release_staging();
-  if constexpr (device_is_gpu) cuda::stop_blas();
-  if (owner_) Kokkos::finalize();
+  if constexpr (device_is_gpu) {
+    cuda::stop_sparse();
+    cuda::stop_blas();
+  }
+}
+
+}  // namespace
+
+Runtime::Runtime(int node_rank, int node_ranks) : owner_(!Kokkos::is_initialized()) {
+  int device = 0;
+  if constexpr (device_is_gpu) {
+    device = owner_ ? cuda::choose_device(node_rank, oldest_gpu) : kokkos_device();
+    cuda::open_device(device);
+  }
+  if (owner_) start_kokkos(device, threads_for_rank(node_ranks));
+  Kokkos::push_finalize_hook(release_buffers);  // a caller who started Kokkos may end it first
+  if constexpr (device_is_gpu) {
+    cuda::start_blas(device_stream());
+    cuda::start_sparse(device_stream());
+  }
+}
+
+Runtime::~Runtime() {
+  if (!Kokkos::is_initialized()) return;
+  use_device();
+  owner_ ? Kokkos::finalize() : release_buffers();
 }
 
 Workspace& workspace() {
-  static Workspace buffers;
+  static auto& buffers = *new Workspace;  // outlives a Runtime that ends with the process
   return buffers;
 }
 
@@ -83,13 +108,21 @@ double host_peak_flops() {
   return rate;
 }
 
-void require_device() {
-  if constexpr (device_is_gpu) cuda::device_count();
+void require_device([[maybe_unused]] int node_rank) {
+  if constexpr (device_is_gpu) cuda::choose_device(node_rank, oldest_gpu);
+}
+
+void use_device() noexcept {
+  if constexpr (device_is_gpu) cuda::use_device();
 }
 
 DeviceInfo device_info() {
-  if constexpr (device_is_gpu) return cuda::device_info();
-  return {};
+  DeviceInfo info;
+  if constexpr (device_is_gpu) {
+    info = cuda::device_info();
+    info.free_bytes += static_cast<double>(idle_array_bytes());
+  }
+  return info;
 }
 
 void* device_stream() {
@@ -107,7 +140,7 @@ std::string kokkos_version() {
 
 std::string kernel_library_versions() {
   std::string text = simd::version();
-  if constexpr (device_is_gpu) text += ", " + cuda::versions();
+  if constexpr (device_is_gpu) text += ", " + cuda::runtime_version() + ", " + cuda::blas_version();
   return text;
 }
 

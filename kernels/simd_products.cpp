@@ -134,7 +134,7 @@ void simd_add_sparse_product(In a, In b, Out c) {
 void simd_gram(In a, In b, View<double> result, Sums sums) {
   const Index parts = std::min<Index>(Host().concurrency(), ceil_div(a.rows, fp32_rows));
   const Index height = round_up(ceil_div(a.rows, parts), fp32_rows);
-  const View<double> partial = workspace().wide_left.workspace("Gram parts", parts, result.size());
+  const View<double> partial = workspace().rows.workspace("Gram parts", parts, result.size());
   Kokkos::parallel_for("Gram parts", HostLoop(0, parts), [=](Index part) {
     const Range rows = Range{part * height, (part + 1) * height}.within({0, a.rows});
     const View<double> total{&partial(part, 0), a.cols, b.cols, b.cols};

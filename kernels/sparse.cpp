@@ -2,8 +2,10 @@
 
 #include <numeric>
 
+#include "kernels/cuda/sparse.hpp"
 #include "kernels/kokkos.hpp"
 #include "kernels/sampling.hpp"
+#include "symnmf/kernels/products.hpp"
 
 namespace symnmf {
 
@@ -30,23 +32,41 @@ SparseRows::SparseRows(Index row_count, const std::vector<SparseEntry>& entries)
   starts = upload("sparse starts", counts);
   columns = upload("sparse columns", host_columns);
   values = upload("sparse values", host_values);
+  for (auto first = counts.begin(); device_is_gpu && first + 1 < counts.end();) {
+    const auto end = std::lower_bound(first + 2, counts.end(), *first + operand_limit());
+    std::vector<int> own(end - first);
+    std::transform(first, end, own.begin(),
+                   [&](Index at) { return static_cast<int>(at - *first); });
+    pieces.push_back({{first - counts.begin(), end - 1 - counts.begin()},
+                      {*first, end[-1]},
+                      upload("sparse starts", own)});
+    first = end - 1;
+  }
 }
 
 void sparse_multiply(const SparseRows& pattern, In values, float factor, In x, Out y, bool add) {
-  constexpr Index run = device_is_gpu ? 1 : 32;  // columns that one thread sums together
+  if constexpr (device_is_gpu) {
+    for (const auto& [rows, entries, starts] : pattern.pieces) {
+      cuda::sparse_multiply(
+          {rows.size(), x.rows, entries.size(), starts.data, pattern.columns.data + entries.begin},
+          values.data + entries.begin, factor, x, y.slice(rows), add);
+    }
+    return;
+  }
+  constexpr Index run = 32;  // columns that are summed together
   const Compressed m(pattern);
-  for_entries(
-      "sparse product", y.rows, ceil_div(y.cols, run), KOKKOS_LAMBDA(Index i, Index piece) {
-        const Index first = piece * run;
-        const Index count = smaller(y.cols - first, Index{run});
-        float sum[run] = {};
-        for (Index e = m.starts[i]; e < m.starts[i + 1]; ++e) {
-          const float* row = &x(m.columns[e], first);
-          for (Index j = 0; j < count; ++j) sum[j] += values.data[e] * row[j];
-        }
-        for (Index j = 0; j < count; ++j)
-          y(i, first + j) = factor * sum[j] + (add ? y(i, first + j) : 0);
-      });
+  Kokkos::parallel_for("sparse product", HostLoop(0, y.rows), [=](Index i) {
+    for (Index first = 0; first < y.cols; first += run) {
+      const Index count = smaller(y.cols - first, Index{run});
+      float sum[run] = {};
+      for (Index e = m.starts[i]; e < m.starts[i + 1]; ++e) {
+        const float* row = &x(m.columns[e], first);
+        for (Index j = 0; j < count; ++j) sum[j] += values.data[e] * row[j];
+      }
+      for (Index j = 0; j < count; ++j)
+        y(i, first + j) = factor * sum[j] + (add ? y(i, first + j) : 0);
+    }
+  });
 }
 
 void add_sparse_row_squares(const SparseRows& a, double factor, View<double> totals) {

@@ -22,6 +22,7 @@ struct TeamProduct {
   View<const Input> b;
   View<Sum> c;
   Product how;
+  Index run;  ///< of the depth. Each has teams of its own, and its C follows the one before
 
   /// Copies the part of op(from) at (row, col) that `to` covers, with zeros past the edge.
   /// Neighbouring threads read neighbouring addresses either way.
@@ -55,15 +56,18 @@ struct TeamProduct {
 
   SYMNMF_PORTABLE void operator()(const Team& team) const {
     const Index tiles_across = ceil_div(c.cols, width);
-    const Index row = team.league_rank() / tiles_across * height;
+    const Index tiles = tiles_across * ceil_div(c.rows, height);
+    const Index row = team.league_rank() % tiles / tiles_across * height;
     const Index col = team.league_rank() % tiles_across * width;
+    const Index part = team.league_rank() / tiles;
+    const Index end = smaller((part + 1) * run, how.transpose_a ? a.rows : a.cols);
     auto* scratch = static_cast<Sum*>(team.team_scratch(0).get_shmem(scratch_values * sizeof(Sum)));
     const View<Sum> left{scratch, height, slab, slab + 1};
     const View<Sum> right{left.data + height * left.stride, slab, width, width + 1};
     const View<Sum> tile{right.data + slab * right.stride, height, width, width};
 
     team_for(team, tile.size(), [&](Index at) { tile.data[at] = 0; });
-    for (Index p = 0; p < (how.transpose_a ? a.rows : a.cols); p += slab) {
+    for (Index p = part * run; p < end; p += slab) {
       stage(team, a, how.transpose_a, row, p, left);
       stage(team, b, how.transpose_b, p, col, right);
       team.team_barrier();
@@ -73,22 +77,34 @@ struct TeamProduct {
     team_for(team, tile.size(), [&](Index at) {
       const Index i = row + at / width;
       const Index j = col + at % width;
-      if (i < c.rows && j < c.cols) c(i, j) = tile.data[at] + (how.add ? c(i, j) : Sum{0});
+      if (i >= c.rows || j >= c.cols) return;
+      Sum& entry = c(part * c.rows + i, j);
+      entry = tile.data[at] + (how.add ? entry : Sum{0});
     });
   }
 };
 
 template <class Input, class Sum>
-void team_multiply(View<const Input> a, View<const Input> b, View<Sum> c, Product how) {
+void launch_team_product(View<const Input> a, View<const Input> b, View<Sum> c, Product how,
+                         Index runs) {
   using Kernel = TeamProduct<Input, Sum>;
   const Index tiles = ceil_div(c.rows, Kernel::height) * ceil_div(c.cols, Kernel::width);
-  Teams teams(static_cast<int>(tiles), device_is_gpu ? Kernel::down * Kernel::across : 1);
+  const Index run = round_up(ceil_div(how.transpose_a ? a.rows : a.cols, runs), Kernel::slab);
+  Teams teams(static_cast<int>(tiles * runs), device_is_gpu ? Kernel::down * Kernel::across : 1);
   teams.set_scratch_size(0, Kokkos::PerTeam(Kernel::scratch_values * sizeof(Sum) + 16));
-  Kokkos::parallel_for("team product", teams, Kernel{a, b, c, how});
+  Kokkos::parallel_for("team product", teams, Kernel{a, b, c, how, run});
+}
+
+template <class Input>
+void team_multiply(View<const Input> a, View<const Input> b, Out c, Product how) {
+  launch_team_product(a, b, c, how, 1);
 }
 
 template void team_multiply(In, In, Out, Product);
 template void team_multiply(View<const Half>, View<const Half>, Out, Product);
-template void team_multiply(View<const double>, View<const double>, View<double>, Product);
+
+void team_multiply_runs(In a, In b, View<double> parts) {
+  launch_team_product(a, b, parts.reshaped(a.cols, b.cols), {.transpose_a = true}, parts.rows);
+}
 
 }  // namespace symnmf

@@ -11,13 +11,22 @@ struct Workspace {
   Array<float> small;
   Array<float> left_pairs;
   Array<float> right_pairs;
-  Array<double> wide_left;
-  Array<double> wide_right;
+  Array<int> offsets;
+  Array<char> library;
+  Array<double> rows;   ///< a few values for each row, or for each run of rows
+  Array<double> lanes;  ///< of sums down columns
   Array<double> sums;
   Array<double> fetched;
 };
 
 Workspace& workspace();
+
+/// For one call of a CUDA library. It is aligned to 256 bytes, and never null.
+inline void* library_scratch(std::size_t bytes) {
+  return workspace()
+      .library.workspace("a library's scratch", static_cast<Index>(bytes) + 1, 1)
+      .data;
+}
 
 /// The values that write(block) leaves on the device. It must not fetch any itself.
 template <class Write>

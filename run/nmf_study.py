@@ -23,6 +23,7 @@ from scipy.sparse.linalg import svds
 from sklearn.decomposition import NMF
 from threadpoolctl import threadpool_limits
 
+from counts import counts, save_csr
 from harness import Record, hardware, summary_of, table, write_record
 
 RCPPML = """
@@ -40,15 +41,6 @@ writeMM(as(as(x, "CsparseMatrix"), "generalMatrix"), a[2])
 """
 
 
-def counts(m: int, n: int) -> sp.csr_matrix:
-    """Poisson counts from 20 sparse factors, a sixth of them not zero."""
-    rng = np.random.default_rng(0)
-    w, h = rng.gamma(0.5, 1, (m, 20)), rng.gamma(0.5, 1, (20, n))
-    h *= 0.185 / (w.mean(0) @ h.mean(1))
-    strips = [sp.csr_matrix(rng.poisson(rows @ h), dtype=np.float32) for rows in np.split(w, 10)]
-    return sp.vstack(strips, "csr")
-
-
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     start = time.perf_counter()
     result = work()
@@ -62,12 +54,11 @@ class Study:
 
     def use(self, matrix: Any) -> None:
         self.a = matrix
+        if sp.issparse(matrix):
+            save_csr(self.path, matrix)
+            return
         with h5py.File(self.path, "w") as file:
-            if not sp.issparse(matrix):
-                file["A"] = matrix
-                return
-            for name in ("data", "indices", "indptr", "shape"):
-                file[f"A/{name}"] = getattr(matrix, name)
+            file["A"] = matrix
 
     def ours(self, command: str, *options: object, ranks: int = 1, repeats: int = 3) -> Record:
         line = [command, self.path, *options]

@@ -5,7 +5,6 @@
 
 #include <string>
 
-#include "kernels/bands.hpp"
 #include "symnmf/kernels/updates.hpp"
 
 namespace symnmf::simd {
@@ -48,7 +47,17 @@ void combine(float alpha, In x, float beta, In y, Out out);
 StepSums projected_step(In z, In gradient, const float* curvature, const Penalty& penalty, In h,
                         Out next);
 
-/// As the kernels of these names, for some of the band's rows or blocks.
+/// Compressed rows, cut into blocks of columns so that a block's rows of the dense operand stay in
+/// L1. Run b·rows + i has the entries of row i in block b.
+struct Band {
+  Index rows = 0;
+  Index blocks = 1;
+  const Index* starts = nullptr;
+  const int* columns = nullptr;
+};
+/// Its dense operands have a multiple of so many columns.
+constexpr Index band_lanes = 8;
+/// The products of SparseBand, for some of the band's rows or blocks.
 void band_multiply(Band band, Range rows, const float* values, In x, Out y);
 void band_add_transposed(Band band, Range blocks, const float* values, In y, Out x);
 void band_sample(Band band, Range rows, In w, In h, float* values);

@@ -6,7 +6,7 @@
 #include "src/analysis/landmarks.hpp"
 #include "src/comm/chosen_rows.hpp"
 #include "src/matrix/scan.hpp"
-#include "src/matrix/tile_source.hpp"
+#include "src/matrix/tile_sums.hpp"
 #include "symnmf/solvers/tall.hpp"
 
 namespace symnmf {

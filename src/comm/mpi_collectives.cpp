@@ -34,6 +34,7 @@ class MpiCollectives : public Collectives {
   std::string name() const override { return on_gpu() ? "MPI, staged through the host" : "MPI"; }
 
   void all_gather(float* values, Index count) override {
+    if (comm_.size() == 1) return;
     fence();
     const Charge charge(Activity::communication);
     Staged all(values, count * comm_.size(), Range{0, count}.shifted(count * comm_.rank()));

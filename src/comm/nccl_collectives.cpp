@@ -51,7 +51,9 @@ class Event {
 class NcclCollectives : public Collectives, WatchedWork {
  public:
   explicit NcclCollectives(const Comm& comm)
-      : rank_(comm.rank()), stream_(static_cast<cudaStream_t>(device_stream())) {
+      : mpi_(comm.handle()),
+        rank_(comm.rank()),
+        stream_(static_cast<cudaStream_t>(device_stream())) {
     if (const char* seconds = std::getenv("SYMNMF_NCCL_TIMEOUT")) {
       const double asked = std::strtod(seconds, nullptr);
       if (asked > 0) deadline_ = asked;
@@ -202,8 +204,16 @@ class NcclCollectives : public Collectives, WatchedWork {
       check(progress, call);
       const cudaError_t run = progress == ncclSuccess ? state() : cudaErrorNotReady;
       if (run != cudaErrorNotReady) return check(run, call);
+      advance_mpi();
     }
     give_up(call, fmt::format("no answer in {} s (SYMNMF_NCCL_TIMEOUT)", seconds));
+  }
+
+  /// A peer may still be in an MPI call that ends only if this rank's MPI makes progress.
+  void advance_mpi() const {
+    int flag = 0;
+    MPI_Finalized(&flag);
+    if (flag == 0) MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, mpi_, &flag, MPI_STATUS_IGNORE);
   }
 
   /// For callers that must not throw. The next wait does.
@@ -220,8 +230,10 @@ class NcclCollectives : public Collectives, WatchedWork {
   /// It releases stuck kernels first, so the rest may be left behind.
   void abort_briefly() {
     if (nccl_ == nullptr) return;
-    std::packaged_task<void()> task(
-        [nccl = std::exchange(nccl_, nullptr)] { ncclCommAbort(nccl); });
+    std::packaged_task<void()> task([nccl = std::exchange(nccl_, nullptr)] {
+      use_device();
+      ncclCommAbort(nccl);
+    });
     const std::future<void> done = task.get_future();
     std::thread(std::move(task)).detach();
     done.wait_for(std::chrono::seconds(10));
@@ -242,6 +254,7 @@ class NcclCollectives : public Collectives, WatchedWork {
     give_up(call, fmt::format("{} ({})", ncclGetErrorString(status), ncclGetLastError(nccl_)));
   }
 
+  MPI_Comm mpi_;
   int rank_;
   cudaStream_t stream_;
   ncclComm_t nccl_ = nullptr;

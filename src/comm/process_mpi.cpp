@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <stdexcept>
+#include <vector>
 
 #include "src/comm/backends.hpp"
 
@@ -38,6 +39,21 @@ void need_mpi() {
   std::atexit([] {
     if (!mpi_has_ended()) finalize_mpi();
   });
+}
+
+// MPI_Finalize deletes the attributes of MPI_COMM_SELF first of all.
+void keep_while_mpi_runs(std::shared_ptr<const void> object) {
+  static auto& kept = *new std::vector<std::shared_ptr<const void>>;
+  kept.push_back(std::move(object));
+  std::atexit([] { kept.clear(); });
+  const auto release = [](MPI_Comm, int, void*, void*) {
+    kept.clear();
+    return MPI_SUCCESS;
+  };
+  int key = MPI_KEYVAL_INVALID;
+  check_mpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, release, &key, nullptr));
+  check_mpi(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr));
+  check_mpi(MPI_Comm_free_keyval(&key));
 }
 
 NodePlace launched_place() {

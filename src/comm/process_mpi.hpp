@@ -2,6 +2,8 @@
 
 #include <mpi.h>
 
+#include <memory>
+
 namespace symnmf {
 
 bool mpi_has_started();
@@ -11,6 +13,10 @@ MPI_Comm comm_of_handle(MPI_Fint handle);
 /// Starts MPI unless it runs already, and then ends it with the process. The process keeps its
 /// signal handlers. Throws if MPI has ended.
 void need_mpi();
+
+/// Keeps the object until just before MPI ends, which a program that calls MPI_Finalize does within
+/// main. Otherwise that is at exit, before the handlers of whatever the object has started.
+void keep_while_mpi_runs(std::shared_ptr<const void> object);
 
 struct NodePlace {
   int rank = 0;

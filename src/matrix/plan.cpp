@@ -69,7 +69,8 @@ Cost storage_cost(Storage storage, const Sizes& z, const Machine& machine) {
   const double entries = z.local * z.n;
   const double rounded_z = 2 * z.m * (machine.gpu ? z.local : z.tile_height + z.tile_width);
   const double tiles = z.gathered + 4 * z.n * z.width * (machine.gpu ? 4 : 1) + rounded_z +
-                       4 * z.tile_width * (z.tile_height + 2 * z.several * z.m);
+                       8 * z.tile_width * z.several * z.m;
+  const double tile = z.tile_width * z.tile_height * (machine.half_tiles && z.t > 0 ? 2 : 4);
   const double pass = 2 * entries * z.width / machine.flops;
   const double reading = z.t == 0 ? 4 * entries / machine.file_bytes : 0;
   if (storage == Storage::rows) {
@@ -87,7 +88,8 @@ Cost storage_cost(Storage storage, const Sizes& z, const Machine& machine) {
                    typical_graph_passes * 6 * z.local * z.listed * z.width / machine.memory_bytes};
   }
   if (storage == Storage::packed) {
-    return {.held = entries + z.local * z.tile_width + tiles,
+    return {.held = entries + z.local * z.tile_width + tiles + (machine.gpu ? 0 : tile),
+            .building = machine.gpu ? tile : 0,
             .seconds =
                 2 * reading + entries * z.m / machine.tile_flops +
                 typical_passes * (machine.gpu ? 2 * entries / machine.memory_bytes : 1.3 * pass)};
@@ -97,9 +99,11 @@ Cost storage_cost(Storage storage, const Sizes& z, const Machine& machine) {
             .seconds = z.local * z.m * (z.m + typical_passes * 4 * z.width) / machine.flops};
   }
   if (storage == Storage::recompute) {
-    return {.held = tiles,
-            .seconds = typical_passes * (entries * z.m / machine.tile_flops + pass +
-                                         10 * entries / machine.memory_bytes)};
+    // Half the entries are in tiles, which tensor cores read twice at 2 bytes.
+    const double use = machine.half_tiles ? 2 * entries / machine.memory_bytes
+                                          : pass + 10 * entries / machine.memory_bytes;
+    return {.held = tiles + tile,
+            .seconds = typical_passes * (entries * z.m / machine.tile_flops + use)};
   }
   // Writing S takes a second slab, of which the allocator keeps about half.
   return {.held = z.gathered + 4 * z.slab * (z.n * (z.t == 0 ? 1 : 1.5) + z.several * z.m),
@@ -150,7 +154,7 @@ Estimate estimate_mode(Storage storage, const Workload& work, const Machine& mac
   const double communication = communication_seconds(storage, z, machine);
   const double seconds = cost.seconds + communication + sweeps * z.local * z.t / machine.values +
                          typical_model_steps * z.local * 30 * z.k * z.k / machine.flops;
-  // On a GPU: a block of returns, and the FP64 slabs of Gram matrices.
+  // On a GPU: a block of returns, the keys that rank it, and the parts of Gram matrices.
   const double workspaces = machine.gpu ? std::min(1e9, 20 * z.local * std::max(z.t, 4 * z.width))
                                         : std::min(3e6, 8 * z.n * z.width);
   const double bytes = z.local * (4 * z.m + bytes_an_instrument) + workspaces + cost.held +
@@ -214,6 +218,8 @@ Machine model_machine(const std::string& device, int ranks) {
 Machine this_machine(const Comm& comm) {
   Machine machine = model_machine(on_gpu() ? "h100" : "cpu", comm.size());
   machine.memory = memory_per_rank(comm);
+  machine.half_tiles = tiles_are_halves();
+  if (machine.gpu && !machine.half_tiles) machine.tile_flops = machine.flops;
   machine.flops = comm.max(machine.flops);
   machine.tile_flops = comm.max(machine.tile_flops);
   return machine;
@@ -229,6 +235,11 @@ std::vector<Estimate> estimate_storage(const Workload& work, const Machine& mach
     const bool cheaper =
         z.m * (z.m + typical_passes * 4 * z.width) < z.n * (z.m + typical_passes * 2 * z.width);
     modes.insert(modes.begin() + (cheaper ? 0 : 1), Storage::gram);
+  }
+  // A stored matrix keeps its own precision for as long as it fits.
+  if (machine.half_tiles && work.observations > 0 && work.n >= fewest_to_round) {
+    std::iter_swap(std::find(modes.begin(), modes.end(), Storage::rows),
+                   std::find(modes.begin(), modes.end(), Storage::packed));
   }
   std::vector<Estimate> estimates;
   estimates.reserve(modes.size());

@@ -1,4 +1,5 @@
-// Nothing of S is kept: every pass rebuilds this rank's tiles from Z, at n²T flops in all.
+// Nothing of S is kept: every pass rebuilds this rank's tiles from Z, at n²T flops in all. On
+// tensor cores a tile is written once in FP16 and read twice, which is 6 bytes an entry.
 
 #include <optional>
 
@@ -7,16 +8,25 @@
 #include "src/comm/stop.hpp"
 #include "src/matrix/blocks.hpp"
 #include "src/matrix/tile_source.hpp"
+#include "src/matrix/tile_sums.hpp"
 #include "symnmf/kernels/products.hpp"
 #include "symnmf/matrix/storage.hpp"
 
 namespace symnmf {
 namespace {
 
+/// Entry is the type of a tile: float or Half.
+template <class Entry>
 class RecomputeOperator : public Operator, public HasBlocks {
  public:
   RecomputeOperator(const Comm& comm, const Standardised& series)
-      : Operator(comm, series.rows), series_(series), tiles_(comm, series, Rounding::coarse) {}
+      : Operator(comm, series.rows),
+        series_(series),
+        signed_(in_halves && series.transform == Transform::absolute
+                    ? gram_operator(comm, series.rows, series.z)
+                    : nullptr),
+        tiles_(comm, series, signed_ ? Transform::positive : series.transform, Rounding::coarse),
+        product_(comm, series.rows) {}
 
   bool may_hide_entries() const override { return false; }
 
@@ -33,52 +43,78 @@ class RecomputeOperator : public Operator, public HasBlocks {
   }
 
  private:
+  static constexpr bool in_halves = std::is_same_v<Entry, Half>;
+
   void product(In x, Out y, const ColumnSample& sample) override {
-    const In all = comm().gather_rows(rows(), x, gathered_);
-    const Out sums = sums_.workspace("sums over tiles", rows().padded(), x.cols);
-    fill(sums, 0);
-    sweep(sample, [&](const Tile& tile, In entries) {
-      add_tile_product<float>(tile, entries, all, sums, sample);
+    product_.start(x);
+    sweep(sample, [&](const Tile& tile, View<const Entry> entries) {
+      product_.add(tile, entries, sample);
     });
-    copy(sum_own_rows(comm(), rows(), sums), y);
+    product_.finish(1 / factor_, y);
+    if (!signed_) return;
+    const Out plain = plain_.workspace("signed product", y.rows, y.cols);
+    signed_->apply(x, plain, sample);
+    combine(2, y, -1, plain, y);
   }
 
-  /// The first whole sweep also measures the rows, which would otherwise cost one of its own.
-  void sweep(const ColumnSample& sample, const std::function<void(const Tile&, In)>& use) {
-    std::optional<TileSquares> squares;
-    if (!measured_ && sample.ranges.empty()) squares.emplace(rows());
+  /// The first whole sweep also measures S, which would otherwise cost one of its own.
+  void sweep(const ColumnSample& sample,
+             const std::function<void(const Tile&, View<const Entry>)>& use) {
+    std::optional<TileNorm> norm;
+    if (!squared_norm_ && !signed_ && sample.ranges.empty()) norm.emplace(rows());
     tiles_.walk("a pass over S", [&](const Tile& tile) {
       if (sample.within(tile.rows).empty() && sample.within(tile.cols).empty()) return;
-      const Out entries =
-          tile_.workspace("tile", tile.rows.size(), round_up(tile.cols.size(), 4) + 16)
-              .columns({0, tile.cols.size()});
-      tiles_.fill(tile, entries);
+      const View<Entry> entries = room_for(tile, tile_);
+      if constexpr (in_halves) {
+        tiles_.fill_halves(tile, factor_, entries);
+      } else {
+        tiles_.fill(tile, entries);
+      }
       use(tile, entries);
-      if (squares) squares->add(tile, entries);
+      if (norm) norm->add(tile, entries);
     });
-    if (!squares) return;
-    row_squares_ = squares->finish(comm());
-    measured_ = true;
+    if (norm) squared_norm_ = norm->finish(comm()) / factor_ / factor_;
+  }
+
+  double compute_squared_norm() override {
+    if (signed_) return signed_->squared_norm();
+    if (!squared_norm_) sweep({}, [](const Tile&, View<const Entry>) {});
+    return squared_norm_.value_or(0);
   }
 
   Array<double> compute_row_squares() override {
-    if (!measured_) sweep({}, [](const Tile&, In) {});
-    return std::move(row_squares_);
+    if (signed_) {
+      Array<double> squares("row squares", rows().local());
+      copy(signed_->row_squares(), squares);
+      return squares;
+    }
+    return row_squares_of(comm(), rows(), [&](const TileVisitor& visit) {
+      Array<float> space;
+      tiles_.walk("measuring S", [&](const Tile& tile) {
+        const Out entries = room_for(tile, space);
+        tiles_.fill(tile, entries);
+        visit(tile, entries);
+      });
+    });
   }
 
   const Standardised& series_;
+  /// ZZᵀ, where S is its absolute value. Tensor cores give the positive part for nothing, and
+  /// |s| = 2·max(s, 0) − s, whose second term and whose norm need no tile.
+  std::unique_ptr<Operator> signed_;
   ComputedTiles tiles_;
-  bool measured_ = false;
-  Array<double> row_squares_;
-  Array<float> gathered_;
-  Array<float> sums_;
-  Array<float> tile_;
+  float factor_ = in_halves ? into_half_range(1) : 1;
+  std::optional<double> squared_norm_;
+  TileProduct<Entry> product_;
+  Array<Entry> tile_;
+  Array<float> plain_;
 };
 
 }  // namespace
 
 std::unique_ptr<Operator> recompute_operator(const Comm& comm, const Standardised& series) {
-  return std::make_unique<RecomputeOperator>(comm, series);
+  if (tiles_are_halves()) return std::make_unique<RecomputeOperator<Half>>(comm, series);
+  return std::make_unique<RecomputeOperator<float>>(comm, series);
 }
 
 }  // namespace symnmf

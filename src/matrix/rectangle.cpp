@@ -13,11 +13,6 @@
 namespace symnmf {
 namespace {
 
-Band band_of(const Slab& slab) {
-  return {slab.rows.size(), (slab.starts.rows - 1) / slab.rows.size(), slab.starts.data,
-          slab.columns.data};
-}
-
 double entries_a_row(const RowSource& source) {
   return std::max(source.stored / static_cast<double>(std::max<Index>(source.rows.local(), 1)),
                   1.0);
@@ -25,12 +20,12 @@ double entries_a_row(const RowSource& source) {
 
 /// A block's rows of the operand take 24 kB, unless its runs would be too short to pay their way.
 Index block_width(const RowSource& source, Index k) {
-  if (engine() != Engine::simd) return source.cols;
+  if (on_gpu()) return source.cols;
   const double for_long_runs = 32 * static_cast<double>(source.cols) / entries_a_row(source);
   return std::max<Index>(6144 / padded(k), std::llround(for_long_runs));
 }
 
-/// The rows in the order of a Band.
+/// The rows in the order of a simd::Band.
 HostRows in_blocks(const HostRows& rows, Index cols, Index width) {
   HostRows blocked{rows.count, {}, {0}};
   blocked.columns.reserve(rows.columns.size());
@@ -88,17 +83,16 @@ Array<float> padded_copy(In x) {
 }
 
 void Slab::times(In entries, In x, Out y) const {
-  starts.rows > 0 ? band_multiply(band_of(*this), entries, x, y) : multiply(entries, x, y);
+  band ? band->multiply(entries, x, y) : multiply(entries, x, y);
 }
 
 void Slab::add_transposed(In entries, In y, Out x) const {
-  starts.rows > 0 ? band_add_transposed(band_of(*this), entries, y, x)
-                  : multiply(entries, y, x, {.transpose_a = true, .add = true});
+  band ? band->add_transposed(entries, y, x)
+       : multiply(entries, y, x, {.transpose_a = true, .add = true});
 }
 
 void Slab::sample(In w, In h, Out entries) const {
-  starts.rows > 0 ? band_sample(band_of(*this), w, h, entries)
-                  : multiply(w, h, entries, {.transpose_b = true});
+  band ? band->sample(w, h, entries) : multiply(w, h, entries, {.transpose_b = true});
 }
 
 Rectangle::Rectangle(const Comm& communicator, RowSource source, RectangleOptions options)
@@ -157,8 +151,10 @@ void Rectangle::read_slabs(const std::function<void(const HostRows&)>& look,
       if (first + height < mine.end) next = start_reading(first + height);
       if (rows.count == 0) continue;
       done = {done.end, done.end + rows.count};
-      take({done, upload("slab", rows.values, source_.sparse ? std::ssize(rows.values) : cols),
-            upload("starts", rows.starts), upload("columns", rows.columns)});
+      Slab slab{done, upload("slab", rows.values, source_.sparse ? std::ssize(rows.values) : cols)};
+      if (source_.sparse)
+        slab.band.emplace(rows.count, cols, rows.starts, rows.columns, slab.values);
+      take(std::move(slab));
     }
   });
 }

@@ -3,6 +3,8 @@
 // A row-sharded m × n matrix, dense or sparse, held or streamed, as slabs of rows on the device.
 // Tall operands have padded(k) columns.
 
+#include <optional>
+
 #include "kernels/bands.hpp"
 #include "src/io/matrix_rows.hpp"
 
@@ -16,8 +18,7 @@ Array<float> padded_copy(In x);
 struct Slab {
   Range rows;           ///< among this rank's
   Array<float> values;  ///< one row if it is sparse
-  Array<Index> starts;
-  Array<int> columns;
+  std::optional<SparseBand> band = {};
 
   /// y = A·x
   void times(In entries, In x, Out y) const;

@@ -18,10 +18,12 @@ std::vector<Estimate> estimate_rectangle(const RectangleWork& work, const Machin
   const bool sparse = work.stored > 0;
   const double entries = sparse ? work.stored / machine.ranks : rows * cols;
   const double entry_bytes = sparse ? 8 : 4;
+  const double held_bytes = sparse && machine.gpu ? 20 : entry_bytes;  // a GPU keeps Aᵀ too
   const double pairs = work.weighted ? k * (k + 1) / 2 : 0;
   const double slab = std::min(entries, std::max(slab_entries(machine.gpu), 96 * entries / rows));
   // Both factors now and before, their products and copies; slabs being read, blocked and weighed.
-  const double working = 4 * (4 * rows * k + cols * (5 * k + 2 * pairs)) + 5 * entry_bytes * slab;
+  const double working =
+      4 * (4 * rows * k + cols * (5 * k + 2 * pairs)) + (4 * entry_bytes + held_bytes) * slab;
 
   const double flops = 4 * entries * (k + (work.weighted ? k + pairs : 0));
   // A sparse product loads a vector for each FMA, and so reaches about a third of the rate.
@@ -34,7 +36,7 @@ std::vector<Estimate> estimate_rectangle(const RectangleWork& work, const Machin
     return Estimate{storage, bytes, reading + passes * seconds + talk, bytes <= machine.memory,
                     talk};
   };
-  return {estimate(sparse ? Storage::sparse : Storage::rows, working + entry_bytes * entries,
+  return {estimate(sparse ? Storage::sparse : Storage::rows, working + held_bytes * entries,
                    arithmetic),
           estimate(Storage::stream, working, std::max(arithmetic, reading))};
 }

@@ -119,7 +119,7 @@ RowShard build_rows(const Comm& comm, const Standardised& series, Rounding round
   const auto block = [&](Range r, Range c) {
     return shard.entries.slice(r.shifted(-rows.mine().begin)).columns(c);
   };
-  ComputedTiles tiles(comm, series, rounding);
+  ComputedTiles tiles(comm, series, series.transform, rounding);
   Array<float> outgoing;
   Array<float> incoming;
   const auto compute = [&](const Tile& tile) { tiles.fill(tile, block(tile.rows, tile.cols)); };

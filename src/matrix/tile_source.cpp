@@ -1,44 +1,29 @@
 #include "src/matrix/tile_source.hpp"
 
+#include <cmath>
+
 #include "kernels/unit_rows.hpp"
 #include "src/comm/stop.hpp"
+#include "src/matrix/tile_sums.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/kernels/halves.hpp"
 #include "symnmf/kernels/products.hpp"
-#include "symnmf/kernels/reductions.hpp"
 #include "symnmf/kernels/runtime.hpp"
 
 namespace symnmf {
-namespace {
 
-/// FP16 operands are fast only if their rows start at multiples of so many entries.
-constexpr Index half_alignment = 8;
-/// With fewer instruments, integer tiles save a CPU only milliseconds.
-constexpr Index fewest_to_round = 2000;
+bool tiles_are_halves() { return on_gpu() && precision() != Precision::fp32; }
 
-template <class H, class F>
-View<H> as_halves(View<F> pairs) {
-  return {reinterpret_cast<H*>(pairs.data), pairs.rows, 2 * pairs.cols, 2 * pairs.stride};
+float into_half_range(double largest) {
+  return static_cast<float>(std::exp2(std::min(14 - std::ceil(std::log2(largest)), 120.0)));
 }
-
-/// Each range starts earlier, at such a multiple. That adds nothing, since x is zero there.
-std::vector<Range> aligned(const std::vector<Range>& ranges, Index origin) {
-  std::vector<Range> wider;
-  for (Range range : ranges) {
-    range.begin -= (range.begin - origin) % half_alignment;
-    if (wider.empty() || wider.back().end < range.begin) wider.push_back(range);
-    wider.back().end = range.end;
-  }
-  return wider;
-}
-
-}  // namespace
 
 TileShape tile_shape(bool gpu, Index block) {
   TileShape shape = tile_shape(gpu);
   // A diagonal tile is computed whole, and ranks share strips unevenly; both weigh on a small
   // block.
-  if (!gpu && block < 12 * shape.width) shape.width /= 3;
+  if (block < 12 * shape.width) shape.width /= gpu ? 2 : 3;
+  if (const char* x = getenv("X_TILE")) sscanf(x, "%ld,%ld", &shape.height, &shape.width);
   return shape;
 }
 
@@ -72,17 +57,29 @@ void TileSource::walk(const std::string& task, const std::function<void(const Ti
              });
 }
 
-ComputedTiles::ComputedTiles(const Comm& communicator, const Standardised& series,
+void TileSource::fill_halves(const Tile& tile, float factor, View<Half> out) {
+  const Out entries = room_for(tile, wide_);
+  fill(tile, entries);
+  narrow(entries, factor, out);
+}
+
+ComputedTiles::ComputedTiles(const Comm& communicator, const Standardised& series, Transform f,
                              Rounding rounding)
     : TileSource(communicator, series.rows),
-      transform_(series.transform),
-      in_halves_(rounding == Rounding::coarse && on_gpu() && precision() != Precision::fp32),
+      transform_(f),
+      depth_(round_up(series.z.cols, half_alignment)),
+      in_halves_(rounding == Rounding::coarse && tiles_are_halves()),
       in_integers_(rounding != Rounding::none && rows.n >= fewest_to_round),
       z_(series.z) {
   if (!in_halves_) return;
-  halves_ = Array<float>("Z in FP16", z_.rows, round_up(z_.cols, half_alignment) / 2);
-  narrow(z_, 1, as_halves<Half>(Out(halves_)).columns({0, z_.cols}));
+  // Rows that start on a cache line load faster.
+  halves_ = Array<float>("Z in FP16", z_.rows, round_up(z_.cols, 64) / 2);
+  narrow(z_, 1, {reinterpret_cast<Half*>(halves_.data), z_.rows, z_.cols, 2 * halves_.stride});
   z_ = halves_;
+}
+
+View<const Half> ComputedTiles::as_halves(In pairs) const {
+  return {reinterpret_cast<const Half*>(pairs.data), pairs.rows, depth_, 2 * pairs.stride};
 }
 
 In ComputedTiles::own_rows(const Strip& strip) const {
@@ -103,8 +100,7 @@ void ComputedTiles::prepare(const Strip& strip, const Strip* next) {
 void ComputedTiles::fill(const Tile& tile, Out out) const {
   const In own = z_.slice(tile.rows.shifted(-rows.mine().begin));
   if (in_halves_) {
-    multiply(as_halves<const Half>(own), as_halves<const Half>(visiting_), out,
-             {.transpose_b = true});
+    multiply(as_halves(own), as_halves(visiting_), out, {.transpose_b = true});
   } else if (in_integers_) {
     multiply_unit_rows(own, visiting_, out);
   } else {
@@ -113,36 +109,10 @@ void ComputedTiles::fill(const Tile& tile, Out out) const {
   apply_transform(transform_, out);
 }
 
-void TileSquares::add(const Tile& tile, In entries) {
-  add_row_dots(entries, entries, all_.slice(tile.rows));
-  if (tile.mirrored) add_column_squares(entries, all_.slice(tile.cols));
+void ComputedTiles::fill_halves(const Tile& tile, float factor, View<Half> out) {
+  if (!in_halves_ || engine() != Engine::cublas) return TileSource::fill_halves(tile, factor, out);
+  multiply_to_halves(as_halves(z_.slice(tile.rows.shifted(-rows.mine().begin))),
+                     as_halves(visiting_), transform_, factor, out);
 }
-
-Array<double> TileSquares::finish(const Comm& comm) {
-  comm.barrier();  // a slow file system must not count toward NCCL's deadline
-  Array<double> mine("row squares", rows_.local());
-  copy(sum_own_rows<double>(comm, rows_, all_), mine);
-  return mine;
-}
-
-template <class Entry>
-void add_tile_product(const Tile& tile, View<const Entry> entries, View<const Entry> x, Out y,
-                      const ColumnSample& sample) {
-  const std::vector<Range> sampled = sample.within(tile.cols);
-  for (const Range cols :
-       std::is_same_v<Entry, Half> ? aligned(sampled, tile.cols.begin) : sampled) {
-    multiply(entries.columns(cols.shifted(-tile.cols.begin)), x.slice(cols), y.slice(tile.rows),
-             {.add = true});
-  }
-  if (!tile.mirrored) return;
-  for (const Range part : sample.within(tile.rows)) {
-    multiply(entries.slice(part.shifted(-tile.rows.begin)), x.slice(part), y.slice(tile.cols),
-             {.transpose_a = true, .add = true});
-  }
-}
-
-template void add_tile_product(const Tile&, In, In, Out, const ColumnSample&);
-template void add_tile_product(const Tile&, View<const Half>, View<const Half>, Out,
-                               const ColumnSample&);
 
 }  // namespace symnmf

@@ -14,6 +14,13 @@ namespace symnmf {
 /// For ranks that own `block` rows each.
 TileShape tile_shape(bool gpu, Index block);
 
+/// With fewer instruments, rounding the tiles saves only milliseconds.
+constexpr Index fewest_to_round = 2000;
+/// Whether tensor cores make the tiles, in FP16.
+bool tiles_are_halves();
+/// The power of two that takes `largest` to between 2¹³ and 2¹⁴, near the top of FP16's range.
+float into_half_range(double largest);
+
 /// Makes this rank's tiles of S, a strip at a time.
 class TileSource {
  public:
@@ -25,6 +32,8 @@ class TileSource {
   void walk(const std::string& task, const std::function<void(const Tile&)>& visit,
             const std::function<void(const Strip&)>& after = {});
   virtual void fill(const Tile& tile, Out out) const = 0;
+  /// factor·S, for rows that are aligned.
+  virtual void fill_halves(const Tile& tile, float factor, View<Half> out);
 
   const Comm& comm;
   Partition rows;
@@ -35,6 +44,9 @@ class TileSource {
   virtual void prepare(const Strip& /*strip*/, const Strip* /*next*/) {}
   /// If so, it can fail on one rank alone, and a walk must not communicate.
   virtual bool reads_a_file() const { return false; }
+
+ private:
+  Array<float> wide_;
 };
 
 /// How far Z may be rounded for speed, unless --precision is fp32.
@@ -48,18 +60,23 @@ enum class Rounding {
 /// the strip before are computed.
 class ComputedTiles : public TileSource {
  public:
-  ComputedTiles(const Comm& communicator, const Standardised& series, Rounding rounding);
+  ComputedTiles(const Comm& communicator, const Standardised& series, Transform f,
+                Rounding rounding);
   ~ComputedTiles() override { comm.device().finish_exchange(); }
   void fill(const Tile& tile, Out out) const override;
+  void fill_halves(const Tile& tile, float factor, View<Half> out) override;
 
  private:
   void prepare(const Strip& strip, const Strip* next) override;
   In own_rows(const Strip& strip) const;
+  /// Rows of z_, without their padding.
+  View<const Half> as_halves(In pairs) const;
 
   Transform transform_;
+  Index depth_;
   bool in_halves_;
   bool in_integers_;
-  Array<float> halves_;  ///< two to a value, in rows padded with zeros to a multiple of 16 bytes
+  Array<float> halves_;  ///< two to a value, in rows padded with zeros to a multiple of 128 bytes
   In z_;                 ///< the series' rows, or their halves
   std::array<Array<float>, 2> received_;
   In visiting_;
@@ -81,31 +98,5 @@ class StoredTiles : public TileSource {
 
   const ArrayFile& file_;
 };
-
-/// Sums, over a rank's tiles, the squared lengths of the rows of S.
-class TileSquares {
- public:
-  explicit TileSquares(const Partition& rows) : rows_(rows), all_("row squares", rows.padded()) {}
-  void add(const Tile& tile, In entries);
-  /// Collective: this rank's rows.
-  Array<double> finish(const Comm& comm);
-
- private:
-  Partition rows_;
-  Array<double> all_;
-};
-
-/// This rank's rows of the sum of every rank's `parts`, which have rows.padded() rows. Collective.
-template <class T>
-View<T> sum_own_rows(const Comm& comm, const Partition& rows, View<T> parts) {
-  comm.device().reduce_scatter(parts.data, rows.block() * parts.cols, rows.ranks);
-  return parts.slice(rows.mine());
-}
-
-/// y += T·x on the tile's rows and, if it is mirrored, y += Tᵀ·x on its columns. `x` and `y` have
-/// all n rows.
-template <class Entry>
-void add_tile_product(const Tile& tile, View<const Entry> entries, View<const Entry> x, Out y,
-                      const ColumnSample& sample);
 
 }  // namespace symnmf

@@ -2,7 +2,7 @@
 
 namespace symnmf {
 
-TileShape tile_shape(bool gpu) { return gpu ? TileShape{8192, 4096} : TileShape{1920, 384}; }
+TileShape tile_shape(bool gpu) { return gpu ? TileShape{16384, 8192} : TileShape{1920, 384}; }
 
 Strip strip_at(const Partition& rows, TileShape shape, int step, Index index) {
   const Range mine = rows.mine();

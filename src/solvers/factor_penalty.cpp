@@ -1,61 +1,35 @@
 #include "src/solvers/factor_penalty.hpp"
 
-#include <cmath>
-#include <numeric>
-
+#include "kernels/device_sums.hpp"
+#include "kernels/nmf_sums.hpp"
 #include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/solvers/tall.hpp"
 
 namespace symnmf {
 
-PenaltyModel::PenaltyModel(const Comm& comm, const FactorPenalty& penalty, const Rectangle* graph)
+PenaltyModel::PenaltyModel(const Comm& comm, const FactorPenalty& penalty, const Rectangle* graph,
+                           Index k)
     : separable{penalty.l1, penalty.l2, penalty.upper_bound},
+      value("penalty", 1),
+      curvature("curvature of the penalty", k, k),
       comm_(comm),
       penalty_(penalty),
-      graph_(graph) {
+      graph_(graph),
+      graph_sums_("sums over the graph", 2),
+      pulls_("pulls", k) {
   if (graph == nullptr) return;
   const Array<float> twice_the_weight("ones", graph->local);
   fill(twice_the_weight, static_cast<float>(2 * penalty.graph_weight));
   ridges = neighbours_sum(twice_the_weight);
 }
 
-void PenaltyModel::look_at(In x, const Small& gram) {
-  value = penalty_.l2 * trace(gram) / 2;
-  curvature = Small(x.cols, x.cols);
+void PenaltyModel::look_at(In x, View<const double> moments) {
   if (penalty_.angular > 0 || graph_ != nullptr) pull = Array<float>("pull", x.rows, x.cols);
-  if (penalty_.l1 > 0) {
-    const std::vector<double> sums = column_sums(x);
-    value += penalty_.l1 * comm_.sum(std::accumulate(sums.begin(), sums.end(), 0.0));
-  }
-  if (penalty_.l21 > 0) add_column_lengths(gram);
-  if (penalty_.angular > 0) add_angles(x, gram);
   if (graph_ != nullptr) add_graph(x);
-}
-
-// ‖x‖ ≤ (‖x‖²/‖x₀‖ + ‖x₀‖)/2
-void PenaltyModel::add_column_lengths(const Small& gram) {
-  for (Index c = 0; c < gram.rows; ++c) {
-    value += penalty_.l21 * std::sqrt(gram(c, c));
-    curvature(c, c) += std::min(penalty_.l21 / std::sqrt(gram(c, c)), 1e30);
-  }
-}
-
-// The slope of Σ cos(x_c, x_d) in x_c is Σ x_d/(‖x_c‖‖x_d‖) − x_c·Σ cos/‖x_c‖², over d ≠ c. With
-// d = c in both sums, the first part is convex, and the second is held at its value.
-void PenaltyModel::add_angles(In x, const Small& gram) {
-  const auto inverse_length = [&](Index c) {
-    return gram(c, c) > 1e-30 ? 1 / std::sqrt(gram(c, c)) : 0;
-  };
-  Small held(gram.rows, gram.rows);
-  for (Index c = 0; c < gram.rows; ++c) {
-    for (Index d = 0; d < gram.rows; ++d) {
-      const double weight = penalty_.angular * inverse_length(c) * inverse_length(d);
-      curvature(c, d) += weight;
-      held(c, c) += weight * gram(c, d) * inverse_length(c) * inverse_length(c);
-      if (d < c) value += weight * gram(c, d);
-    }
-  }
-  mix(x, held, pull, true);
+  model_penalty(penalty_, moments, graph_sums_, value, curvature, pulls_);
+  if (penalty_.angular == 0) return;
+  const Array<float> held("held slopes", x.rows, x.cols, Contents::unset);
+  scale_columns(x, pulls_, held);
+  combine(1, pull, 1, held, pull);
 }
 
 // With degrees D and links A, the Laplacian D − A lies under 2D.
@@ -63,7 +37,9 @@ void PenaltyModel::add_graph(In x) {
   const Array<float> linked = neighbours_sum(x);
   const Array<float> weighted("degrees times X", x.rows, x.cols, Contents::unset);
   scale_rows(ridges, x, weighted);
-  value += dot(comm_, x, weighted) / 4 - penalty_.graph_weight * dot(comm_, x, linked) / 2;
+  local_dot(x, weighted, graph_sums_.slice({0, 1}));
+  local_dot(x, linked, graph_sums_.slice({1, 2}));
+  comm_.device().all_reduce(graph_sums_.data, 2);
   combine(0.5F, weighted, static_cast<float>(penalty_.graph_weight), linked, linked);
   combine(1, pull, 1, linked, pull);
 }

@@ -9,19 +9,17 @@ namespace symnmf {
 class PenaltyModel {
  public:
   /// `graph`, which may be null, has a row and a column for each row of X. Collective.
-  PenaltyModel(const Comm& comm, const FactorPenalty& penalty, const Rectangle* graph);
-  /// From this rank's rows of X, and XᵀX. Collective.
-  void look_at(In x, const Small& gram);
+  PenaltyModel(const Comm& comm, const FactorPenalty& penalty, const Rectangle* graph, Index k);
+  /// From this rank's rows of X, and its moments. The host does not wait. Collective.
+  void look_at(In x, View<const double> moments);
 
   Penalty separable;
-  double value = 0;
-  Small curvature;
+  Array<double> value;
+  Array<double> curvature;
   Array<float> pull;    ///< this rank's rows, or no columns
   Array<float> ridges;  ///< likewise
 
  private:
-  void add_column_lengths(const Small& gram);
-  void add_angles(In x, const Small& gram);
   void add_graph(In x);
   /// The graph's symmetric part times x.
   Array<float> neighbours_sum(In x) const;
@@ -29,6 +27,8 @@ class PenaltyModel {
   const Comm& comm_;
   FactorPenalty penalty_;
   const Rectangle* graph_;
+  Array<double> graph_sums_;
+  Array<float> pulls_;
 };
 
 }  // namespace symnmf

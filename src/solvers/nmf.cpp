@@ -3,69 +3,65 @@
 //
 // Under any other loss, or with entries missing, each entry is weighed so that least squares lies
 // above the loss. Every row and column then has a Gram matrix of its own.
+//
+// An iteration stays on the device, down to its objective and momentum. The host only looks, now
+// and then, at whether to stop.
 
 #include "src/solvers/nmf.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
+#include "kernels/device_sums.hpp"
 #include "kernels/least_squares.hpp"
-#include "kernels/losses.hpp"
-#include "src/matrix/tile_source.hpp"
+#include "kernels/nmf_sums.hpp"
+#include "src/matrix/tile_sums.hpp"
 #include "src/solvers/factor_penalty.hpp"
 #include "symnmf/core/log.hpp"
 #include "symnmf/kernels/elementwise.hpp"
+#include "symnmf/kernels/runtime.hpp"
 #include "symnmf/solvers/tall.hpp"
 
 namespace symnmf {
 namespace {
 
-/// XᵀX and the column sums of one factor.
-struct Moments {
-  Moments() = default;
-  Moments(const Comm& comm, In own, Loss loss)
-      : gram(symnmf::gram(comm, own, own)),
-        sums(loss == Loss::kl ? comm.sum(column_sums(own)) : std::vector<double>()) {}
-
-  Small gram;
-  std::vector<double> sums;
-};
+/// XᵀX and the column sums, from this rank's rows of X. Collective.
+void take_moments(const Comm& comm, In own, View<double> moments) {
+  local_gram(own, own, Sums::runs, moments.slice({0, own.cols}));
+  sum_rows(own, moments.slice({own.cols, moments.rows}).reshaped(own.cols, 1), false);
+  comm.device().all_reduce(moments.data, moments.size());
+}
 
 LossRule rule_of(const Rectangle& a, const NmfOptions& options) {
   return {options.loss, static_cast<float>(options.width), a.zeros_implied};
 }
 
-/// Adds up slabs' losses on the device.
+/// The loss and the squared error, on the device.
 class LossTally {
  public:
-  void add(In a, In fits, LossRule rule) {
-    if (count_ % chunk == 0) sums_.emplace_back("losses of slabs", chunk, 2);
-    sum_losses(a, fits, rule, sums_.back().slice(Range{0, 1}.shifted(count_++ % chunk)));
+  void clear() const { set_to_zero(sums); }
+  void add(In a, In fits, LossRule rule) const {
+    sum_losses(a, fits, rule, slab_);
+    sum_rows<double>(slab_, sums, true);
+  }
+  /// Over all ranks' slabs, given the moments of both factors. Collective.
+  void finish(const Rectangle& a, View<const double> w, View<const double> h, Loss loss) const {
+    a.comm.device().all_reduce(sums.data, 2);
+    if (a.zeros_implied) add_implied_zeros(loss, w, h, sums);
+  }
+  Misfit fetch() const {
+    const std::vector<double> values = download(sums);
+    return {values[0], values[1]};
   }
 
-  Misfit finish(const Rectangle& a, const Moments& w, const Moments& h, Loss loss) const {
-    std::vector<double> totals(2);
-    for (const Array<double>& sums : sums_) {
-      const std::vector<double> parts = download(sums);
-      for (std::size_t at = 0; at < parts.size(); ++at) totals[at % 2] += parts[at];
-    }
-    totals = a.comm.sum(totals);
-    if (a.zeros_implied) {
-      totals[0] += loss == Loss::kl
-                       ? std::inner_product(w.sums.begin(), w.sums.end(), h.sums.begin(), 0.0)
-                       : dot(w.gram, h.gram) / 2;
-      totals[1] += dot(w.gram, h.gram);
-    }
-    return {std::max(totals[0], 0.0), std::max(totals[1], 0.0)};
-  }
+  Array<double> sums{"losses", 2};
 
  private:
-  static constexpr Index chunk = 256;
-  std::vector<Array<double>> sums_;
-  Index count_ = 0;
+  Array<double> slab_{"losses of a slab", 1, 2};
 };
 
 /// One factor, with padded columns.
@@ -73,12 +69,14 @@ struct Side {
   Side(const Comm& comm, Index rows, Index own_rows, int side, const NmfOptions& options)
       : x("factor", rows, padded(options.k)),
         solved("factor before momentum", own_rows, options.k),
-        penalty(comm, options.penalties[side], options.graphs[side]) {}
+        penalty(comm, options.penalties[side], options.graphs[side], options.k),
+        moments("moments", options.k + 1, options.k),
+        gram("shared Gram matrix", options.k, options.k) {}
 
   Array<float> x;
   Array<float> solved;
   PenaltyModel penalty;
-  Moments moments;
+  Array<double> moments;
   Array<float> gram;  ///< that all its rows' problems share
   Array<float> shifts;
   int sweeps = 10;
@@ -99,6 +97,9 @@ class Alternation {
         products_("products of the columns", columns_.padded(), h_.x.cols),
         grams_("Gram matrices of the columns", columns_.padded(),
                weighted_ ? padded(packed_at(options.k, 0)) : 0) {
+    for (Side* side : {&w_, &h_})
+      side->shifts =
+          Array<float>("shifts", 1, a.zeros_implied && options.loss == Loss::kl ? options.k : 0);
     // A sweep costs a row as much as k of its entries do.
     const auto sweeps_for = [&](double count) {
       const double affordable = a.facts.nonzeros / count / static_cast<double>(12 * options.k);
@@ -115,13 +116,17 @@ class Alternation {
       checkpoint->restore([this](Archive& archive) { expose(archive, false); });
     look_at(w_, w_.x);
     Progress progress("nmf");
-    do {
+    for (bool stopped = false; !stopped;) {
       iterate();
-      progress.update(
-          fmt::format("iteration {}, objective {:.7g}", history_.size(), history_.back()));
+      if (is_time_to_look()) {
+        catch_up();
+        progress.update(
+            fmt::format("iteration {}, objective {:.7g}", history_.size(), history_.back()));
+        stopped = has_converged() || iterations_ >= options_.max_iterations;
+      }
       if (checkpoint != nullptr)
         checkpoint->save_if_asked([this](Archive& archive) { expose(archive, true); });
-    } while (calm_ < 3 && std::ssize(history_) < options_.max_iterations);
+    }
     return finish();
   }
 
@@ -151,37 +156,58 @@ class Alternation {
 
   void iterate() {
     look_at(h_, own_h());
-    const LossTally tally = solve_w();
+    solve_w();
     look_at(w_, w_.x);
     sum_own_rows<float>(comm_, columns_, products_);
     if (weighted_) sum_own_rows<float>(comm_, columns_, grams_);
-    const Misfit misfit =
-        weighted_ ? tally.finish(a_, w_.moments, h_.moments, options_.loss) : squared_misfit();
-    const bool fell = judge(misfit.loss + w_.penalty.value + h_.penalty.value);
+    weighted_ ? tally_.finish(a_, w_.moments, h_.moments, options_.loss) : find_squared_misfit();
+    const double rounding =
+        options_.loss == Loss::mse ? 1e-8 * a_.facts.squares : 1e-9 * a_.facts.sum;
+    judge_iteration(tally_.sums, w_.penalty.value, h_.penalty.value, iterations_ == 0,
+                    {options_.tolerance, rounding}, course_,
+                    recent_.slice(Range{0, 1}.shifted(iterations_ - std::ssize(history_))));
+    ++iterations_;
     if (options_.hold_h) return;
     share_problems(h_, w_);
     solve_rows(h_, {0, columns_.local()}, products_.slice(columns_.mine()),
-               grams_.slice(columns_.mine()), fell ? momentum_ : 0, own_h());
+               grams_.slice(columns_.mine()), Momentum::after_a_fall, own_h());
     comm_.device().all_gather(h_.x.data, columns_.block() * h_.x.cols);
   }
 
+  /// A look leaves a GPU idle, so it comes ever more seldom: at most a quarter of the iterations
+  /// since the start, or four, are then spare.
+  bool is_time_to_look() const {
+    const auto apart = static_cast<Index>(std::bit_floor(
+        static_cast<std::uint64_t>(std::clamp<Index>(iterations_ / 4, 4, recent_.rows))));
+    return !on_gpu() || iterations_ % apart == 0 || iterations_ >= options_.max_iterations;
+  }
+
+  /// Fetches what the iterations since the last look have noted.
+  void catch_up() {
+    for (const double objective :
+         download(recent_.slice({0, iterations_ - std::ssize(history_)}))) {
+      if (!std::isfinite(objective))
+        throw InputError("the solver overflowed; is a penalty far too large?");
+      history_.push_back(objective);
+    }
+    seen_ = download(course_)[0];
+  }
+
+  bool has_converged() const { return seen_.calm >= 3; }
+
   void look_at(Side& side, In own) {
-    side.moments = Moments(comm_, own.columns(used_), options_.loss);
-    side.penalty.look_at(own.columns(used_), side.moments.gram);
+    take_moments(comm_, own.columns(used_), side.moments);
+    side.penalty.look_at(own.columns(used_), side.moments);
   }
 
   /// What the rows of `side` have in common: the penalty, and the entries that are counted as
   /// zeros.
   void share_problems(Side& side, const Side& other) const {
     const bool by_gram = options_.loss == Loss::mse && (a_.zeros_implied || !weighted_);
-    const Small gram =
-        by_gram ? side.penalty.curvature + other.moments.gram : side.penalty.curvature;
-    side.gram = upload_rounded("shared Gram matrix", gram.values, gram.cols);
-    const std::vector<double>& sums = other.moments.sums;
-    if (a_.zeros_implied) side.shifts = upload_rounded("shifts", sums, std::ssize(sums));
+    share_moments(side.penalty.curvature, other.moments, by_gram, side.gram, side.shifts);
   }
 
-  void solve_rows(Side& side, Range rows, Out products, In grams, double momentum, Out x) const {
+  void solve_rows(Side& side, Range rows, Out products, In grams, Momentum momentum, Out x) const {
     const PenaltyModel& penalty = side.penalty;
     const float floor = options_.loss == Loss::kl ? divergence_floor : 0;
     products = products.columns(used_);
@@ -189,19 +215,19 @@ class Alternation {
     nonnegative_rows({side.gram, products, side.shifts, grams, penalty.ridges.slice(rows), floor,
                       static_cast<float>(1e-7 * typical_)},
                      penalty.separable, 0, side.sweeps, x);
-    extrapolate(static_cast<float>(momentum), floor,
-                static_cast<float>(penalty.separable.upper_bound), x, side.solved.slice(rows));
+    extrapolate(course_, momentum, floor, static_cast<float>(penalty.separable.upper_bound), x,
+                side.solved.slice(rows));
   }
 
   /// The pass. It leaves this rank's part of the problems of H.
-  LossTally solve_w() {
+  void solve_w() {
     share_problems(w_, h_);
     const In h = whole_h();
     const Out pairs_of_h = pairs_.workspace("pairs of H", h.rows, grams_.cols);
     if (weighted_) pair_products(h.columns(used_), pairs_of_h);
     fill(products_, 0);
     fill(grams_, 0);
-    LossTally tally;
+    if (weighted_) tally_.clear();
     a_.for_slabs([&](const Slab& slab) {
       const Out w = w_.x.slice(slab.rows);
       const Out products = slab_products_.workspace("products of the rows", w.rows, w.cols);
@@ -217,50 +243,28 @@ class Alternation {
       }
       slab.times(targets, h, products);
       solve_rows(w_, slab.rows, products, grams,
-                 history_.size() < 2 || options_.hold_h ? 0 : momentum_, w.columns(used_));
+                 iterations_ < 2 || options_.hold_h ? Momentum::none : Momentum::always,
+                 w.columns(used_));
       if (weighted_) {
         slab.sample(w, h, fits);
-        tally.add(slab.values, fits, rule_);
+        tally_.add(slab.values, fits, rule_);
         weigh_entries(slab.values, rule_, fits, weights);
         pair_products(w.columns(used_), grams);
         slab.add_transposed(weights, grams, grams_.slice({0, h.rows}));
       }
       slab.add_transposed(targets, w, products_.slice({0, h.rows}));
     });
-    return tally;
   }
 
-  /// ‖A‖² − 2⟨AᵀW, H⟩ + ⟨WᵀW, HᵀH⟩
-  Misfit squared_misfit() const {
-    const double overlap = dot(comm_, products_.slice(columns_.mine()).columns(used_), own_h());
-    const double squares =
-        std::max(a_.facts.squares - 2 * overlap + dot(w_.moments.gram, h_.moments.gram), 0.0);
-    return {squares / 2, squares};
-  }
-
-  /// Momentum grows while the objective falls. Returns whether it fell.
-  bool judge(double objective) {
-    if (!std::isfinite(objective))
-      throw InputError("the solver overflowed; is a penalty far too large?");
-    const double fall = history_.empty() ? 0 : history_.back() - objective;
-    const double rounding =
-        options_.loss == Loss::mse ? 1e-8 * a_.facts.squares : 1e-9 * a_.facts.sum;
-    const bool still = !history_.empty() && options_.tolerance > 0 &&
-                       std::abs(fall) <= options_.tolerance * objective + rounding;
-    calm_ = still ? calm_ + 1 : 0;
-    if (fall > 0) {
-      momentum_ = std::min(1.05 * momentum_, ceiling_);
-      ceiling_ = std::min(1.01 * ceiling_, 1.0);
-    } else if (!history_.empty()) {
-      ceiling_ = momentum_;
-      momentum_ = std::max(momentum_ / 1.5, 0.01);
-    }
-    history_.push_back(objective);
-    return fall > 0;
+  void find_squared_misfit() const {
+    local_dot(products_.slice(columns_.mine()).columns(used_), own_h(), tally_.sums.slice({0, 1}));
+    comm_.device().all_reduce(tally_.sums.data, 1);
+    misfit_from_overlap(a_.facts.squares, w_.moments, h_.moments, tally_.sums);
   }
 
   /// Restoring must not communicate.
   void expose(Archive& archive, bool saving) {
+    if (saving) catch_up();
     archive.tall("/W", w_.x);
     archive.tall("/W_solved", w_.solved);
     const auto whole = [&](const char* name, Out own) {
@@ -273,7 +277,10 @@ class Alternation {
     copy(whole("/H_solved", h_.solved).slice(columns_.mine()), h_.solved);
     copy(whole("/H", own_h()), whole_h().columns(used_));
     archive.numbers("/history", history_);
-    archive.scalars("/state", momentum_, ceiling_, calm_);
+    archive.scalars("/state", seen_.momentum, seen_.ceiling, seen_.calm);
+    iterations_ = std::ssize(history_);
+    seen_.objective = history_.empty() ? 0 : history_.back();
+    course_ = upload("course", std::vector{seen_});
   }
 
   /// H is taken as it was solved for this W, before its momentum.
@@ -283,13 +290,16 @@ class Alternation {
     look_at(h_, own_h());
     NmfFit fit{clone(w_.x.columns(used_)), clone(whole_h().columns(used_))};
     const bool known = !weighted_ && h_.penalty.pull.cols == 0;
-    if (known) fit.misfit = squared_misfit();
+    if (known) {
+      find_squared_misfit();
+      fit.misfit = tally_.fetch();
+    }
     // That difference of large sums would lose a small error.
     if (fit.misfit.squares < 1e-4 * a_.facts.squares)
       fit.misfit = misfit_of(a_, fit.w, fit.h, options_);
-    fit.objective = fit.misfit.loss + w_.penalty.value + h_.penalty.value;
+    fit.objective = fit.misfit.loss + download(w_.penalty.value)[0] + download(h_.penalty.value)[0];
     fit.history = std::move(history_);
-    fit.converged = calm_ >= 3;
+    fit.converged = has_converged();
     return fit;
   }
 
@@ -306,9 +316,11 @@ class Alternation {
   Array<float> grams_;
   Array<float> pairs_, slab_products_, slab_grams_, fits_, weights_;
   double typical_ = 0;  ///< the size of an entry of the smaller factor
-  double momentum_ = 0.5;
-  double ceiling_ = 1;
-  int calm_ = 0;  ///< iterations in a row within the tolerance
+  LossTally tally_;
+  Array<Course> course_ = upload("course", std::vector<Course>(1));
+  Array<double> recent_{"objectives since the last look", 256};
+  Index iterations_ = 0;
+  Course seen_;  ///< at the last look
   std::vector<double> history_;
 };
 
@@ -328,14 +340,18 @@ Misfit misfit_of(const Rectangle& a, In w, In h, const NmfOptions& options) {
   const Array<float> wide_w = padded_copy(w);
   const Array<float> wide_h = padded_copy(h);
   Array<float> space;
-  LossTally tally;
+  const LossTally tally;
   a.for_slabs([&](const Slab& slab) {
     const Out fits = space.workspace("fits", slab.values.rows, slab.values.cols);
     slab.sample(wide_w.slice(slab.rows), wide_h, fits);
     tally.add(slab.values, fits, rule_of(a, options));
   });
-  const In own_h = h.slice(a.comm.partition(a.cols).mine());
-  return tally.finish(a, {a.comm, w, options.loss}, {a.comm, own_h, options.loss}, options.loss);
+  const Array<double> of_w("moments", w.cols + 1, w.cols);
+  const Array<double> of_h("moments", w.cols + 1, w.cols);
+  take_moments(a.comm, w, of_w);
+  take_moments(a.comm, h.slice(a.comm.partition(a.cols).mine()), of_h);
+  tally.finish(a, of_w, of_h, options.loss);
+  return tally.fetch();
 }
 
 }  // namespace symnmf

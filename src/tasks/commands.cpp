@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "src/comm/process_mpi.hpp"
 #include "src/tasks/build_info.hpp"
 #include "src/tasks/call.hpp"
 #include "symnmf/kernels/runtime.hpp"
@@ -100,7 +101,7 @@ bool built_for_gpu() { return on_gpu(); }
 
 std::string obstacle_to_this_build() {
   try {
-    require_device();
+    require_device(launched_place().rank);
     return "";
   } catch (const InputError& error) {
     return error.what();

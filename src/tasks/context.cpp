@@ -3,13 +3,36 @@
 #include <set>
 
 #include "src/comm/process_mpi.hpp"
-#include "symnmf/kernels/runtime.hpp"
 
 namespace symnmf {
+namespace {
+
+/// A communicator knows only its own ranks, and a node may serve several. The launcher knows all,
+/// unless its variables are those of an outer one, such as the step that started MPI's daemons.
+NodePlace place_on_node(const Comm& comm) {
+  const NodePlace launched = launched_place();
+  return launched.ranks >= comm.node_size() ? launched
+                                            : NodePlace{comm.node_rank(), comm.node_size()};
+}
+
+/// Kokkos cannot start twice, so the Runtime lasts until MPI and every context have ended.
+std::shared_ptr<const Runtime> shared_runtime(const Comm& comm) {
+  static std::weak_ptr<const Runtime> running;
+  if (auto runtime = running.lock()) return runtime;
+  const NodePlace place = place_on_node(comm);
+  auto runtime = std::make_shared<const Runtime>(place.rank, place.ranks);
+  running = runtime;
+  keep_while_mpi_runs(runtime);
+  return runtime;
+}
+
+}  // namespace
 
 std::unique_lock<std::recursive_mutex> take_turn() {
   static std::recursive_mutex mutex;
-  return std::unique_lock(mutex);
+  std::unique_lock turn(mutex);
+  use_device();
+  return turn;
 }
 
 Context::Context(MPI_Comm comm, ContextOptions options) {
@@ -22,10 +45,7 @@ Context::Context(MPI_Comm comm, ContextOptions options) {
         "some ranks have a GPU and some have none; use nodes of one kind, or --resource cpu");
   }
   ranks.agree([&] {
-    // The launcher's word tells processes apart that each work alone on one node.
-    const NodePlace place =
-        ranks.size() > 1 ? NodePlace{ranks.node_rank(), ranks.node_size()} : launched_place();
-    static const Runtime runtime(place.rank, place.ranks);
+    state_->runtime = shared_runtime(ranks);
     set_engine(state_->options.engine, state_->options.precision);
   });
   if (ranks.size() > 1) ranks.use_best_device_collectives();

@@ -4,18 +4,21 @@
 
 #include "src/tasks/commands.hpp"
 #include "symnmf/comm/comm.hpp"
+#include "symnmf/kernels/runtime.hpp"
 
 namespace symnmf {
 
 struct Context::State {
   State(MPI_Comm parent, ContextOptions given) : comm(parent), options(std::move(given)) {}
 
+  std::shared_ptr<const Runtime> runtime;  ///< outlives NCCL
   Comm comm;
   ContextOptions options;
   Origin origin;
 };
 
-/// Held by whoever uses MPI, HDF5 or Kokkos, none of which may be entered twice at once.
+/// Held by whoever uses MPI, HDF5 or Kokkos, none of which may be entered twice at once. It
+/// gives the calling thread the device.
 std::unique_lock<std::recursive_mutex> take_turn();
 
 /// Compares small products and collectives with the host's arithmetic. Collective.

@@ -93,7 +93,13 @@ void run_benchmarks(const Comm& comm) {
   const Array<Half> halves("halves", shape.height, shape.width);
   fill_uniform(z, 3, 0);
   finish_rows(z, true);
+  const Array<Half> padded("Z in FP16", z.rows, round_up(z.cols, 64));
+  const View<Half> z_halves = padded.columns({0, z.cols});
+  narrow(z, 1, z_halves);
   add_rate("tile", 2.0 * static_cast<double>(tile.size() * z.cols), [&] {
+    if (on_gpu())
+      return multiply_to_halves(z_halves, z_halves.slice({0, shape.width}), Transform::positive, 1,
+                                halves);
     multiply_unit_rows(z, z.slice({0, shape.width}), tile);
     apply_transform(Transform::absolute, tile);
     narrow(tile, 1, halves);

@@ -2,18 +2,22 @@
 
 // As much of Kokkos's interface as kernels/ uses, with the simulated device as its CUDA back end.
 
+#include <mpi.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <type_traits>
+#include <vector>
 
 #include "verify/device/device.hpp"
 #include "verify/device/teams.hpp"
 
 #define KOKKOS_VERSION 50002
 #define KOKKOS_ENABLE_CUDA
+#define __CUDA_ARCH_LIST__ 900  // NOLINT(bugprone-reserved-identifier)
 #define KOKKOS_LAMBDA [=]
 
 // NOLINTBEGIN(readability-identifier-naming)
@@ -37,6 +41,7 @@ struct DefaultExecutionSpace {
   using memory_space = CudaSpace;
   static const char* name() { return "simulated"; }
   simulated::Stream* cuda_stream() const { return &simulated::main_stream(); }
+  int cuda_device() const { return simulated::current_device(); }
   void fence() const { simulated::synchronise(*cuda_stream()); }
 };
 
@@ -48,11 +53,29 @@ struct InitializationSettings {
 
 inline bool running = false;
 inline bool is_initialized() { return running; }
-inline void initialize(const InitializationSettings&) { running = true; }
+inline auto& hooks = *new std::vector<std::function<void()>>;
+inline void push_finalize_hook(std::function<void()> hook) { hooks.push_back(std::move(hook)); }
+
+inline void initialize(const InitializationSettings&) {
+  if (simulated::setting("CAPABILITY", 90) < __CUDA_ARCH_LIST__ / 10) std::abort();
+  running = true;
+}
+
 inline void finalize() {
+  simulated::require_device("Kokkos::finalize");
+  int mpi_has_ended = 0;
+  MPI_Finalized(&mpi_has_ended);
+  if (mpi_has_ended != 0) simulated::fail("Kokkos ends after MPI");
+  for (const auto& hook : hooks) hook();
   running = false;
   if (simulated::allocated_bytes() > 0) simulated::fail("an array outlives Kokkos");
 }
+
+namespace Profiling {
+inline bool profileLibraryLoaded() { return false; }
+inline void beginParallelFor(const char*, int, std::uint64_t*) {}
+inline void endParallelFor(std::uint64_t) {}
+}  // namespace Profiling
 
 template <class Space>
 void* kokkos_malloc(const char*, std::size_t bytes) {
@@ -127,7 +150,7 @@ struct Min {
   T& result;
 };
 
-inline void atomic_add(float* sum, float term) { std::atomic_ref(*sum) += term; }
+inline int atomic_fetch_add(int* sum, int term) { return std::atomic_ref(*sum).fetch_add(term); }
 
 namespace Impl {
 

@@ -1,104 +1,104 @@
-// cuBLAS's product, by the host's BLAS, which is column-major too. It is stricter than the real one
-// about FP16 operands, which are slow there unless aligned. SYMNMF_SIMULATED_CUBLAS_FAILS numbers a
-// call that fails.
-
 #include <cblas.h>
-#include <cublas_v2.h>
 
 #include <Eigen/Core>
 #include <bit>
-#include <vector>
 
+#include "verify/device/blas_operand.hpp"
 #include "verify/device/device.hpp"
+
+namespace simulated {
+
+void Operand::check(const std::string& name) const {
+  const std::size_t alignment = type == CUDA_R_16F ? 16 : entry_bytes();
+  require(rows > 0 && cols > 0, name + " is empty");
+  require(leading >= rows, name + " has a leading dimension under its rows");
+  require(span() < std::size_t{1} << 31U, name + " spans 2^31 entries");
+  require(leading * entry_bytes() % alignment == 0, name + " is not aligned");
+  require_array(start, span() * entry_bytes(), alignment, name);
+}
+
+std::vector<float> Operand::rounded(cublasComputeType_t compute) const {
+  std::vector<float> values(rows * cols);
+  for (std::int64_t j = 0; j < cols; ++j) {
+    float* const column = &values[j * rows];
+    if (type == CUDA_R_16F) {
+      std::copy_n(static_cast<const Eigen::half*>(start) + j * leading, rows, column);
+      continue;
+    }
+    std::copy_n(static_cast<const float*>(start) + j * leading, rows, column);
+    for (int i = 0; i < rows && compute == CUBLAS_COMPUTE_32F_FAST_TF32; ++i)
+      column[i] = std::bit_cast<float>((std::bit_cast<unsigned>(column[i]) + 0x1000U) & ~0x1FFFU);
+  }
+  return values;
+}
+
+void multiply(const Operand& a, cublasOperation_t op_a, const Operand& b, cublasOperation_t op_b,
+              cublasComputeType_t compute, float times, float keep, float* c,
+              std::int64_t leading) {
+  const bool plain_a = op_a == CUBLAS_OP_N;
+  const bool plain_b = op_b == CUBLAS_OP_N;
+  const auto size = [](std::int64_t count) { return static_cast<int>(count); };
+  cblas_sgemm(CblasColMajor, plain_a ? CblasNoTrans : CblasTrans,
+              plain_b ? CblasNoTrans : CblasTrans, size(plain_a ? a.rows : a.cols),
+              size(plain_b ? b.cols : b.rows), size(plain_a ? a.cols : a.rows), times,
+              a.rounded(compute).data(), size(a.rows), b.rounded(compute).data(), size(b.rows),
+              keep, c, size(leading));
+}
+
+bool product_fails() {
+  static long calls_left = setting("CUBLAS_FAILS", -1);
+  return --calls_left == 0;
+}
+
+}  // namespace simulated
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct cublasContext {
   cudaStream_t stream = nullptr;
 };
 
-namespace {
-
-struct Operand {
-  const char* start;
-  cudaDataType type;
-  int rows;
-  int cols;
-  int leading;
-
-  std::size_t entry_bytes() const { return type == CUDA_R_16F ? 2 : type == CUDA_R_32F ? 4 : 8; }
-  std::size_t span() const { return (cols - 1) * static_cast<std::size_t>(leading) + rows; }
-
-  void check(const std::string& name) const {
-    const auto require = [&](bool holds, const char* otherwise) {
-      if (!holds) simulated::fail("cublasGemmEx: " + name + " " + otherwise);
-    };
-    const std::size_t alignment = type == CUDA_R_16F ? 16 : entry_bytes();
-    require(rows > 0 && cols > 0, "is empty");
-    require(leading >= rows, "has a leading dimension under its rows");
-    require(span() < std::size_t{1} << 31U, "spans 2^31 entries");
-    require(simulated::holds(start, span() * entry_bytes()), "is not within one allocation");
-    require(reinterpret_cast<std::uintptr_t>(start) % alignment == 0 &&
-                leading * entry_bytes() % alignment == 0,
-            "is not aligned");
-  }
-
-  /// The entries as the multiplier sees them, side by side.
-  std::vector<float> rounded(cublasComputeType_t compute) const {
-    std::vector<float> values(static_cast<std::size_t>(rows) * cols);
-    for (std::size_t j = 0; j < static_cast<std::size_t>(cols); ++j) {
-      float* const column = &values[j * rows];
-      if (type == CUDA_R_16F) {
-        std::copy_n(reinterpret_cast<const Eigen::half*>(start) + j * leading, rows, column);
-        continue;
-      }
-      std::copy_n(reinterpret_cast<const float*>(start) + j * leading, rows, column);
-      for (int i = 0; i < rows && compute == CUBLAS_COMPUTE_32F_FAST_TF32; ++i)
-        column[i] = std::bit_cast<float>((std::bit_cast<unsigned>(column[i]) + 0x1000U) & ~0x1FFFU);
-    }
-    return values;
-  }
-};
-
-}  // namespace
-
 cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,
                             int m, int n, int k, const void* alpha, const void* a_data,
                             cudaDataType a_type, int lda, const void* b_data, cudaDataType b_type,
                             int ldb, const void* beta, void* c_data, cudaDataType c_type, int ldc,
                             cublasComputeType_t compute, cublasGemmAlgo_t) {
-  static long calls_left = simulated::setting("CUBLAS_FAILS", -1);
-  if (--calls_left == 0) return CUBLAS_STATUS_EXECUTION_FAILED;
+  using simulated::Operand;
+  simulated::require_device("cublasGemmEx");
+  if (simulated::product_fails()) return CUBLAS_STATUS_EXECUTION_FAILED;
   if (handle == nullptr || handle->stream == nullptr) return CUBLAS_STATUS_NOT_INITIALIZED;
-  const bool wide = compute == CUBLAS_COMPUTE_64F;
-  const bool known = wide ? a_type == CUDA_R_64F
-                          : (compute == CUBLAS_COMPUTE_32F && a_type == CUDA_R_16F) ||
-                                (a_type == CUDA_R_32F && (compute == CUBLAS_COMPUTE_32F ||
-                                                          compute == CUBLAS_COMPUTE_32F_FAST_TF32));
-  if (!known || b_type != a_type || c_type != (wide ? CUDA_R_64F : CUDA_R_32F))
-    return CUBLAS_STATUS_NOT_SUPPORTED;
+  const bool known = compute == CUBLAS_COMPUTE_32F
+                         ? a_type == CUDA_R_16F || a_type == CUDA_R_32F
+                         : compute == CUBLAS_COMPUTE_32F_FAST_TF32 && a_type == CUDA_R_32F;
+  if (!known || b_type != a_type || c_type != CUDA_R_32F) return CUBLAS_STATUS_NOT_SUPPORTED;
   const bool plain_a = op_a == CUBLAS_OP_N;
   const bool plain_b = op_b == CUBLAS_OP_N;
-  const Operand a{static_cast<const char*>(a_data), a_type, plain_a ? m : k, plain_a ? k : m, lda};
-  const Operand b{static_cast<const char*>(b_data), b_type, plain_b ? k : n, plain_b ? n : k, ldb};
-  a.check("A");
-  b.check("B");
-  Operand{static_cast<const char*>(c_data), c_type, m, n, ldc}.check("C");
-  const auto scalar = [&](const void* value) {
-    return wide ? *static_cast<const double*>(value) : *static_cast<const float*>(value);
-  };
-  simulated::enqueue(*handle->stream, [=, times = scalar(alpha), keep = scalar(beta)] {
-    const CBLAS_TRANSPOSE form_a = plain_a ? CblasNoTrans : CblasTrans;
-    const CBLAS_TRANSPOSE form_b = plain_b ? CblasNoTrans : CblasTrans;
-    if (wide) {
-      return cblas_dgemm(
-          CblasColMajor, form_a, form_b, m, n, k, times, static_cast<const double*>(a_data), lda,
-          static_cast<const double*>(b_data), ldb, keep, static_cast<double*>(c_data), ldc);
-    }
-    cblas_sgemm(CblasColMajor, form_a, form_b, m, n, k, static_cast<float>(times),
-                a.rounded(compute).data(), a.rows, b.rounded(compute).data(), b.rows,
-                static_cast<float>(keep), static_cast<float*>(c_data), ldc);
+  const Operand a{a_data, a_type, plain_a ? m : k, plain_a ? k : m, lda};
+  const Operand b{b_data, b_type, plain_b ? k : n, plain_b ? n : k, ldb};
+  a.check("cublasGemmEx: A");
+  b.check("cublasGemmEx: B");
+  Operand{c_data, c_type, m, n, ldc}.check("cublasGemmEx: C");
+  simulated::enqueue(*handle->stream, [=, times = *static_cast<const float*>(alpha),
+                                       keep = *static_cast<const float*>(beta)] {
+    simulated::multiply(a, op_a, b, op_b, compute, times, keep, static_cast<float*>(c_data), ldc);
   });
   return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t op_a,
+                                         cublasOperation_t op_b, int m, int n, int k,
+                                         const float* alpha, const float* a, int lda,
+                                         long long a_step, const float* b, int ldb,
+                                         long long b_step, const float* beta, float* c, int ldc,
+                                         long long c_step, int count) {
+  simulated::require(c_step >= static_cast<long long>(n - 1) * ldc + m,
+                     "cublasSgemmStridedBatched: the results overlap");
+  cublasStatus_t status = CUBLAS_STATUS_SUCCESS;
+  for (int i = 0; i < count && status == CUBLAS_STATUS_SUCCESS; ++i) {
+    status = cublasGemmEx(handle, op_a, op_b, m, n, k, alpha, a + i * a_step, CUDA_R_32F, lda,
+                          b + i * b_step, CUDA_R_32F, ldb, beta, c + i * c_step, CUDA_R_32F, ldc,
+                          CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+  }
+  return status;
 }
 
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {

@@ -1,5 +1,5 @@
 // The CUDA runtime's calls. A node has a device for each rank, or as many as CUDA_VISIBLE_DEVICES
-// lists.
+// lists. Each has compute capability 9.0, or a tenth of SYMNMF_SIMULATED_CAPABILITY.
 
 #include <cuda_runtime_api.h>
 
@@ -19,6 +19,7 @@ struct CUevent_st {
 };
 
 const char* cudaGetErrorString(cudaError_t error) {
+  if (error == cudaErrorMemoryAllocation) return "out of memory";
   return error == cudaErrorNoDevice ? "no simulated device" : "a simulated error";
 }
 
@@ -32,8 +33,15 @@ cudaError_t cudaGetDeviceCount(int* count) {
   return *count > 0 ? cudaSuccess : cudaErrorNoDevice;
 }
 
-cudaError_t cudaGetDevice(int* device) {
-  *device = simulated::current_device();
+cudaError_t cudaSetDevice(int device) {
+  simulated::current_device() = device;
+  simulated::require_device("cudaSetDevice");
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int) {
+  const auto capability = static_cast<int>(simulated::setting("CAPABILITY", 90));
+  *value = which == cudaDevAttrComputeCapabilityMajor ? capability / 10 : capability % 10;
   return cudaSuccess;
 }
 
@@ -45,7 +53,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
 }
 
 cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
-  *total = simulated::memory_bytes;
+  simulated::require_device("cudaMemGetInfo");
+  *total = simulated::memory_bytes();
   *free = *total - simulated::allocated_bytes();
   return cudaSuccess;
 }
@@ -68,6 +77,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 }
 
 cudaError_t cudaEventCreate(cudaEvent_t* event) {
+  simulated::require_device("cudaEventCreate");
   *event = new CUevent_st;
   return cudaSuccess;
 }

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <optional>
 #include <string>
 
 /// CUDA's name for a stream. An item returns whether it is done, and is tried again until it is.
@@ -35,21 +36,36 @@ bool advance(Mark mark);
 /// Like a real one, it never returns while a collective is stalled.
 void synchronise(Stream& stream);
 
-constexpr std::size_t memory_bytes = std::size_t{8} << 30U;
+/// 8 GiB, or SYMNMF_SIMULATED_MEGABYTES.
+std::size_t memory_bytes();
 /// Every byte starts as 0xFF, so that an unset number is NaN or -1.
 void* allocate(std::size_t bytes);
 void release(void* memory);
 std::size_t allocated_bytes();
 /// Whether the bytes lie within one allocation.
 bool holds(const void* start, std::size_t bytes);
+/// Fails, under that name, unless they do and are so aligned.
+void require_array(const void* start, std::size_t bytes, std::size_t alignment,
+                   const std::string& name);
+/// Give it a value, and the traffic of queued work is added to that: each page that an item reads,
+/// and each that it writes. That is what a device with a perfect cache for one kernel would move.
+std::optional<std::size_t>& moved_bytes();
 /// Device memory can be touched only while it is open.
 void open_memory(bool open);
 /// Fails if a kernel's captured bytes hold an address in the host's memory.
 void refuse_host_pointers(const char* kernel, const void* captures, std::size_t bytes);
 
 [[noreturn]] void fail(const std::string& message);
+inline void require(bool holds, const std::string& otherwise) {
+  if (!holds) fail(otherwise);
+}
 /// The number in the variable SYMNMF_SIMULATED_`name`.
 long setting(const std::string& name, long otherwise);
+/// As in CUDA, each thread has its own, and starts with 0.
 int& current_device();
+/// Fails if this thread's device is not the one that the process uses, or if main has returned.
+void require_device(const char* call);
+/// How often MPI_Iprobe has been called.
+long mpi_probes();
 
 }  // namespace simulated

@@ -20,6 +20,8 @@ struct ncclComm {
   int rank = 0;
   int size = 1;
   long calls = 0;
+  long probes = 0;  ///< of MPI, as of the last poll
+  long idle_polls = 0;
   simulated::Mark latest;        ///< a communicator's calls run in order, whatever their streams
   std::function<void()> launch;  ///< of a call that is still in progress
   std::string error;
@@ -65,6 +67,7 @@ ncclResult_t submit(ncclComm* comm, cudaStream_t stream, std::vector<Round> roun
     return comm->rank == comm->size - 1 && comm->calls == simulated::setting(fault, -1);
   };
   ++comm->calls;
+  comm->idle_polls = 0;
   auto run = [comm, earlier = comm->latest, rounds = std::move(rounds), next = std::size_t{0},
               stalls = chosen("NCCL_STALLS"), fails = chosen("NCCL_FAILS"),
               requests = std::vector<MPI_Request>()]() mutable {
@@ -254,6 +257,10 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int size, ncclUniqueId id,
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
+  // A peer may be held up in an MPI call that needs this rank to make progress.
+  comm->idle_polls = comm->probes == simulated::mpi_probes() ? comm->idle_polls + 1 : 0;
+  comm->probes = simulated::mpi_probes();
+  if (comm->idle_polls > 10'000) simulated::fail("NCCL is polled while MPI makes no progress");
   *state = !comm->error.empty() ? ncclRemoteError : comm->launch ? ncclInProgress : ncclSuccess;
   if (comm->launch) std::exchange(comm->launch, nullptr)();
   return ncclSuccess;
@@ -261,6 +268,7 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
 
 // Another thread may call this, and queued work still names the communicator, so it stays.
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  simulated::require_device("ncclCommAbort");
   comm->aborted = true;
   return ncclSuccess;
 }

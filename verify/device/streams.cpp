@@ -1,5 +1,3 @@
-#include <cstdio>
-#include <cstdlib>
 #include <thread>
 
 #include "verify/device/device.hpp"
@@ -20,29 +18,16 @@ bool advance(Mark mark) {
   Stream& stream = *mark.stream;
   static int depth = 0;  // an item may wait for another stream
   if (depth++ == 0) open_memory(true);
-  for (; stream.finished < mark.place && stream.items.front()(); ++stream.finished)
+  for (; stream.finished < mark.place && stream.items.front()(); ++stream.finished) {
     stream.items.pop_front();
+    if (moved_bytes()) open_memory(true);
+  }
   if (--depth == 0) open_memory(false);
   return stream.finished >= mark.place;
 }
 
 void synchronise(Stream& stream) {
   while (!advance(mark(stream))) std::this_thread::yield();
-}
-
-void fail(const std::string& message) {
-  std::fprintf(stderr, "simulated device: %s\n", message.c_str());
-  std::_Exit(70);
-}
-
-long setting(const std::string& name, long otherwise) {
-  const char* text = std::getenv(("SYMNMF_SIMULATED_" + name).c_str());
-  return text == nullptr ? otherwise : std::strtol(text, nullptr, 10);
-}
-
-int& current_device() {
-  static int device = 0;
-  return device;
 }
 
 }  // namespace simulated

@@ -4,6 +4,7 @@
 
 #include "kernels/unit_rows.hpp"
 #include "symnmf/kernels/halves.hpp"
+#include "symnmf/kernels/reductions.hpp"
 #include "symnmf/kernels/rows.hpp"
 #include "symnmf/kernels/sparse.hpp"
 #include "verify/unit/support.hpp"
@@ -113,14 +114,23 @@ TEST_P(Products, HalvesRoundToNearestAndSplitKeepsPrecision) {
   narrow(on_device(random_matrix(37, 50, 1)), 1, tile);
   widen(tile, rounded);
   EXPECT_TRUE(near(on_host(rounded), random_matrix(37, 50, 1), 0x1p-11));
-  const Small x = random_matrix(50, 5, 2);
+  const Small x = scale_columns(random_matrix(50, 5, 2), {1, 0x1p-70, 0x1p70, 0, 3});
   const Array<Half> split("split", 50, split_width(5));
   const Array<float> both("both", 37, split.cols);
   const Array<float> y("y", 37, 5);
-  split_halves(on_device(x), 1024, split);
+  const Array<double> squares("squares", 5);
+  add_column_squares(on_device(x), squares);
+  split_halves(on_device(x), squares, split);
   multiply(tile, split, both);
-  join_halves(both, 1.0F / 1024, y);
-  EXPECT_TRUE(near(on_host(y), reference_product(on_host(rounded), x), 3e-6));
+  join_halves(both, squares, y);
+  const Small expected = reference_product(on_host(rounded), x);
+  for (Index j = 0; j < 5; ++j)
+    EXPECT_TRUE(near(on_host(y).columns({j, j + 1}), expected.columns({j, j + 1}), 3e-6)) << j;
+
+  const Array<double> row_squares("squares of rows", 37);
+  add_row_squares(tile, row_squares);
+  const Small last = on_host(rounded).slice({36, 37});
+  EXPECT_NEAR(download(row_squares).back() / dot(last, last), 1, 1e-6);
 }
 
 TEST(SimdProducts, EveryInstructionSetOfThisProcessorAgrees) {

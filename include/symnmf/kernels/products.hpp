@@ -9,8 +9,6 @@ struct Product {
   bool transpose_a = false;
   bool transpose_b = false;
   bool add = false;
-  /// Has no effect: for tensor cores, give FP16 operands.
-  bool tile = false;
   /// Not a product with S, so FP32 even when TF32 is asked for.
   bool exact = false;
 };
@@ -34,7 +32,9 @@ void local_gram(In a, In b, Out result);
 void mix(In a, const Small& small, Out out, bool add = false);
 
 /// Device products are split so that no operand spans this many elements; 2³¹ unless a test lowers
-/// it. Returns the limit that was in force.
+/// it.
+Index operand_limit();
+/// Returns the limit that was in force.
 Index set_operand_limit(Index elements);
 
 }  // namespace symnmf

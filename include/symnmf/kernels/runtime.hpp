@@ -29,14 +29,17 @@ Precision precision();
 struct DeviceInfo {
   std::string name;  ///< empty on a CPU
   std::string uuid;
-  double free_bytes = 0;
+  double free_bytes = 0;  ///< counting those that are only kept for reuse
   double total_bytes = 0;
 };
 
 /// Whether this build keeps arrays on a GPU.
 bool on_gpu();
-/// Throws, with the reason, if this build needs a GPU and has none. Needs no Runtime.
-void require_device();
+/// Throws, with the reason, if this build needs a GPU and this rank of a node has none that it can
+/// use. Needs no Runtime.
+void require_device(int node_rank);
+/// Comes before a thread's first use of the device, since CUDA starts each thread on GPU 0.
+void use_device() noexcept;
 DeviceInfo device_info();
 /// The cudaStream_t on which all kernels run; null on a CPU.
 void* device_stream();

@@ -38,6 +38,7 @@ struct Machine {
   double values = 0;         ///< returns generated or read, ranked and standardised
   double link_bytes = 1e10;  ///< that it can receive from other ranks
   double latency = 5e-6;  ///< seconds that a short collective takes, for each doubling of the ranks
+  bool half_tiles = gpu;  ///< tensor cores make and take the tiles in FP16
 };
 
 /// Nominal rates of a device: "cpu" (this one, timed for a moment), "h100" or "gb200".
