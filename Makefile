@@ -2,7 +2,7 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 CORES := $(shell nproc)
-RANKS ?= $(CORES)
+RANKS ?= $(or $(word 2,$(FOUND)),$(CORES))
 JOBS ?= $(CORES)
 TIER ?= laptop
 CMAKE_FLAGS ?=
@@ -26,7 +26,7 @@ PACKAGE = $(if $(SYMNMF_NO_INSTALL),,python)
 GENERATOR = $$(test ! -f $(1)/CMakeCache.txt && command -v ninja >/dev/null && echo -G Ninja)
 SETUP = run/setup.sh
 
-.PHONY: build run python test test-device test-device-all test-arm test-wheel verify bench solvers lint install package cuda cuda-check bundle test-slurm fuzz clean
+.PHONY: build run python test simulated-device test-device test-device-all test-device-ranks test-arm test-wheel verify bench solvers lint install package cuda cuda-check bundle test-slurm fuzz clean
 .NOTPARALLEL:
 
 build:
@@ -35,7 +35,11 @@ build:
 	  $(if $(Kokkos_ROOT),-UKokkos_DIR -DKokkos_ROOT=$(Kokkos_ROOT)) $(CMAKE_FLAGS) >/dev/null
 	@cmake --build $(BUILD) -j $(JOBS) --target symnmf_app
 
-run: build
+# One rank a GPU where there are some, and a Kokkos for them; else one a core.
+ifneq ($(filter run,$(MAKECMDGOALS)),)
+FOUND := $(shell run/find_gpus.sh "$(Kokkos_ROOT)")
+endif
+run: $(firstword $(FOUND) build)
 	$(MPIEXEC) -n $(RANKS) $(BUILD)/symnmf cluster planted:6000 -o out
 	$(BUILD)/symnmf report out
 
@@ -58,14 +62,23 @@ test: build-tests $(PACKAGE)
 # The GPU form on a simulated device. The second target adds the end-to-end tests, but for two:
 # that form is never installed, and a limit on the host's memory stops the simulator itself.
 ON_DEVICE = $(call script_for,$(BUILD)/device/symnmf) -m pytest -q -p no:cacheprovider
-test-device: build-tests
+simulated-device: build-tests
 	@$(SETUP) device
 	@cmake -B $(BUILD) -DSYMNMF_SIMULATED_DEVICE=ON --log-level=WARNING >/dev/null
 	@cmake --build $(BUILD) -j $(JOBS) --target simulated_device
-	$(ON_DEVICE) verify/device
+
+test-device: simulated-device
+	$(ON_DEVICE) verify/device/test_device.py
 
 test-device-all: test-device
 	$(ON_DEVICE) verify/e2e -k "not an_installed_copy and not one_rank_out_of_memory"
+	$(ON_DEVICE) verify/device/test_half_tiles.py
+
+# The scripts of the published tier at a small n, on 4 and on 64 simulated GPUs.
+PUBLISHED = SYMNMF_RESOURCE=gpu $(call script_for,$(BUILD)/device/symnmf)
+test-device-ranks: simulated-device
+	$(PUBLISHED) run/verify.py --tier published --ranks 64 --largest 4000 --seeds 1 --work $(BUILD)/device/verify
+	$(PUBLISHED) run/paper.py --size 5000 --ranks 64 --out $(BUILD)/device/paper
 
 test-arm:
 	@$(SETUP) && $(SETUP) test && $(SETUP) arm

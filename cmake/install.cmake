@@ -16,8 +16,16 @@ install(FILES run/harness.py run/scaling.py run/scaling_report.py run/paper.py r
         DESTINATION ${CMAKE_INSTALL_DATADIR}/symnmf/run)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
-if(NOT SYMNMF_CUDA)
-  install(PROGRAMS ${PROJECT_BINARY_DIR}/symnmf-cuda TYPE BIN OPTIONAL)  # from `make cuda`
+# The program of `make cuda` is installed by its own build, which sets its library path.
+if(NOT SYMNMF_CUDA AND NOT SKBUILD)
+  install(CODE "
+    function(install_cuda_program)
+      set(CMAKE_INSTALL_COMPONENT program)
+      include(\"${PROJECT_BINARY_DIR}/cuda/cmake_install.cmake\")
+    endfunction()
+    if(EXISTS \"${PROJECT_BINARY_DIR}/symnmf-cuda\")
+      install_cuda_program()
+    endif()")
 endif()
 
 set(CPACK_GENERATOR TGZ)

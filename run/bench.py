@@ -44,6 +44,8 @@ def main() -> None:
     # S·X does 2·COLUMNS flops for each 4 bytes of S.
     roof = min(rates["fma_peak"], rates["read_bandwidth"] * COLUMNS / 2)
     roof_name = "FMA peak" if roof == rates["fma_peak"] else "read bandwidth"
+    tile_roof = rates.get("fp16_peak", rates["fma_peak"])
+    tile_roof_name = "cuBLAS's FP16 rate" if "fp16_peak" in rates else "FMA peak"
     rows = [
         ["FMA peak", f"{rates['fma_peak'] / 1e9:.1f} GFLOP/s", ""],
         ["Read bandwidth", f"{rates['read_bandwidth'] / 1e9:.1f} GB/s", ""],
@@ -52,12 +54,8 @@ def main() -> None:
         ("product", f"S·X, {COLUMNS} columns", roof, roof_name),
         ("team_product", "The same by the team kernel", roof, roof_name),
         ("openblas", "The same by OpenBLAS's best kernel", roof, roof_name),
-        (
-            "tile",
-            "Building an FP16 tile, in integers where they are faster",
-            rates["fma_peak"],
-            "FMA peak",
-        ),
+        ("tile", "Building an FP16 tile", tile_roof, tile_roof_name),
+        ("pass", "A recomputed pass, counting only its tiles", tile_roof, tile_roof_name),
     ]:
         if key in rates:
             rows.append(

@@ -27,23 +27,28 @@ def relative_error(matrix: np.ndarray, loadings: np.ndarray) -> float:
     return misfit / total
 
 
-def run_published(matrix: np.ndarray, arguments: argparse.Namespace) -> Record:
-    sys.path.insert(0, str(arguments.published))
+def solve_published(s: torch.Tensor, lr: float, iterations: int) -> tuple[torch.Tensor, int, float]:
+    """From a scale-matched start: the loadings, the steps and their seconds."""
     from adaptgrow import AdaptGrow
 
-    torch.set_num_threads(arguments.cores)
     torch.manual_seed(0)
-    s = torch.from_numpy(matrix)
-    start = torch.rand(len(s), 24)
+    start = torch.rand(len(s), 24, device=s.device)
     start *= (s.norm() / (start.T @ start).norm()).sqrt()
-    solver = AdaptGrow(
-        lr=arguments.lr, entry_frac=1.0, max_iter=arguments.iterations, verbose=False
-    )
+    solver = AdaptGrow(lr=lr, entry_frac=1.0, max_iter=iterations, verbose=False)
     began = time.perf_counter()
     loadings = solver.optimize(s, 24, H0=start)
+    return loadings, solver.n_iters_, time.perf_counter() - began
+
+
+def run_published(matrix: np.ndarray, arguments: argparse.Namespace) -> Record:
+    sys.path.insert(0, str(arguments.published))
+    torch.set_num_threads(arguments.cores)
+    loadings, steps, seconds = solve_published(
+        torch.from_numpy(matrix), arguments.lr, arguments.iterations
+    )
     return {
-        "seconds": time.perf_counter() - began,
-        "iterations": solver.n_iters_,
+        "seconds": seconds,
+        "iterations": steps,
         "lr": arguments.lr,
         "error": relative_error(matrix, loadings.numpy()),
         "torch": torch.__version__,

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compiles every kernel as device code, and the cuBLAS and NCCL calls, with no GPU and no CUDA
+# Compiles every kernel as device code, and the libraries' calls, with no GPU and no CUDA
 # build of Kokkos: Debian's package ships the CUDA headers, and four small ones switch them on.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -21,7 +21,7 @@ device_compile() {
     ! grep 'calling a .*__host__ function' "$work/$1.log" >/dev/null
 }
 
-printf '#include "%s"\n' kernels/*.cpp >"$work/kernels.cpp"
+printf '#include "%s"\n' kernels/*.cpp kernels/cuda/*.cpp >"$work/kernels.cpp"
 declare -A compilers
 for arch in ${SYMNMF_ARCHS:-sm_90 sm_100}; do
   device_compile "$arch" "$work/kernels.cpp" &
@@ -35,14 +35,12 @@ for arch in "${!compilers[@]}"; do
   echo "cuda-check: $(grep -c ' 0 bytes spill stores' "$work/$arch.log") kernels compile for $arch, and none spills"
 done
 
-# The cuBLAS and NCCL calls are host code, the same for every GPU.
+# The NCCL calls are host code, the same for every GPU.
 read -ra mpi_flags < <(pkg-config --cflags mpich)
 toolkit=$(dirname "$(realpath "$(command -v nvcc)")")/..
-for source in kernels/cuda/*.cpp src/comm/nccl_collectives.cpp; do
-  "${CXX:-g++}" -std=c++20 -Wall -Wextra -Wno-missing-field-initializers -Werror -DMPICH_SKIP_MPICXX \
-    -I. -Iinclude -isystem "$toolkit/include" "${mpi_flags[@]}" ${NCCL_ROOT:+-isystem "$NCCL_ROOT/include"} \
-    -c "$source" -o "$work/host.o"
-done &
+"${CXX:-g++}" -std=c++20 -Wall -Wextra -Wno-missing-field-initializers -Werror -DMPICH_SKIP_MPICXX \
+  -I. -Iinclude -isystem "$toolkit/include" "${mpi_flags[@]}" ${NCCL_ROOT:+-isystem "$NCCL_ROOT/include"} \
+  -c src/comm/nccl_collectives.cpp -o "$work/host.o" &
 host_code=$!
 
 # The check must be able to fail.
@@ -57,4 +55,4 @@ if device_compile sm_90 "$work/planted.cpp" || ! grep -q 'host_only' "$work/sm_9
   echo "cuda-check: a host call planted in a kernel was not caught" >&2 && exit 1
 fi
 wait "$host_code"
-echo "cuda-check: the cuBLAS and NCCL code compiles, and a planted host call is caught"
+echo "cuda-check: the NCCL code compiles, and a planted host call is caught"

@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 build=${1:-build}
 files() { git ls-files --cached --others --exclude-standard "$@"; }
 
-files '*.cpp' '*.hpp' | xargs clang-format --dry-run -Werror
+files '*.cpp' '*.hpp' '*.cuh' | xargs clang-format --dry-run -Werror
 files '*.sh' '*.sbatch' .ci/run | xargs shellcheck -x
 export PYTHONPATH=$PWD/build/deps PATH=$PWD/build/deps/bin:$PATH
 ruff check -q --no-cache run verify examples src/python

@@ -133,6 +133,7 @@ def main() -> int:
     parser.add_argument(
         "--max-minutes", type=float, default=30, help="skip a case planned to take longer"
     )
+    parser.add_argument("--largest", type=int, default=1_000_000, help="no case has a larger n")
     parser.add_argument("--work", type=Path, default=Path("build/verify"))
     parser.add_argument("--record", type=Path, help="by default TIER.json in the work folder")
     arguments = parser.parse_args()
@@ -140,11 +141,11 @@ def main() -> int:
     rows, records = [], []
     grid = itertools.product(SHAPES[arguments.tier], LEAST_ARI, SLOWDOWN, range(arguments.seeds))
     for (n, storage, gpus), deck, solver, seed in grid:
-        case = Case(n, deck, solver, seed, storage, gpus)
+        case = Case(min(n, arguments.largest), deck, solver, seed, storage, gpus)
         result = run_case(case, arguments)
         rows.append(row_of(case, result))
         records.append(asdict(case) | result)
-        print(f"n = {n}, {deck}, {solver}, seed {seed}: {result['verdict']}", file=sys.stderr)
+        print(f"n = {case.n}, {deck}, {solver}, seed {seed}: {result['verdict']}", file=sys.stderr)
     headings = [
         "n",
         "Deck",

@@ -1,19 +1,24 @@
 #!/usr/bin/env bash
 # Tests and measures this bundle, and writes records for results/:  check.sh [RECORDS_FOLDER]
 # A CUDA bundle needs a GPU. The whole run is cut off after 470 s, the most telling steps first.
+# SYMNMF_DATA names a folder whose markets/ has NAME_prices.csv and NAME_sectors.csv of real stocks.
 set -uo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 mkdir -p "${1:-records}"
 records=$(cd "${1:-records}" && pwd)
+markets=$(realpath -m "${SYMNMF_DATA:-/nonexistent}/markets")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cuda=${CUDA_HOME:-/usr/local/cuda}
 export LD_LIBRARY_PATH=$here/lib:${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$cuda/lib64
 export PATH=$here/bin:$PATH:$cuda/bin UCX_TLS=self,sm UCX_MODULE_DIR=$work/none
 export SYMNMF_RESOURCE=cpu
-[[ ! -x $here/bin/symnmf-cuda ]] || SYMNMF_RESOURCE=gpu
+program=symnmf
+[[ ! -x $here/bin/symnmf-cuda ]] || { SYMNMF_RESOURCE=gpu && program=symnmf-cuda; }
 cp -r "$here/inputs" "$work"
 cd "$work" || exit 1
+pearson=(--config inputs/correlation.toml)
+two_ranks=(mpiexec.hydra -launcher fork -n 2)
 
 passed=0 failed=0 skipped=0
 verdict() { echo "$*" | tee -a "$records/verdicts.txt"; }
@@ -21,56 +26,118 @@ skip() { verdict "skipped  $1: $2" && ((++skipped)); }
 
 # step NAME SECONDS COMMAND...
 step() {
-  local name=$1 limit=$(($2 < 470 - SECONDS ? $2 : 470 - SECONDS)) began=$SECONDS
+  local name=$1 limit=$(($2 < 470 - SECONDS ? $2 : 470 - SECONDS)) began=${EPOCHREALTIME/[.,]/}
   shift 2
-  ((limit > 0)) || { skip "$name" "out of time" && return; }
-  if timeout -s KILL "$limit" "$@" >"$records/$name.log" 2>&1; then
-    verdict "pass     $name ($((SECONDS - began)) s)" && ((++passed))
+  ((limit > 0)) || { skip "$name" "out of time" && return 1; }
+  timeout -s KILL "$limit" "$@" >"$records/$name.log" 2>&1
+  local status=$? took="$(((${EPOCHREALTIME/[.,]/} - began) / 1000)) ms"
+  if ((status == 0)); then
+    verdict "pass     $name ($took)" && ((++passed))
   else
-    verdict "FAIL     $name ($((SECONDS - began)) s): see $name.log" && ((++failed))
+    verdict "FAIL     $name ($took): see $name.log" && ((++failed))
   fi
-  [[ ! -f $name/summary.json ]] || cp "$name/summary.json" "$records/$name.json"
+  return "$status"
 }
 
-# solve NAME SECONDS RANKS ARGUMENTS...: passes only with rank 24 and an ARI of at least 0.95.
-solve() {
-  local name=$1 limit=$2 ranks=$3
-  shift 3
-  # shellcheck disable=SC2016
-  step "$name" "$limit" bash -c '"$@" && grep -q "\"k\": 24," "$0/summary.json" &&
-    grep -E "\"ari_vs_truth\": (0\.9[5-9]|1\.0)" "$0/summary.json"' \
-    "$name" mpiexec.hydra -launcher fork -n "$ranks" symnmf cluster "$@" -o "$name"
+# field RUN KEY: a number or word at the top level of that run's summary.
+field() { sed -n "s/^  \"$2\": \"\?\([^\",]*\)\"\?,\?$/\1/p" "$1/summary.json" 2>/dev/null; }
+
+# holds NAME CONDITION: of numbers, as awk reads it. A missing number is a syntax error.
+holds() {
+  if awk "BEGIN { exit !($2) }" 2>/dev/null; then
+    verdict "pass     $1: $2" && ((++passed))
+  else
+    verdict "FAIL     $1: $2" && ((++failed))
+  fi
+}
+
+# measure NAME SECONDS ARGUMENTS...: keeps the summary and, from a second run, the time by kernel.
+measure() {
+  local name=$1 limit=$2
+  shift 2
+  step "$name" "$limit" "$program" "$@" -o "$name" || return
+  cp "$name/summary.json" "$records/$name.json"
+  step "$name-by-kernel" "$((2 * limit))" env KOKKOS_TOOLS_LIBS="$here/lib/libsymnmf_kernel_times.so" \
+    KOKKOS_PROFILE_LIBRARY="$here/lib/libsymnmf_kernel_times.so" \
+    SYMNMF_KERNEL_TIMES="$records/$name.kernels.csv" "$program" "$@" -o by-kernel
+  rm -rf by-kernel
+}
+
+# planted NAME SECONDS ARGUMENTS...
+planted() {
+  measure "$1" "$2" cluster "${@:3}"
+  holds "$1" "$(field "$1" k) == 24 && $(field "$1" ari_vs_truth) >= 0.95"
+}
+
+# same_labels NAME CPU_RUN COMMAND...
+same_labels() {
+  step "$1" 30 "${@:3}" --truth "$2/labels.csv" -o "$1"
+  holds "$1" "$(field "$1" k) == $(field "$2" k) && $(field "$1" ari_vs_truth) >= 0.99"
+}
+
+# same_error NAME ARGUMENTS...
+same_error() {
+  step "$1-cpu" 30 symnmf "${@:2}" --resource cpu -o "$1-cpu"
+  step "$1" 30 "$program" "${@:2}" -o "$1"
+  holds "$1" "($(field "$1" relative_error) / $(field "$1-cpu" relative_error) - 1)^2 < 1e-6"
 }
 
 echo "format_version 1" >"$records/verdicts.txt"
-step info 20 symnmf info
+step info 30 symnmf info
 step tests-1-rank 60 symnmf_tests --gtest_brief=1 # on a GPU this is NCCL on one rank
-step tests-2-ranks 80 mpiexec.hydra -launcher fork -n 2 symnmf_tests --gtest_brief=1
 # One stored input, since a GPU's logarithms would generate slightly different returns.
-step generate 20 symnmf generate -n 3000 -o returns.h5 --resource cpu
-solve cpu-labels 30 1 returns.h5 --resource cpu
-solve one-rank 30 1 returns.h5
-solve two-ranks 30 2 returns.h5
-for run in cpu-labels one-rank two-ranks; do cut -d, -f1,2 $run/labels.csv >$run.csv; done
-step same-labels 5 diff --from-file cpu-labels.csv one-rank.csv two-ranks.csv
-step benchmarks 60 symnmf_bench --benchmark_out="$records/benchmarks.json"
+step generate 20 symnmf generate -n 3000 -T 2200 -o returns.h5 --resource cpu
+step cpu-labels 30 symnmf cluster returns.h5 --resource cpu -o cpu-labels
+same_labels one-rank cpu-labels symnmf cluster returns.h5
+same_labels two-ranks cpu-labels "${two_ranks[@]}" symnmf cluster returns.h5 --storage recompute
+
+[[ -d $markets ]] || skip "real prices" "SYMNMF_DATA has no markets/"
+for sectors in "$markets"/*_sectors.csv; do
+  [[ -f $sectors ]] || continue
+  name=$(basename "$sectors" _sectors.csv) prices=${sectors%_sectors.csv}_prices.csv
+  measure "$name" 20 cluster "$prices" --truth "$sectors"
+  step "$name-cpu" 30 symnmf cluster "$prices" --resource cpu -o "$name-cpu"
+  same_labels "$name-packed" "$name-cpu" "$program" cluster "$prices" --storage packed
+done
+
+watch=(monitor returns.h5 --config inputs/stream.toml --stride 100)
+step monitor-cpu 40 symnmf "${watch[@]}" --resource cpu -o monitor-cpu
+step monitor 30 "$program" "${watch[@]}" -o monitor
+holds monitor "$(field monitor k) == $(field monitor-cpu k) && $(field monitor windows) == 3"
+step same-events 5 diff monitor-cpu/episodes.csv monitor/episodes.csv
+awk 'BEGIN { srand(1); print "%%MatrixMarket matrix coordinate real general"; print 2000, 3000, 600000
+  for (i = 1; i <= 2000; ++i) for (j = i % 10; j < 3000; j += 10) print i, j + 1, rand() + i % 10 }' >sparse.mtx
+same_error nmf nmf sparse.mtx --k 10 --max-iter 40 --tol 0
+same_error svd svd sparse.mtx --k 10
 
 if [[ $SYMNMF_RESOURCE == gpu ]]; then
-  step nccl-in-use 5 grep NCCL "$records/info.log"
-  solve rows-100k 40 1 planted:100000 --config inputs/correlation.toml --storage rows --k 24
-  solve tpdm-1m 40 1 planted:1000000 --measure tpdm
-  solve packed-100k 40 1 planted:100000 --config inputs/correlation.toml --storage packed
-  if command -v compute-sanitizer >/dev/null; then
-    for tool in memcheck racecheck; do
-      step "$tool" 45 compute-sanitizer --tool "$tool" --report-api-errors no --error-exitcode 1 symnmf-cuda cluster planted:200 \
-        --groups 4 --k 4 -T 200 --storage packed --engine team -o sanitized
-    done
+  step nccl-in-use 5 grep NCCL "$records/tests-1-rank.log"
+  planted pearson-100k 20 planted:100000 "${pearson[@]}"
+  planted tpdm-1m 30 planted:1000000 --measure tpdm
+  planted pearson-1m 60 planted:1000000 "${pearson[@]}"
+  measure stream-50k 90 monitor planted:50000 --config inputs/stream.toml
+  if python3 -c "import h5py, scipy" 2>/dev/null; then
+    step counts 60 python3 "$here/counts.py" 40000 counts.h5
+    measure nmf-33m 20 nmf counts.h5 --k 20 --max-iter 20 --tol 0
+    measure svd-33m 20 svd counts.h5 --k 10
   else
-    skip compute-sanitizer "not on PATH"
+    skip "33 million counts" "they take a python3 with SciPy and h5py"
   fi
-  solve recompute-1m 170 1 planted:1000000 --config inputs/correlation.toml --storage recompute --k 24
 else
   skip "NCCL, compute-sanitizer and the large runs" "this is a CPU bundle"
 fi
+step benchmarks 60 symnmf_bench --benchmark_out="$records/benchmarks.json"
+
+if [[ $SYMNMF_RESOURCE == gpu ]] && command -v compute-sanitizer >/dev/null; then
+  small=(cluster planted:600 --groups 4 --k 4 -T 200 -o sanitized)
+  sanitize() { step "$1-$2" 45 compute-sanitizer --tool "$1" --report-api-errors no --error-exitcode 1 symnmf-cuda "${@:3}"; }
+  sanitize memcheck tiles "${small[@]}" --storage recompute
+  sanitize memcheck neighbours "${small[@]}" --transform neighbours
+  sanitize memcheck nmf nmf sparse.mtx --k 3 --loss kl --max-iter 3 -o sanitized-nmf
+  sanitize racecheck teams "${small[@]}" --storage packed --engine team --max-iter 1
+elif [[ $SYMNMF_RESOURCE == gpu ]]; then
+  skip compute-sanitizer "not on PATH"
+fi
+step tests-2-ranks 80 "${two_ranks[@]}" symnmf_tests --gtest_brief=1
 verdict "$passed passed, $failed failed, $skipped skipped"
 ((failed == 0))

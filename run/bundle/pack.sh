@@ -20,7 +20,7 @@ strip "$folder"/bin/*
 ldd "${programs[@]}" | awk '$2 == "=>" && $3 ~ /^\// { print $3 }' | sort -u |
   grep -vE '/lib(c|m|dl|rt|pthread|resolv|util|cuda|cudart|cublas|cublasLt|cusparse|nvJitLink|nccl)\.so' | xargs cp -L -t "$folder/lib"
 cp "$build/libsymnmf_kernel_times.so" "$folder/lib"
-cp -r "$root/inputs" "$root/run/bundle/check.sh" "$folder"
+cp -r "$root/inputs" "$root/run/bundle/check.sh" "$root/run/counts.py" "$folder"
 
 XZ_OPT=-T0 tar -C "$build" -cJf "$archive" symnmf-bundle
 bytes=$(stat -c %s "$archive")

@@ -16,6 +16,7 @@
 #include "symnmf/kernels/runtime.hpp"
 #include "symnmf/matrix/storage.hpp"
 #include "symnmf/matrix/tiles.hpp"
+#include "symnmf/series/planted.hpp"
 
 namespace symnmf {
 namespace {
@@ -55,6 +56,35 @@ void add_openblas(In s, In x, Out y, double flops) {
   });
 }
 
+/// A recomputed pass, beside the FP16 rate of cuBLAS on a large square product. A GPU slows as it
+/// heats, so each call of either takes a good part of a second.
+void add_tensor_core_rates(const Comm& comm) {
+  constexpr Index side = 8192;
+  constexpr int repeats = 400;
+  const auto square = std::make_shared<Array<Half>>("square", 3 * side, side);
+  const Array<float> values("values", square->rows, side);
+  fill_gaussian(values, 1, 0);
+  narrow(values, 0.02F, *square);
+  add_rate("fp16_peak", 2.0 * side * side * side * repeats, [=] {
+    for (int i = 0; i < repeats; ++i) {
+      multiply_to_halves(square->slice({0, side}), square->slice({side, 2 * side}),
+                         Transform::identity, 1, square->slice({2 * side, 3 * side}));
+    }
+  });
+
+  const auto series = planted_series(comm, {.instruments = 400'000});
+  const auto z = std::make_shared<Standardised>(
+      standardise(comm, *series, {0, series->observations},
+                  {Measure::pearson, Market::keep, Transform::absolute}));
+  const std::shared_ptr<Operator> s = recompute_operator(comm, *z);
+  const auto blocks = std::make_shared<Array<float>>("X and Y", 2 * z->rows.n, bench_width);
+  fill_gaussian(*blocks, 2, 0);
+  const Index n = z->rows.n;
+  add_rate("pass", static_cast<double>(n * n * z->z.cols), [z, s, blocks, n] {
+    s->apply(blocks->slice({0, n}), blocks->slice({n, 2 * n}));
+  });
+}
+
 void run_benchmarks(const Comm& comm) {
   const Index n = on_gpu() ? 40'000 : 12'000;
   const auto entries = static_cast<double>(n * n);
@@ -69,6 +99,7 @@ void run_benchmarks(const Comm& comm) {
 
   const Array<float> copied("copy", on_gpu() ? n / 4 : 0, n);
   if (on_gpu()) {
+    add_tensor_core_rates(comm);
     const Index side = 8192;
     add_rate("fma_peak", 2.0 * side * side * side, [&] {
       multiply(s.reshaped(side, side), s.reshaped(side, side), copied.reshaped(side, side));
@@ -119,6 +150,7 @@ void run_benchmarks(const Comm& comm) {
   benchmark::AddCustomContext("device", on_gpu() ? device_info().name : simd_level());
   benchmark::AddCustomContext("n", std::to_string(n));
   benchmark::RunSpecifiedBenchmarks();
+  benchmark::ClearRegisteredBenchmarks();  // some hold arrays
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 """What only the GPU form has. SYMNMF names the program in build/device."""
 
+import json
 import platform
 import subprocess
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import launcher, program
+from harness import ROOT, launcher, program
 from support import FORMS, PEARSON, Result, ari, load, refusal, run
 from test_nmf import counts, product, ring, stored
 
@@ -61,6 +62,9 @@ def test_wide_teams_do_not_race_on_prices_with_gaps(monkeypatch):
         ("host-pointer", "holds a pointer to host memory"),
         ("unset-memory", "a wrong answer"),
         ("unaligned-halves", "is not aligned"),
+        ("unaligned-tile", "cublasLtMatmul: C is not aligned"),
+        ("short-starts", "the starts do not rise"),
+        ("other-thread", "opens a context on a second GPU"),
         ("dropped-barrier", "ThreadSanitizer: data race"),
     ],
 )
@@ -77,7 +81,7 @@ def test_a_planted_fault_is_caught(fault, symptom, monkeypatch):
         ("NCCL_STALLS", 3, "no answer in 1 s"),  # an exchange beside the tiles
         ("NCCL_STALLS", 9, "no answer in 1 s"),
         ("NCCL_FAILS", 6, "a simulated network fault"),
-        ("CUBLAS_FAILS", 40, "cublasGemmEx"),
+        ("CUBLAS_FAILS", 40, "a simulated failure"),
     ],
 )
 def test_a_library_that_stalls_or_fails_ends_in_an_error(fault, call, symptom):
@@ -207,3 +211,77 @@ def test_risk_confidence_and_placing_agree_with_a_cpu(transform):
     assert np.allclose(gpu["specific_variance"], cpu["specific_variance"], rtol=0.02)
     assert gpu["held_out"]["sectors"] == pytest.approx(cpu["held_out"]["sectors"], abs=1e-3)
     assert Result("assign", prices, "--to", "cpu", ranks=3).finds_expected_groups()
+
+
+def test_a_recomputed_pass_writes_a_tile_once_and_reads_it_twice():
+    done = start(1, FOLDER / "library_cases", "passes")
+    lines = [line.split() for line in done.stdout.splitlines()]
+    assert [line[0] for line in lines] == ["positive", "absolute", "signed"], done.stderr
+    for transform, first, second in lines:
+        assert 6 <= float(second) <= 8
+        # The first also reads each tile for ‖S‖², which the absolute value has from Z.
+        extra = 0 if transform == "absolute" else 2
+        assert float(first) - float(second) == pytest.approx(extra, abs=0.2)
+
+
+def test_auto_packs_a_series_and_leaves_fp32_to_those_who_ask():
+    def choice(*options):
+        return json.loads(run("plan", "-n", 20000, "--json", *options).stdout)["choice"]
+
+    assert choice() == "packed"
+    assert choice("--precision", "fp32") == choice("--stored") == "rows"
+
+
+def test_nmf_iterations_neither_wait_nor_copy():
+    path = stored(counts(230, 60), True)
+    few, many = (
+        Result("nmf", path, "--k", 3, "--l21", 1, "--tol", 0, "--max-iter", count)["traffic"]["solve"]
+        for count in (64, 512)
+    )
+    # The host looks four times as the count of iterations doubles, with two copies each.
+    assert many["blocking_copies"] - few["blocking_copies"] == 3 * 4 * 2
+    assert all(many[key] == few[key] for key in ("queued_copies", "fences", "allocations"))
+
+
+def test_two_communicators_on_a_node_take_different_devices_from_any_thread():
+    done = start(4, FOLDER / "library_cases", "halves")
+    assert sorted(done.stdout.splitlines()) == ["0 4", "1 4", "2 4", "3 4"], done.stderr
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_device_older_than_the_build_is_refused_or_passed_over(monkeypatch):
+    monkeypatch.setenv("SYMNMF_SIMULATED_CAPABILITY", "80")
+    cause = "has compute capability 8.0, and this build's Kokkos needs 9.0"
+    assert cause in refusal("cluster", "planted:100")
+    assert cause in Result("cluster", "planted:300", "--resource", "auto").stderr
+    direct = start(1, FOLDER / "symnmf-cuda", "info")
+    assert direct.returncode == 2 and cause in direct.stderr
+
+
+def test_a_small_device_gets_a_storage_that_fits_or_a_clear_error(monkeypatch):
+    monkeypatch.setenv("SYMNMF_SIMULATED_MEGABYTES", "100")
+    assert "cannot start on GPU 0: out of memory" in refusal("cluster", "planted:100")
+    monkeypatch.setenv("SYMNMF_SIMULATED_MEGABYTES", "300")
+    line = ["cluster", "planted:9000", "-T", 100, "--groups", 3, "--k", 3]
+    assert "--storage packed would fit" in refusal(*line, "--storage", "rows")
+    assert Result(*line)["ari_vs_truth"] > 0.9
+    assert "out of GPU memory: 'more' needs" in start(1, FOLDER / "library_cases", "memory").stdout
+
+
+@pytest.mark.parametrize(
+    ("gpus", "config", "printed", "said"),
+    [
+        (0, "", ["build"], "no NVIDIA GPU"),
+        (0, "#define KOKKOS_ENABLE_CUDA", ["cuda"], "no NVIDIA GPU"),
+        (2, "#define KOKKOS_ENABLE_OPENMP", ["build"], "no Kokkos built with CUDA"),
+        (2, "#define KOKKOS_ENABLE_CUDA", ["cuda", "2"], ""),
+    ],
+)
+def test_make_run_finds_gpus_or_says_what_is_missing(gpus, config, printed, said, monkeypatch):
+    Path("KokkosCore_config.h").write_text(config + "\n")
+    Path("nvidia-smi").write_text("#!/bin/sh\n" + "echo GPU 0: a stand-in\n" * gpus)
+    Path("nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path.cwd()), prepend=":")
+    done = subprocess.run([ROOT / "run/find_gpus.sh", "."], capture_output=True, text=True)
+    assert done.stdout.split() == printed
+    assert said in done.stderr and done.stderr.count("\n") == bool(said)

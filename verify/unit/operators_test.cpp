@@ -50,14 +50,24 @@ TEST_P(Operators, EveryStorageModeAppliesTheSameMatrix) {
 
 // On a GPU, the default precision lets tensor cores round the inputs of a tile.
 TEST(Tiles, AreCloseAtTheDefaultPrecision) {
-  const Standardised series = standardise(world(), GivenSeries(random_matrix(830, 64, 1)), {0, 64},
-                                          {Measure::pearson, Market::keep, Transform::identity});
-  const Small z = all_rows(series.z);
-  const Small x = random_matrix(830, 8, 2);
-  for (const Storage storage : {Storage::packed, Storage::recompute}) {
+  const Small x = random_matrix(830, 7, 2);
+  for (const Transform f :
+       {Transform::identity, Transform::positive, Transform::absolute, Transform::squared}) {
+    const Standardised series = standardise(world(), GivenSeries(random_matrix(830, 61, 1)),
+                                            {0, 61}, {Measure::pearson, Market::keep, f});
+    const Small z = all_rows(series.z);
+    const Array<float> exact = on_device(z * transpose(z));
+    apply_transform(f, exact);
+    const Small expected = on_host(exact);
+    const Small last = expected.slice({829, 830});
     const auto dependence = dependence_of(world(), series);
-    EXPECT_TRUE(
-        near(image_of(*dependence->make_operator(storage, {}), x), z * (transpose(z) * x), 2e-3));
+    for (const Storage storage : {Storage::packed, Storage::recompute}) {
+      SCOPED_TRACE(name_of(storage) + ", " + name_of(f));
+      const auto s = dependence->make_operator(storage, {});
+      EXPECT_TRUE(near(image_of(*s, x), expected * x, 1e-3));
+      EXPECT_NEAR(s->squared_norm() / dot(expected, expected), 1, 1e-4);
+      EXPECT_NEAR(world().join(download(s->row_squares())).back() / dot(last, last), 1, 1e-3);
+    }
   }
 }
 

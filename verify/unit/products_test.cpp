@@ -2,6 +2,8 @@
 
 #include <hwy/targets.h>
 
+#include "kernels/bands.hpp"
+#include "kernels/neighbours.hpp"
 #include "kernels/unit_rows.hpp"
 #include "symnmf/kernels/halves.hpp"
 #include "symnmf/kernels/reductions.hpp"
@@ -175,6 +177,13 @@ TEST(SparseKernels, MatchTheReference) {
   const Array<float> y = on_device(random_matrix(20, 37, 3));
   sparse_multiply(sparse, sparse.values, -2, on_device(x), y, true);
   EXPECT_TRUE(near(on_host(y), random_matrix(20, 37, 3) - 2 * reference_product(a, x), 1e-6));
+  const Index limit = set_operand_limit(7);  // under the entries of some rows
+  const SparseRows in_pieces(20, entries);
+  set_operand_limit(limit);
+  fill(y, NAN);
+  sparse_multiply(in_pieces, in_pieces.values, 1, on_device(x).columns({1, 34}), y.columns({3, 36}),
+                  false);
+  EXPECT_TRUE(near(on_host(y.columns({3, 36})), reference_product(a, x).columns({1, 34}), 1e-6));
   const Array<double> squares("squares", 20);
   add_sparse_row_squares(sparse, 1, squares);
   EXPECT_NEAR(download(squares)[3], dot(a.slice({3, 4}), a.slice({3, 4})), 1e-12);
@@ -187,6 +196,66 @@ TEST(SparseKernels, MatchTheReference) {
   sample_products(pattern, on_device(full), on_device(full), pattern.values);
   EXPECT_TRUE(near(on_host(pattern.values),
                    reference_product(full, transpose(full)).columns({0, 1}), 1e-6));
+}
+
+TEST(SparseKernels, BandsMatchTheReference) {
+  const Small full = random_matrix(50, 70, 1);
+  const auto thinned = [&](const Small& values) {
+    return tabulate(50, 70, [&](Index i, Index j) {
+      return i != 7 && j != 0 && full(i, j) > 0.5 ? values(i, j) : 0;
+    });
+  };
+  const Small a = thinned(full);
+  std::vector<Index> starts{0};
+  std::vector<int> columns;
+  std::vector<float> values;
+  for (Index i = 0; i < a.rows; ++i) {
+    for (int j = 0; j < a.cols; ++j) {
+      if (a(i, j) == 0) continue;
+      columns.push_back(j);
+      values.push_back(static_cast<float>(a(i, j)));
+    }
+    starts.push_back(std::ssize(columns));
+  }
+  const Array<float> entries = upload("entries", values, std::ssize(values));
+  const SparseBand band(a.rows, a.cols, starts, columns, entries);
+  const Small w = random_matrix(50, 16, 2);
+  const Small h = random_matrix(70, 16, 3);
+  const Array<float> fits("fits", 1, entries.cols);
+  fill(fits, NAN);
+  band.sample(on_device(w), on_device(h), fits);
+  for (const auto& [given, matrix] :
+       {std::pair<In, Small>(entries, a), std::pair<In, Small>(fits, thinned(w * transpose(h)))}) {
+    const Array<float> y("y", 50, 16);
+    fill(y, NAN);
+    band.multiply(given, on_device(h), y);
+    EXPECT_TRUE(near(on_host(y), reference_product(matrix, h), 2e-6));
+    const Array<float> x = on_device(h);
+    band.add_transposed(given, on_device(w), x);
+    EXPECT_TRUE(near(on_host(x), h + reference_product(transpose(matrix), w), 2e-6));
+  }
+}
+
+TEST(Neighbours, AreTheNearestWithTiesToTheLowerIndex) {
+  constexpr Index n = 600;
+  Small s = random_matrix(n, 2 * n, 1);
+  for (double& value : s.values) value = std::round(8 * (value - 2.4)) / 8;  // few are positive
+  const Array<float> tiles = on_device(s);
+  const Array<Neighbour> lists("lists", n, 9);
+  offer_neighbours(tiles.columns({n, 2 * n}), n, false, lists);
+  offer_neighbours(tiles.columns({0, n}), 0, true, lists);
+  const std::vector<Neighbour> found = download(lists);
+  for (Index i = 0; i < n; ++i) {
+    std::vector<std::pair<double, int>> order(lists.cols);
+    for (int j = 0; j < s.cols; ++j) {
+      if (j != i && s(i, j) > 0) order.emplace_back(-s(i, j), j);
+    }
+    std::sort(order.begin(), order.end());
+    for (Index place = 0; place < lists.cols; ++place) {
+      const Neighbour& got = found[i * lists.cols + place];
+      ASSERT_EQ(std::pair(-double{got.closeness}, got.index), order[place]) << "row " << i;
+    }
+  }
 }
 
 }  // namespace

@@ -2,11 +2,14 @@
 // 0 if nothing was noticed.
 
 #include <string>
+#include <thread>
 
+#include "kernels/cuda/sparse.hpp"
 #include "kernels/kokkos.hpp"
 #include "symnmf/comm/comm.hpp"
 #include "symnmf/comm/session.hpp"
 #include "symnmf/kernels/elementwise.hpp"
+#include "symnmf/kernels/halves.hpp"
 #include "symnmf/kernels/products.hpp"
 #include "symnmf/kernels/runtime.hpp"
 
@@ -34,6 +37,12 @@ float first_entry(const Comm& comm, const std::string& fault) {
   reverse_rows(x, spare, fault != "dropped-barrier");
   const Array<Half> zeros("zeros", side, fault == "unaligned-halves" ? side + 1 : side);
   multiply(zeros.columns({0, side}), zeros.columns({0, side}), x, {.add = true});
+  const Array<Half> tile("tile", side, fault == "unaligned-tile" ? side + 1 : side);
+  multiply_to_halves(zeros, zeros, Transform::positive, 1, tile.columns({0, side}));
+  const Array<int> starts = upload("starts", std::vector{0, fault == "short-starts" ? 0 : 1});
+  cuda::sparse_multiply({1, side, 1, starts.data, starts.data}, ones.data, 0, ones, x.slice({0, 1}),
+                        true);
+  if (fault == "other-thread") std::thread(device_info).join();
   comm.device().all_reduce(x.data, fault == "unequal-counts" ? 1 + comm.rank() : x.size());
   if (fault == "host-read") return x(0, 0);
   static float first = 0;
