@@ -43,6 +43,12 @@ void indicate(View<const int> labels, In weights, Out out) {
       });
 }
 
+void take_own(In scores, View<const int> labels, Out own) {
+  Kokkos::parallel_for(
+      "take own", Loop(0, own.rows),
+      KOKKOS_LAMBDA(Index i) { own[i] = labels[i] < 0 ? 0 : scores(i, labels[i]); });
+}
+
 void inverse_roots(View<const double> squares, Out weights) {
   Kokkos::parallel_for(
       "inverse roots", Loop(0, weights.rows), KOKKOS_LAMBDA(Index i) {

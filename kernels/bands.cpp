@@ -28,9 +28,9 @@ void for_host_shares(const char* label, Index count, const Body& body) {
 
 }  // namespace
 
-SparseBand::SparseBand(Index rows, Index cols, const std::vector<Index>& starts,
-                       const std::vector<int>& columns, In values)
-    : rows_(rows), cols_(cols), columns_(upload("columns", columns)), values_(values.data) {
+SparseBand::SparseBand(Index rows, Index cols, const std::vector<Index>& starts, Array<int> columns,
+                       In values)
+    : rows_(rows), cols_(cols), columns_(std::move(columns)), values_(values.data) {
   if constexpr (device_is_gpu) {
     const Index count = columns_.rows;
     if (count == 0) return;

@@ -18,8 +18,8 @@ using simd::band_lanes;
 class SparseBand {
  public:
   /// `values` are the entries that most products take, and must not change.
-  SparseBand(Index rows, Index cols, const std::vector<Index>& starts,
-             const std::vector<int>& columns, In values);
+  SparseBand(Index rows, Index cols, const std::vector<Index>& starts, Array<int> columns,
+             In values);
 
   /// y = A·x
   void multiply(In entries, In x, Out y) const;

@@ -1,7 +1,8 @@
 #include "kernels/histories.hpp"
 
+#include "kernels/device_sums.hpp"
 #include "kernels/kokkos.hpp"
-#include "symnmf/kernels/reductions.hpp"
+#include "kernels/workspace.hpp"
 
 namespace symnmf {
 
@@ -143,7 +144,7 @@ struct MarketChange {
   MarketPart<float> to;
   float gap;
   Out out;
-  float whole_aa, whole_ab, whole_bb;
+  View<const double> products;  ///< a·a, a·b and b·b over all days
 
   SYMNMF_PORTABLE void operator()(const Team& team) const {
     const Index i = team.league_rank();
@@ -154,9 +155,9 @@ struct MarketChange {
     const float length = facts.lengths[i];
     const bool whole = facts.seen[i] == cols;
     const bool stale = facts.histories[i].stale();
-    float aa = whole_aa;
-    float ab = whole_ab;
-    float bb = whole_bb;
+    auto aa = static_cast<float>(products[0]);
+    auto ab = static_cast<float>(products[1]);
+    auto bb = static_cast<float>(products[2]);
     if (stale) {
       aa = ab = bb = 0;
       for_stretches(row, cols, a, b, [&](Range days, double mean_a, double mean_b) {
@@ -210,12 +211,15 @@ struct MarketChange {
 
 void change_market(In z, RowFacts facts, MarketPart<const float> from, MarketPart<float> to,
                    float gap, Out out) {
-  const auto product = [](In a, In b) {
-    return a.data == nullptr || b.data == nullptr ? 0 : static_cast<float>(local_dot(a, b));
+  const View<double> products = workspace().sums.workspace("products of markets", 3, 1);
+  const auto set_product = [&](Index at, In a, In b) {
+    const View<double> sum = products.slice({at, at + 1});
+    a.data == nullptr || b.data == nullptr ? set_to_zero(sum) : local_dot(a, b, sum);
   };
-  for_rows("change market", z.rows,
-           MarketChange{z, facts, from, to, gap, out, product(from.row, from.row),
-                        product(from.row, to.row), product(to.row, to.row)});
+  set_product(0, from.row, from.row);
+  set_product(1, from.row, to.row);
+  set_product(2, to.row, to.row);
+  for_rows("change market", z.rows, MarketChange{z, facts, from, to, gap, out, products});
 }
 
 void own_day_squares(In z, RowFacts facts, View<const double> sums, View<const double> squares,

@@ -84,6 +84,14 @@ double local_sum(View<const double> column) {
 }
 
 void add_row_dots(In a, In b, View<double> totals) {
+  if (device_is_gpu && a.cols <= 64) {  // too short for a team
+    return Kokkos::parallel_for(
+        "short row dots", Loop(0, a.rows), KOKKOS_LAMBDA(Index i) {
+          double sum = 0;
+          for (Index j = 0; j < a.cols; ++j) sum += static_cast<double>(a(i, j)) * b(i, j);
+          totals[i] += sum;
+        });
+  }
   for_rows(
       "row dots", a.rows, KOKKOS_LAMBDA(const Team& team) {
         const Index i = team.league_rank();

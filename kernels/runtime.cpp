@@ -22,6 +22,7 @@ namespace {
 constexpr Engine default_engine = device_is_gpu ? Engine::cublas : Engine::simd;
 Engine engine_in_force = default_engine;
 Precision precision_in_force = Precision::automatic;
+int cores_of_rank = 0;
 
 [[maybe_unused]] int kokkos_device() {
 #ifdef KOKKOS_ENABLE_CUDA
@@ -61,7 +62,8 @@ Runtime::Runtime(int node_rank, int node_ranks) : owner_(!Kokkos::is_initialized
     device = owner_ ? cuda::choose_device(node_rank, oldest_gpu) : kokkos_device();
     cuda::open_device(device);
   }
-  if (owner_) start_kokkos(device, threads_for_rank(node_ranks));
+  cores_of_rank = threads_for_rank(node_ranks);
+  if (owner_) start_kokkos(device, cores_of_rank);
   Kokkos::push_finalize_hook(release_buffers);  // a caller who started Kokkos may end it first
   if constexpr (device_is_gpu) {
     cuda::start_blas(device_stream());
@@ -93,6 +95,7 @@ Engine engine() { return engine_in_force; }
 Precision precision() { return precision_in_force; }
 bool on_gpu() { return device_is_gpu; }
 int host_threads() { return Host().concurrency(); }
+int helper_threads() { return device_is_gpu ? std::clamp(cores_of_rank, 1, 16) : host_threads(); }
 std::string simd_level() { return simd::level(); }
 
 double host_peak_flops() {

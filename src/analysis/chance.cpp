@@ -88,12 +88,15 @@ std::vector<double> market_leaks(const std::vector<Centre>& centres, const Small
 /// Short histories have little to go by, and share the accidents of their few days, so they readily
 /// form clusters of their own. A real group of them is far closer to itself than to any other.
 std::vector<bool> find_cohorts(const Comm& comm, const Evidence& evidence) {
+  const auto is_short = [&](int days) { return 2 * Index{days} < evidence.days; };
+  if (!comm.any(std::ranges::any_of(evidence.observations, is_short)))
+    return std::vector<bool>(evidence.centres.rows);
   enum Column { members, short_ones, margin_scores, columns };
   Small sums(evidence.centres.rows + 1, columns);  // the last row is for everyone
   for (std::size_t i = 0; i < evidence.labels.size(); ++i) {
     if (evidence.labels[i] < 0) continue;
-    const bool doubtful = 2 * Index{evidence.observations[i]} < evidence.days &&
-                          (evidence.vouched.empty() || !evidence.vouched[i]);
+    const bool doubtful =
+        is_short(evidence.observations[i]) && (evidence.vouched.empty() || !evidence.vouched[i]);
     for (const Index row : {Index{evidence.labels[i]}, sums.rows - 1}) {
       sums(row, members) += 1;
       sums(row, short_ones) += doubtful ? 1 : 0;

@@ -17,14 +17,31 @@ struct Member {
   Index instrument;
 };
 
-/// Keeps the first `most` of each cluster.
-void keep_strongest(std::vector<Member>& members, Index k, Index most) {
-  std::sort(members.begin(), members.end(), [](const Member& a, const Member& b) {
-    return std::tie(b.loading, a.instrument) < std::tie(a.loading, b.instrument);
-  });
-  std::vector<Index> taken(k);
-  std::erase_if(members, [&](const Member& member) { return taken[member.cluster]++ >= most; });
-}
+/// The strongest `most` members of each cluster that it has been offered, strongest first.
+class Leaders {
+ public:
+  Leaders(Index k, Index most) : lists_(k), most_(most) {}
+
+  void offer(const Member& member) {
+    const auto stronger = [](const Member& a, const Member& b) {
+      return std::tie(b.loading, a.instrument) < std::tie(a.loading, b.instrument);
+    };
+    std::vector<Member>& list = lists_[member.cluster];
+    if (std::ssize(list) == most_ && !stronger(member, list.back())) return;
+    list.insert(std::upper_bound(list.begin(), list.end(), member, stronger), member);
+    if (std::ssize(list) > most_) list.pop_back();
+  }
+
+  std::vector<Member> all() const {
+    std::vector<Member> members;
+    for (const auto& list : lists_) members.insert(members.end(), list.begin(), list.end());
+    return members;
+  }
+
+ private:
+  std::vector<std::vector<Member>> lists_;
+  Index most_;
+};
 
 }  // namespace
 
@@ -76,18 +93,16 @@ Small cluster_means(const Comm& comm, const std::vector<int>& labels, Index k, I
 
 std::vector<std::vector<Index>> leading_members(const Comm& comm, const Partition& rows,
                                                 const Clustering& clustering, Index most) {
-  std::vector<Member> members;
-  read_on_host(clustering.loadings, [&](In h) {
-    for (Index i = 0; i < h.rows; ++i) {
-      const int label = clustering.labels[i];
-      if (label >= 0) members.push_back({h(i, label), label, rows.mine().begin + i});
-    }
-  });
-  keep_strongest(members, clustering.k(), most);
-  members = comm.join(members);
-  keep_strongest(members, clustering.k(), most);
+  const std::vector<float> loadings = own_entries(clustering.labels, clustering.loadings);
+  Leaders own(clustering.k(), most);
+  for (Index i = 0; i < rows.local(); ++i) {
+    const int label = clustering.labels[i];
+    if (label >= 0) own.offer({loadings[i], label, rows.mine().begin + i});
+  }
+  Leaders overall(clustering.k(), most);
+  for (const Member& member : comm.join(own.all())) overall.offer(member);
   std::vector<std::vector<Index>> leaders(clustering.k());
-  for (const Member& member : members) leaders[member.cluster].push_back(member.instrument);
+  for (const Member& member : overall.all()) leaders[member.cluster].push_back(member.instrument);
   return leaders;
 }
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "symnmf/solvers/tall.hpp"
+#include "symnmf/kernels/assignment.hpp"
 
 namespace symnmf {
 
@@ -23,10 +23,9 @@ Small cosines(const Small& centres) {
 }
 
 std::vector<float> own_entries(const std::vector<int>& labels, In scores) {
-  const Array<double> own("own entries", scores.rows);
-  add_row_dots(scores, memberships(labels, scores.cols), own);
-  const std::vector<double> values = download(own);
-  return {values.begin(), values.end()};
+  const Array<float> own("own entries", scores.rows, 1, Contents::unset);
+  take_own(scores, upload("labels", labels), own);
+  return download(own);
 }
 
 }  // namespace symnmf

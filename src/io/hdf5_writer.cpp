@@ -89,7 +89,7 @@ void H5Writer::put(const H5Handle& dataset, Index first_row, In block) const {
 
 void H5Writer::put(const H5Handle& dataset, Index first_row, Index first_col, In block) const {
   if (block.size() == 0) return;
-  for_pieces({0, block.rows}, ceil_div(1 << 24, block.cols), [&](Range slab) {
+  for_pieces({0, block.rows}, ceil_div(1 << 22, block.cols), [&](Range slab) {
     read_on_host(block.slice(slab), [&](In host) {
       // HDF5 would write padded rows one call at a time.
       std::vector<float> packed;

@@ -72,6 +72,50 @@ double add_facts(std::span<const float> row, bool with_logs, EntryFacts& facts) 
   return squares;
 }
 
+/// Gathers pieces of rows into a slab on the device. Small pieces stay in the host's cache and
+/// reuse its pages, while a GPU wants large slabs.
+class SlabBuilder {
+ public:
+  SlabBuilder(const RowSource& source, Index first_row, Index room)
+      : source_(source),
+        rows_{first_row, first_row},
+        values_("slab", room, 1, Contents::unset),
+        columns_("columns", source.sparse ? room : 0, 1, Contents::unset) {}
+
+  bool has_room_for(const HostRows& piece) const {
+    return used_ + std::ssize(piece.values) <= values_.rows;
+  }
+
+  void add(const HostRows& piece) {
+    detail::to_device(values_.data + used_, piece.values.data(), 4 * std::ssize(piece.values));
+    if (source_.sparse)
+      detail::to_device(columns_.data + used_, piece.columns.data(), 4 * std::ssize(piece.columns));
+    for (std::size_t i = 1; i < piece.starts.size(); ++i)
+      starts_.push_back(used_ + piece.starts[i]);
+    used_ += std::ssize(piece.values);
+    rows_.end += piece.count;
+  }
+
+  Slab finish() {
+    Slab slab{rows_, std::move(values_)};
+    Out& values = slab.values;
+    values =
+        source_.sparse ? values.reshaped(1, used_) : values.reshaped(rows_.size(), source_.cols);
+    if (!source_.sparse) return slab;
+    columns_.rows = used_;
+    slab.band.emplace(rows_.size(), source_.cols, starts_, std::move(columns_), values);
+    return slab;
+  }
+
+ private:
+  const RowSource& source_;
+  Range rows_;
+  Index used_ = 0;
+  Array<float> values_;
+  Array<int> columns_;
+  std::vector<Index> starts_{0};
+};
+
 }  // namespace
 
 double slab_entries(bool gpu) { return gpu ? 1 << 25 : 1 << 20; }
@@ -131,31 +175,43 @@ Rectangle::Rectangle(const Comm& communicator, Array<float> dense)
 void Rectangle::read_slabs(const std::function<void(const HostRows&)>& look,
                            const std::function<void(Slab)>& take) const {
   const Index width = block_width(source_, options_.k);
-  const auto wanted = static_cast<Index>(slab_entries(on_gpu()) / entries_a_row(source_));
-  const Index height = round_up(std::clamp<Index>(wanted, 1, on_gpu() ? 1 << 20 : 4000), 96);
+  const auto wanted = static_cast<Index>(slab_entries(false) / entries_a_row(source_));
+  const Index height = round_up(std::clamp<Index>(wanted, 1, on_gpu() ? 1 << 16 : 4000), 96);
   const Range mine = source_.rows.mine();
   const auto start_reading = [&](Index first) {
-    return std::async(options_.stream ? std::launch::async : std::launch::deferred, [&, first] {
-      HostRows rows = source_.read(Range{first, first + height}.within(mine));
-      if (look) look(rows);
-      return source_.sparse && width < cols ? in_blocks(rows, cols, width) : std::move(rows);
-    });
+    return std::async(
+        options_.stream || on_gpu() ? std::launch::async : std::launch::deferred, [&, first] {
+          HostRows rows = source_.read(Range{first, first + height}.within(mine));
+          if (look) look(rows);
+          return source_.sparse && width < cols ? in_blocks(rows, cols, width) : std::move(rows);
+        });
   };
   comm.agree([&] {
     std::future<HostRows> next;
-    Range done;
+    std::unique_ptr<SlabBuilder> slab;
+    const auto close_slab = [&] { take(std::exchange(slab, nullptr)->finish()); };
+    Index rows_done = 0;
+    double unread = source_.stored;
     for (Index first = mine.begin; first < mine.end; first += height) {
       heed_stop();
       if (!next.valid()) next = start_reading(first);
       const HostRows rows = next.get();
       if (first + height < mine.end) next = start_reading(first + height);
       if (rows.count == 0) continue;
-      done = {done.end, done.end + rows.count};
-      Slab slab{done, upload("slab", rows.values, source_.sparse ? std::ssize(rows.values) : cols)};
-      if (source_.sparse)
-        slab.band.emplace(rows.count, cols, rows.starts, rows.columns, slab.values);
-      take(std::move(slab));
+      if (slab && !slab->has_room_for(rows)) close_slab();
+      if (!slab) {
+        // Whole pieces, so that little of the room goes unused.
+        const Index piece = std::max<Index>(std::ssize(rows.values), 1);
+        const auto most = static_cast<Index>(on_gpu() ? slab_entries(true) : 0);
+        const Index room = std::min(most / piece * piece, static_cast<Index>(unread));
+        slab = std::make_unique<SlabBuilder>(source_, rows_done, std::max(room, piece));
+      }
+      slab->add(rows);
+      rows_done += rows.count;
+      unread -= static_cast<double>(rows.values.size());
+      if (!on_gpu()) close_slab();  // pieces that are cut into blocks cannot be joined
     }
+    if (slab) close_slab();
   });
 }
 

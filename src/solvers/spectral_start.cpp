@@ -27,8 +27,10 @@ Candidates longest_rows(const WorkingRows& rows, In u, In rest) {
   std::vector<int> chosen(u.rows);
   std::iota(chosen.begin(), chosen.end(), 0);
   const auto end = chosen.begin() + std::min(u.rows, ceil_div(512, rows.sharers()));
-  std::nth_element(chosen.begin(), end, chosen.end(),
-                   [&](int a, int b) { return std::tie(lengths[b], a) < std::tie(lengths[a], b); });
+  // Through a heap, which most rows do not enter.
+  std::partial_sort(
+      chosen.begin(), end == chosen.end() ? end : end + 1, chosen.end(),
+      [&](int a, int b) { return std::tie(lengths[b], a) < std::tie(lengths[a], b); });
   const double bound = rows.max(end == chosen.end() ? 0 : lengths[*end]);
   chosen.erase(end, chosen.end());
   std::sort(chosen.begin(), chosen.end());

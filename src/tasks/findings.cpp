@@ -3,10 +3,13 @@
 #include <fmt/compile.h>
 
 #include <cmath>
+#include <deque>
+#include <future>
 #include <sstream>
 
 #include "src/tasks/own_files.hpp"
 #include "symnmf/kernels/elementwise.hpp"
+#include "symnmf/kernels/runtime.hpp"
 
 namespace symnmf {
 namespace {
@@ -38,18 +41,38 @@ std::vector<std::string> numbered(const std::string& prefix, Index count) {
   return names;
 }
 
+void write_lines(std::ostream& out, Index count,
+                 const std::function<void(Index, std::string&)>& add) {
+  const std::size_t threads = helper_threads();
+  std::deque<std::future<std::string>> pending;
+  const auto write_down_to = [&](std::size_t left) {
+    for (; pending.size() > left; pending.pop_front()) out << pending.front().get();
+  };
+  for_pieces({0, count}, 2048, [&](Range lines) {
+    pending.push_back(
+        std::async(threads > 1 ? std::launch::async : std::launch::deferred, [&add, lines] {
+          std::string text;
+          for (Index i = lines.begin; i < lines.end; ++i) add(i, text);
+          return text;
+        }));
+    write_down_to(threads - 1);
+  });
+  write_down_to(0);
+}
+
 void write_rows(std::ostream& out, In rows, const std::function<std::string(Index)>& first_cell) {
   read_on_host(rows, [&](In host) {
-    std::vector<char> line(24 * host.cols + 1);  // the longest is -9999999000000000
-    for (Index i = 0; i < host.rows; ++i) {
-      char* end = line.data();
+    write_lines(out, host.rows, [&](Index i, std::string& text) {
+      text += first_cell(i);
+      std::array<char, 24> cell{','};  // the longest is -9999999000000000
       for (Index j = 0; j < host.cols; ++j) {
-        *end++ = ',';
-        if (!std::isnan(host(i, j))) end = fmt::format_to(end, FMT_COMPILE("{}"), host(i, j));
+        char* const digits = &cell[1];
+        text.append(cell.data(), std::isnan(host(i, j))
+                                     ? digits
+                                     : fmt::format_to(digits, FMT_COMPILE("{}"), host(i, j)));
       }
-      *end++ = '\n';
-      (out << first_cell(i)).write(line.data(), end - line.data());
-    }
+      text += '\n';
+    });
   });
 }
 

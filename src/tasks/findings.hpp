@@ -90,6 +90,9 @@ inline std::string instrument_name(const std::vector<std::string>& names, Index 
 }
 /// PREFIX0, PREFIX1 and so on.
 std::vector<std::string> numbered(const std::string& prefix, Index count);
+/// Writes what add(i, text) appends for each i under `count`, in order. Several threads call it.
+void write_lines(std::ostream& out, Index count,
+                 const std::function<void(Index, std::string&)>& add);
 /// Lines of CSV, with NaN left blank.
 void write_rows(std::ostream& out, In rows, const std::function<std::string(Index)>& first_cell);
 std::string json_text(const Json& json);

@@ -68,18 +68,18 @@ Json add_members(const Comm& comm, const Partition& rows, const std::vector<std:
   findings.add_table_by_rank(
       "members.csv", heading, [&findings, members, flags](std::ostream& out) {
         const Clustering& clustering = members.clustering;
-        for (Index i = 0; i < std::ssize(flags); ++i) {
+        write_lines(out, std::ssize(flags), [&](Index i, std::string& text) {
           std::vector<const char*> raised;
           for (std::size_t f = 0; f < flag_names.size(); ++f) {
             if (flags[i][f]) raised.push_back(flag_names[f]);
           }
-          out << fmt::format(
+          text += fmt::format(
               "{},{},{},{},{},{},{},{}\n", findings.cell_of(i), clustering.labels[i],
               clustering.runners_up[i], share_cell(clustering.strengths, i),
               share_cell(members.confidence, i),
               members.series == nullptr ? "" : std::to_string(members.histories[i].moves),
               members.sectors.empty() ? "" : csv_cell(members.sectors[i]), fmt::join(raised, ";"));
-        }
+        });
       });
   Json counts;
   for (const Flag flag : {outsider, short_history, stale, split, off_sector}) {

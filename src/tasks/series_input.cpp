@@ -91,8 +91,9 @@ void add_splits(Findings& findings, const Series& series) {
 void add_labels(Findings& findings, const std::vector<int>& labels,
                 const std::vector<float>& margins) {
   findings.add_table_by_rank("labels.csv", "instrument,cluster,margin", [&](std::ostream& out) {
-    for (Index i = 0; i < std::ssize(labels); ++i)
-      out << fmt::format("{},{},{:.4f}\n", findings.cell_of(i), labels[i], margins[i]);
+    write_lines(out, std::ssize(labels), [&](Index i, std::string& text) {
+      text += fmt::format("{},{},{:.4f}\n", findings.cell_of(i), labels[i], margins[i]);
+    });
   });
 }
 

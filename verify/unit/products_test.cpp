@@ -218,7 +218,7 @@ TEST(SparseKernels, BandsMatchTheReference) {
     starts.push_back(std::ssize(columns));
   }
   const Array<float> entries = upload("entries", values, std::ssize(values));
-  const SparseBand band(a.rows, a.cols, starts, columns, entries);
+  const SparseBand band(a.rows, a.cols, starts, upload("columns", columns), entries);
   const Small w = random_matrix(50, 16, 2);
   const Small h = random_matrix(70, 16, 3);
   const Array<float> fits("fits", 1, entries.cols);

@@ -18,6 +18,9 @@ void best_columns(In scores, In row_weights, View<int> labels, Out best);
 /// out(i, j) = weights[i] where labels[i] = j, else 0. Without weights, 1.
 void indicate(View<const int> labels, In weights, Out out);
 
+/// own[i] = scores(i, labels[i]), or 0.
+void take_own(In scores, View<const int> labels, Out own);
+
 /// weights[i] = 1/√squares[i], or 0 where that is 0.
 void inverse_roots(View<const double> squares, Out weights);
 

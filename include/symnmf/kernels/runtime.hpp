@@ -46,6 +46,8 @@ void* device_stream();
 /// Waits for all kernels.
 void fence();
 int host_threads();
+/// For host work outside the kernels. A rank with a GPU has cores that no kernel uses.
+int helper_threads();
 /// This rank's FMA rate in flops a second, timed once, for under a millisecond.
 double host_peak_flops();
 std::string simd_level();
