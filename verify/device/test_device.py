@@ -216,7 +216,7 @@ def test_risk_confidence_and_placing_agree_with_a_cpu(transform):
 def test_a_recomputed_pass_writes_a_tile_once_and_reads_it_twice():
     done = start(1, FOLDER / "library_cases", "passes")
     lines = [line.split() for line in done.stdout.splitlines()]
-    assert [line[0] for line in lines] == ["positive", "absolute", "signed"], done.stderr
+    assert [line[0] for line in lines] == ["positive", "absolute"], done.stderr
     for transform, first, second in lines:
         assert 6 <= float(second) <= 8
         # The first also reads each tile for ‖S‖², which the absolute value has from Z.

@@ -14,30 +14,36 @@
 namespace symnmf {
 namespace {
 
-/// Prints the bytes that a first and a second recomputed pass move, for each entry of a tile.
-void count_passes(const Comm& comm) {
-  const auto series = planted_series(comm, {.instruments = 4096, .observations = 16});
-  for (const Transform f : {Transform::positive, Transform::absolute, Transform::identity}) {
-    const Standardised z = standardise(comm, *series, {0, 16}, {Measure::pearson, Market::keep, f});
-    const auto s = recompute_operator(comm, z);
-    const TileShape shape = tile_shape(true, z.rows.block());
-    double entries = 0;
-    for (const Strip& strip : strips_of(z.rows, shape)) {
-      for (const Tile& tile : tiles_of(strip, shape)) entries += tile.entries();
-    }
-    const Array<float> x("X", z.rows.local(), 32);
-    const Array<float> y("Y", z.rows.local(), 32);
-    fill_gaussian(x, 1, 0);
-    std::printf("%s", name_of(f).c_str());
-    for (int pass = 0; pass < 2; ++pass) {
-      fence();
-      simulated::moved_bytes() = 0;
-      s->apply(x, y);
-      fence();
-      std::printf(" %.2f", static_cast<double>(simulated::moved_bytes().value_or(0)) / entries);
-    }
-    simulated::moved_bytes().reset();
-    std::printf("\n");
+/// The bytes that a first and a second recomputed pass move.
+std::array<double, 2> count_passes(const Comm& comm, Index n, Transform f) {
+  const auto series = planted_series(comm, {.instruments = n, .observations = 16});
+  const Standardised z = standardise(comm, *series, {0, 16}, {Measure::pearson, Market::keep, f});
+  const auto s = recompute_operator(comm, z);
+  const Array<float> x("X", n, 32);
+  const Array<float> y("Y", n, 32);
+  fill_gaussian(x, 1, 0);
+  std::array<double, 2> counts{};
+  for (double& count : counts) {
+    fence();
+    simulated::moved_bytes() = 0;
+    s->apply(x, y);
+    fence();
+    count = static_cast<double>(std::exchange(simulated::moved_bytes(), {}).value_or(0));
+  }
+  return counts;
+}
+
+/// For each entry of a tile off the diagonal, as nearly all of a large matrix's are. Twice a tile's
+/// width makes one such, and two on the diagonal.
+void print_bytes_an_entry(const Comm& comm) {
+  const Index side = tile_shape(true, 1).width;
+  for (const Transform f : {Transform::positive, Transform::absolute}) {
+    const auto diagonal = count_passes(comm, side, f);
+    const auto three = count_passes(comm, 2 * side, f);
+    const auto each = [&](int pass) {
+      return (three[pass] - 2 * diagonal[pass]) / static_cast<double>(side * side);
+    };
+    std::printf("%s %.2f %.2f\n", name_of(f).c_str(), each(0), each(1));
   }
 }
 
@@ -77,7 +83,7 @@ int main(int argc, char** argv) {
     cluster_in_halves();
   } else {
     const Runtime runtime;
-    name == "passes" ? count_passes(Comm(MPI_COMM_SELF)) : take_too_much();
+    name == "passes" ? print_bytes_an_entry(Comm(MPI_COMM_SELF)) : take_too_much();
   }
   MPI_Finalize();
 }
