@@ -52,7 +52,7 @@ void sparse_multiply(Pattern a, const float* values, float factor, In x, Out y, 
   const float keep = add ? 1 : 0;
   call_with_scratch("cusparseSpMM", cusparseSpMM_bufferSize, cusparseSpMM, plain, plain, &factor,
                     describe(a, values).get(), describe(x).get(), &keep, describe(y).get(),
-                    CUDA_R_32F, getenv("X_ALG3") ? CUSPARSE_SPMM_CSR_ALG3 : CUSPARSE_SPMM_CSR_ALG2);
+                    CUDA_R_32F, CUSPARSE_SPMM_CSR_ALG2);
 }
 
 void sparse_sample(Pattern a, In w, In h, float* values) {

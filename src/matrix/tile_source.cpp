@@ -23,7 +23,6 @@ TileShape tile_shape(bool gpu, Index block) {
   // A diagonal tile is computed whole, and ranks share strips unevenly; both weigh on a small
   // block.
   if (block < 12 * shape.width) shape.width /= gpu ? 2 : 3;
-  if (const char* x = getenv("X_TILE")) sscanf(x, "%ld,%ld", &shape.height, &shape.width);
   return shape;
 }
 
