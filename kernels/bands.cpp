@@ -52,7 +52,7 @@ SparseBand::SparseBand(Index rows, Index cols, const std::vector<Index>& starts,
 
 void SparseBand::multiply(In entries, In x, Out y) const {
   if constexpr (device_is_gpu) {
-    cuda::sparse_multiply(by_row(), entries.data, 1, x, y, false);
+    cuda::sparse_multiply(by_row(), entries.data, 1, x, y, false, cuda::Order::any);
   } else {
     for_host_shares("band product", rows_,
                     [&](Range rows) { simd::band_multiply(blocks(), rows, entries.data, x, y); });
@@ -68,7 +68,7 @@ void SparseBand::add_transposed(In entries, In y, Out x) const {
       take_rows(entries.reshaped(count, 1), places_by_column_, moved);
     }
     cuda::sparse_multiply({cols_, rows_, count, column_starts_.data, rows_by_column_.data},
-                          moved.data, 1, y, x, true);
+                          moved.data, 1, y, x, true, cuda::Order::any);
   } else {
     for_host_shares("transposed band product", blocks().blocks, [&](Range some) {
       simd::band_add_transposed(blocks(), some, entries.data, y, x);

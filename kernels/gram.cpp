@@ -51,7 +51,10 @@ void gram_by_teams(In a, In b, View<double> totals) {
 void local_gram(In a, In b, Sums sums, View<double> result) {
   if (a.size() == 0 || b.size() == 0) return set_to_zero(result);
   if (engine() == Engine::simd) return simd_gram(a, b, result, sums);
-  const bool by_cublas = engine() == Engine::cublas && sums == Sums::runs;
+  // The rounding of FP32 averages out only over many runs, and a small product costs just its
+  // launch.
+  const bool small = a.size() * b.cols <= 1 << 22;
+  const bool by_cublas = engine() == Engine::cublas && sums == Sums::runs && !small;
   (by_cublas ? gram_by_cublas : gram_by_teams)(a, b, result.reshaped(result.size(), 1));
 }
 

@@ -49,7 +49,7 @@ void sparse_multiply(const SparseRows& pattern, In values, float factor, In x, O
     for (const auto& [rows, entries, starts] : pattern.pieces) {
       cuda::sparse_multiply(
           {rows.size(), x.rows, entries.size(), starts.data, pattern.columns.data + entries.begin},
-          values.data + entries.begin, factor, x, y.slice(rows), add);
+          values.data + entries.begin, factor, x, y.slice(rows), add, cuda::Order::fixed);
     }
     return;
   }

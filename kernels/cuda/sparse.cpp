@@ -46,13 +46,15 @@ void stop_sparse() noexcept {
   if (sparse != nullptr) cusparseDestroy(std::exchange(sparse, nullptr));
 }
 
-void sparse_multiply(Pattern a, const float* values, float factor, In x, Out y, bool add) {
+void sparse_multiply(Pattern a, const float* values, float factor, In x, Out y, bool add,
+                     Order order) {
   if (y.size() == 0 || (a.entries == 0 && add)) return;
   if (a.entries == 0) return fill(y, 0);
   const float keep = add ? 1 : 0;
   call_with_scratch("cusparseSpMM", cusparseSpMM_bufferSize, cusparseSpMM, plain, plain, &factor,
                     describe(a, values).get(), describe(x).get(), &keep, describe(y).get(),
-                    CUDA_R_32F, CUSPARSE_SPMM_CSR_ALG2);
+                    CUDA_R_32F,
+                    order == Order::fixed ? CUSPARSE_SPMM_CSR_ALG3 : CUSPARSE_SPMM_CSR_ALG2);
 }
 
 void sparse_sample(Pattern a, In w, In h, float* values) {

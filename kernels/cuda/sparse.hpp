@@ -21,8 +21,12 @@ struct Pattern {
 void start_sparse(void* stream);
 void stop_sparse() noexcept;
 
+/// cuSPARSE's algorithm for row-major blocks may add a row's terms in another order on each run.
+enum class Order { fixed, any };
+
 /// y = factor·A·x, or y += factor·A·x.
-void sparse_multiply(Pattern a, const float* values, float factor, In x, Out y, bool add);
+void sparse_multiply(Pattern a, const float* values, float factor, In x, Out y, bool add,
+                     Order order);
 /// The entries of W·Hᵀ at the pattern's places.
 void sparse_sample(Pattern a, In w, In h, float* values);
 /// Writes the pattern of Aᵀ, and moves each entry's tag to its place there. A has entries.

@@ -16,7 +16,9 @@ Out as_floats(View<Neighbour> lists) {
 // A tile serves its rows and its columns. The lists of a visiting strip go back to its owner.
 std::vector<Neighbour> nearest(const Comm& comm, const Standardised& series, Index length) {
   const Partition& rows = series.rows;
-  ComputedTiles tiles(comm, series, series.transform, Rounding::coarse);
+  // Rounding swaps neighbours that are almost equally close.
+  ComputedTiles tiles(comm, series, series.transform,
+                      rows.n >= fewest_to_round ? Rounding::coarse : Rounding::none);
   const Array<Neighbour> lists("neighbours", rows.local(), length);
   const Array<Neighbour> visitors("visitors' neighbours", tiles.shape.width, length);
   const Array<Neighbour> returned("returned neighbours", tiles.shape.width, length);

@@ -65,7 +65,7 @@ struct Cost {
   double seconds = 0;
 };
 
-Cost storage_cost(Storage storage, const Sizes& z, const Machine& machine) {
+Cost storage_cost(Storage storage, Transform transform, const Sizes& z, const Machine& machine) {
   const double entries = z.local * z.n;
   const double rounded_z = 2 * z.m * (machine.gpu ? z.local : z.tile_height + z.tile_width);
   const double tiles = z.gathered + 4 * z.n * z.width * (machine.gpu ? 4 : 1) + rounded_z +
@@ -102,7 +102,8 @@ Cost storage_cost(Storage storage, const Sizes& z, const Machine& machine) {
     // Half the entries are in tiles, which tensor cores read twice at 2 bytes.
     const double use = machine.half_tiles ? 2 * entries / machine.memory_bytes
                                           : pass + 10 * entries / machine.memory_bytes;
-    return {.held = tiles + tile,
+    const bool widens_z = machine.half_tiles && transform == Transform::absolute;
+    return {.held = tiles + tile + (widens_z ? 4 * z.local * z.m : 0),
             .seconds = typical_passes * (entries * z.m / machine.tile_flops + use)};
   }
   // Writing S takes a second slab, of which the allocator keeps about half.
@@ -149,7 +150,7 @@ double solving_bytes(const Workload& work, const Sizes& z, int ranks) {
 
 Estimate estimate_mode(Storage storage, const Workload& work, const Machine& machine) {
   const Sizes z(work, machine);
-  const Cost cost = storage_cost(storage, z, machine);
+  const Cost cost = storage_cost(storage, work.measure.transform, z, machine);
   const double sweeps = work.measure.measure == Measure::tpdm ? 2 : 1;
   const double communication = communication_seconds(storage, z, machine);
   const double seconds = cost.seconds + communication + sweeps * z.local * z.t / machine.values +

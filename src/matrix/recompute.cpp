@@ -22,10 +22,9 @@ class RecomputeOperator : public Operator, public HasBlocks {
   RecomputeOperator(const Comm& comm, const Standardised& series)
       : Operator(comm, series.rows),
         series_(series),
-        signed_(in_halves && series.transform == Transform::absolute
-                    ? gram_operator(comm, series.rows, series.z)
-                    : nullptr),
-        tiles_(comm, series, signed_ ? Transform::positive : series.transform, Rounding::coarse),
+        tiles_(comm, series, by_parts() ? Transform::positive : series.transform, Rounding::coarse),
+        rounded_z_(by_parts() ? tiles_.rounded_rows() : Array<float>()),
+        signed_(by_parts() ? gram_operator(comm, series.rows, rounded_z_) : nullptr),
         product_(comm, series.rows) {}
 
   bool may_hide_entries() const override { return false; }
@@ -44,6 +43,10 @@ class RecomputeOperator : public Operator, public HasBlocks {
 
  private:
   static constexpr bool in_halves = std::is_same_v<Entry, Half>;
+
+  /// Tensor cores give the positive part for nothing, and |s| = 2·max(s, 0) − s, whose second term
+  /// and whose norm need no tile. Both terms must come from the same, rounded, Z.
+  bool by_parts() const { return in_halves && series_.transform == Transform::absolute; }
 
   void product(In x, Out y, const ColumnSample& sample) override {
     product_.start(x);
@@ -99,10 +102,9 @@ class RecomputeOperator : public Operator, public HasBlocks {
   }
 
   const Standardised& series_;
-  /// ZZᵀ, where S is its absolute value. Tensor cores give the positive part for nothing, and
-  /// |s| = 2·max(s, 0) − s, whose second term and whose norm need no tile.
-  std::unique_ptr<Operator> signed_;
   ComputedTiles tiles_;
+  Array<float> rounded_z_;
+  std::unique_ptr<Operator> signed_;  ///< ZZᵀ, if S is made by parts
   float factor_ = in_halves ? into_half_range(1) : 1;
   std::optional<double> squared_norm_;
   TileProduct<Entry> product_;

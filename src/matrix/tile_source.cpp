@@ -81,6 +81,12 @@ View<const Half> ComputedTiles::as_halves(In pairs) const {
   return {reinterpret_cast<const Half*>(pairs.data), pairs.rows, depth_, 2 * pairs.stride};
 }
 
+Array<float> ComputedTiles::rounded_rows() const {
+  Array<float> wide("rounded Z", z_.rows, depth_, Contents::unset);
+  widen(as_halves(z_), wide);
+  return wide;
+}
+
 In ComputedTiles::own_rows(const Strip& strip) const {
   return z_.slice(strip_at(rows, shape, 0, strip.index).cols.shifted(-rows.mine().begin));
 }

@@ -65,6 +65,8 @@ class ComputedTiles : public TileSource {
   ~ComputedTiles() override { comm.device().finish_exchange(); }
   void fill(const Tile& tile, Out out) const override;
   void fill_halves(const Tile& tile, float factor, View<Half> out) override;
+  /// This rank's rows of Z, as they are after their rounding to FP16.
+  Array<float> rounded_rows() const;
 
  private:
   void prepare(const Strip& strip, const Strip* next) override;

@@ -28,6 +28,12 @@ def test_the_planted_market_keeps_its_clusters(recipe):
     assert_same_clusters("planted:2400", *recipe)
 
 
+def test_neighbours_from_rounded_rows_give_the_same_clusters():
+    line = ["cluster", "planted:2400", "--transform", "neighbours"]
+    exact, rounded = Result(*line, "--precision", "fp32", out="exact"), Result(*line)
+    assert rounded["k"] == exact["k"] and ari(exact["labels"], rounded["labels"]) >= 0.99
+
+
 @pytest.mark.parametrize("name", MARKETS)
 def test_a_hard_market_keeps_its_clusters(name):
     values, _ = MARKETS[name](np.random.default_rng(0))

@@ -125,8 +125,8 @@ def test_the_graph_weighs_each_neighbour_by_its_place(ranks):
     graph = np.where((place <= 12) & (s > 0), np.exp(-place / 3), 0)
     graph += graph.T
     graph /= np.sqrt(np.outer(graph.sum(0), graph.sum(0)))
-    # Tiles are rounded to FP16, which swaps some close neighbours.
-    assert np.linalg.norm(load("S.h5", "S") - graph) < 0.1 * np.linalg.norm(graph)
+    # FP32 swaps a few neighbours that are almost equally close.
+    assert np.linalg.norm(load("S.h5", "S") - graph) < 0.05 * np.linalg.norm(graph)
 
 
 def test_a_graph_takes_no_other_storage():

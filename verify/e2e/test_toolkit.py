@@ -260,9 +260,8 @@ def test_plan_for_the_published_shape():
     plan = json.loads(
         run("plan", "-n", 1000000, "--ranks", 64, "--device", "gb200", "--json").stdout
     )
-    assert plan["choice"] == "rows" and plan["modes"]["rows"]["bytes"] == pytest.approx(
-        4e12, rel=0.05
-    )
+    assert plan["choice"] == "packed" and plan["modes"]["rows"]["fits"]
+    assert plan["modes"]["rows"]["bytes"] == pytest.approx(4e12, rel=0.05)
     assert "does not fit" in run("plan", "-n", 1000000, "--memory", 24).stdout
 
 
@@ -331,7 +330,8 @@ def test_an_installed_copy_runs_and_serves_as_a_library():
 def test_solves_side_by_side_give_the_one_rank_result(options):
     solve = ["cluster", "planted:150", "--groups", 4, "-T", 200, *options]
     one, three = Result(*solve), Result(*solve, ranks=3)
-    assert three["relative_error"] == pytest.approx(one["relative_error"], rel=1e-3)
+    # The error is a difference of FP32 sums near 1.
+    assert three["relative_error"] == pytest.approx(one["relative_error"], rel=1e-3, abs=2e-7)
     assert ari(one["labels"], three["labels"]) == 1 and three["passes"] >= 0.8 * one["passes"]
     errors = [
         run["rank"]["curve"]["held_out_error"] if "cv" in options else run["restarts"]["errors"]
