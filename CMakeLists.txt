@@ -21,7 +21,8 @@ set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "")
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 
-# A target whose sources see the private headers, grouped by folder for the unity build.
+# A target whose sources see the private headers, grouped by folder for the unity build. A folder
+# includes those within it, but for some that only certain targets take.
 function(symnmf_target target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_include_directories(${target} SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
@@ -29,8 +30,8 @@ function(symnmf_target target)
                          $<$<BOOL:${SYMNMF_WERROR}>:-Werror>)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${SYMNMF_UNITY} UNITY_BUILD_MODE GROUP)
   foreach(folder ${ARGN})
-    file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
-    list(FILTER sources EXCLUDE REGEX "/nccl_[a-z]*.cpp$")
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+    list(FILTER sources EXCLUDE REGEX "/nccl_[a-z]*.cpp$|^${folder}/(cuda|simd|parquet|cases|faults|tool)/")
     target_sources(${target} PRIVATE ${sources})
     string(MAKE_C_IDENTIFIER ${folder} group)
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
@@ -65,7 +66,7 @@ endif()
 
 add_library(symnmf STATIC)
 add_library(symnmf::symnmf ALIAS symnmf)
-symnmf_target(symnmf src/core src/comm src/io src/io/source src/io/table src/series src/matrix src/solvers src/analysis)
+symnmf_target(symnmf src/core src/comm src/io src/series src/matrix src/solvers src/clustering src/rectangular src/risk src/monitor)
 target_include_directories(symnmf INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_include_directories(symnmf SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${MINIZIP_INCLUDE_DIR} ${EXPAT_INCLUDE_DIRS} ${HDF5_INCLUDE_DIRS})

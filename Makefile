@@ -54,14 +54,17 @@ python: build
 	@cmake -B $(BUILD) -DSYMNMF_MODULE=ON -DPython_EXECUTABLE=$(VENV) --log-level=WARNING >/dev/null
 	@cmake --build $(BUILD) -j $(JOBS) --target symnmf_module
 
+# Tests run side by side, and their ranks give way to each other.
+SHARING = LD_PRELOAD=$(abspath $(BUILD))/libsymnmf_yielding.so
+PYTEST = -m pytest -q -p no:cacheprovider $(if $(SYMNMF_NO_INSTALL),,-n $(JOBS))
 test: build-tests $(PACKAGE)
-	ctest --test-dir $(BUILD) --output-on-failure -E on_8_ranks
-	$(SCRIPT) -m pytest -q -p no:cacheprovider verify/e2e
-	$(if $(PACKAGE),$(WITH_PACKAGE) -m pytest -q -p no:cacheprovider verify/python)
+	$(SHARING) ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS) -E on_8_ranks
+	$(SHARING) $(SCRIPT) $(PYTEST) verify/e2e
+	$(if $(PACKAGE),$(SHARING) $(WITH_PACKAGE) $(PYTEST) verify/python)
 
 # The GPU form on a simulated device. The second target adds the end-to-end tests, but for two:
 # that form is never installed, and a limit on the host's memory stops the simulator itself.
-ON_DEVICE = $(call script_for,$(BUILD)/device/symnmf) -m pytest -q -p no:cacheprovider
+ON_DEVICE = $(SHARING) $(call script_for,$(BUILD)/device/symnmf) $(PYTEST)
 simulated-device: build-tests
 	@$(SETUP) device
 	@cmake -B $(BUILD) -DSYMNMF_SIMULATED_DEVICE=ON --log-level=WARNING >/dev/null
@@ -75,9 +78,9 @@ test-device-all: test-device
 	$(ON_DEVICE) verify/device/test_half_tiles.py
 
 # The scripts of the published tier at a small n, on 4 and on 64 simulated GPUs.
-PUBLISHED = SYMNMF_RESOURCE=gpu $(call script_for,$(BUILD)/device/symnmf)
+PUBLISHED = $(SHARING) SYMNMF_RESOURCE=gpu $(call script_for,$(BUILD)/device/symnmf)
 test-device-ranks: simulated-device
-	$(PUBLISHED) run/verify.py --tier published --ranks 64 --largest 4000 --seeds 1 --work $(BUILD)/device/verify
+	$(PUBLISHED) run/study.py planted --tier published --ranks 64 --largest 4000 --seeds 1
 	$(PUBLISHED) run/paper.py --size 5000 --ranks 64 --out $(BUILD)/device/paper
 
 test-arm:
@@ -91,17 +94,18 @@ NOTEBOOK = $(if $(filter laptop,$(TIER)),$(PACKAGE))
 verify: $(if $(filter laptop,$(TIER)),build-tests,build) $(NOTEBOOK)
 	$(if $(filter laptop,$(TIER)),ctest --test-dir $(BUILD) --output-on-failure -R on_8_ranks)
 	@$(if $(NOTEBOOK),$(SETUP) notebook)
-	$(if $(NOTEBOOK),$(WITH_PACKAGE),$(SCRIPT)) run/verify.py --tier $(TIER) --ranks $(RANKS) --work $(BUILD)/verify
-	$(if $(filter laptop,$(TIER)),$(SCRIPT) run/hard_study.py --ranks $(RANKS))
-	$(if $(filter laptop,$(TIER)),$(SCRIPT) run/stop_study.py --ranks $(RANKS))
-	$(if $(filter node,$(TIER)),$(SCRIPT) run/sampled_study.py --ranks $(RANKS) $(if $(RELEASE),--release $(RELEASE)))
+	$(if $(NOTEBOOK),$(WITH_PACKAGE),$(SCRIPT)) run/study.py planted --tier $(TIER) --ranks $(RANKS) \
+	  --work $(BUILD)/verify --record $(BUILD)/verify/$(TIER).json
+	$(if $(filter laptop,$(TIER)),$(SCRIPT) run/study.py hard --ranks $(RANKS))
+	$(if $(filter laptop,$(TIER)),$(SCRIPT) run/study.py stopping --ranks $(RANKS))
+	$(if $(filter node,$(TIER)),$(SCRIPT) run/study.py sampled --ranks $(RANKS) $(if $(RELEASE),--release $(RELEASE)))
 
 bench: build-tests
 	@$(SETUP) bench
-	$(SCRIPT) run/bench.py $(BUILD)/symnmf_bench
+	$(SCRIPT) run/study.py kernels $(BUILD)/symnmf_bench
 
 solvers: build
-	$(SCRIPT) run/compare_solvers.py --ranks $(RANKS)
+	$(SCRIPT) run/study.py solvers --ranks $(RANKS) $(if $(SYMNMF_DATA),--markets $(SYMNMF_DATA)/markets)
 
 lint: build-tests python
 	@$(SETUP) lint

@@ -12,7 +12,7 @@ endif()
 
 string(TOUPPER ${CMAKE_BUILD_TYPE} type)
 string(STRIP "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${type}}" flags)
-file(WRITE ${PROJECT_BINARY_DIR}/build_info.cpp.in "#include \"src/tasks/build_info.hpp\"
+file(WRITE ${PROJECT_BINARY_DIR}/build_info.cpp.in "#include \"src/tasks/call/build_info.hpp\"
 const symnmf::BuildInfo& symnmf::build_info() {
   static const BuildInfo info{\"${PROJECT_VERSION}\", \"@COMMIT@\", \"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\",
                               R\"flags(${flags})flags\", \"${SYMNMF_PYTHON}\", \"${SYMNMF_ARROW_VERSION}\"};

@@ -12,6 +12,9 @@ target_link_libraries(symnmf_bench PRIVATE symnmf benchmark::benchmark ${CMAKE_D
 add_library(symnmf_kernel_times MODULE)
 symnmf_target(symnmf_kernel_times verify/bench/tool)
 
+add_library(symnmf_yielding MODULE)
+symnmf_target(symnmf_yielding verify/yielding)
+
 # The products never communicate, so one rank tests them.
 foreach(ranks 1 2 3 8)
   add_test(NAME unit_on_${ranks}_ranks COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}

@@ -1,6 +1,5 @@
-#include "kernels/descent.hpp"
-
-#include "kernels/kokkos.hpp"
+#include "kernels/runtime/kokkos.hpp"
+#include "kernels/solvers/updates.hpp"
 
 namespace symnmf {
 

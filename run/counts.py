@@ -1,7 +1,6 @@
 """RcppML's sparse benchmark matrix, in shape and density:  counts.py COLUMNS FILE.h5"""
 
 import sys
-from pathlib import Path
 
 import h5py
 import numpy as np
@@ -17,11 +16,10 @@ def counts(m: int, n: int) -> sp.csr_matrix:
     return sp.vstack(strips, "csr")
 
 
-def save_csr(path: Path, matrix: sp.csr_matrix) -> None:
-    with h5py.File(path, "w") as file:
-        for name in ("data", "indices", "indptr", "shape"):
-            file[f"A/{name}"] = getattr(matrix, name)
+def csr_datasets(matrix: sp.csr_matrix, group: str = "A") -> dict[str, object]:
+    return {f"{group}/{part}": getattr(matrix, part) for part in ("data", "indices", "indptr", "shape")}
 
 
 if __name__ == "__main__":
-    save_csr(Path(sys.argv[2]), counts(5000, int(sys.argv[1])))
+    with h5py.File(sys.argv[2], "w") as file:
+        file.update(csr_datasets(counts(5000, int(sys.argv[1]))))

@@ -21,7 +21,7 @@ device_compile() {
     ! grep 'calling a .*__host__ function' "$work/$1.log" >/dev/null
 }
 
-printf '#include "%s"\n' kernels/*.cpp kernels/cuda/*.cpp >"$work/kernels.cpp"
+printf '#include "%s"\n' kernels/*/*.cpp | grep -v /simd/ >"$work/kernels.cpp"
 declare -A compilers
 for arch in ${SYMNMF_ARCHS:-sm_90 sm_100}; do
   device_compile "$arch" "$work/kernels.cpp" &
@@ -45,7 +45,7 @@ host_code=$!
 
 # The check must be able to fail.
 cat >"$work/planted.cpp" <<'SOURCE'
-#include "kernels/kokkos.hpp"
+#include "kernels/runtime/kokkos.hpp"
 float host_only();
 void planted(symnmf::Out x) {
   symnmf::for_entries("planted", 1, 1, KOKKOS_LAMBDA(symnmf::Index i, symnmf::Index j) { x(i, j) = host_only(); });

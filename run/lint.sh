@@ -10,23 +10,20 @@ files '*.sh' '*.sbatch' .ci/run | xargs shellcheck -x
 export PYTHONPATH=$PWD/build/deps PATH=$PWD/build/deps/bin:$PATH
 ruff check -q --no-cache run verify examples src/python
 ruff format -q --no-cache --check run verify examples src/python
-/usr/bin/python3 -m mypy --cache-dir "$build/mypy" run/*.py examples verify/arm src/python/symnmf
+/usr/bin/python3 -m mypy --cache-dir "$build/mypy" run/*.py run/studies examples verify/arm src/python/symnmf
 
 # Includes point one way, and only kernels/ sees Kokkos.
-layers=(core kernels comm io series matrix solvers analysis tasks app)
+layers=(src/core kernels src/{comm,io,series,matrix,solvers,clustering,rectangular,risk,monitor,tasks,app})
 for ((low = 0; low < ${#layers[@]} - 1; ++low)); do
-  higher=$(IFS='|' && echo "${layers[*]:low+1}")
-  folders=("include/symnmf/${layers[low]}" "src/${layers[low]}")
-  [[ ${layers[low]} != kernels ]] || folders[1]=kernels
-  [[ ${layers[low]} != tasks ]] || folders=(src/tasks)
-  if grep -rnE "#include \"(symnmf|src)/($higher)/" "${folders[@]}"; then
+  if grep -rnE "#include \"($(IFS='|' && echo "${layers[*]:low+1}"))/" "${layers[low]}"; then
     echo "these includes point the wrong way" >&2 && exit 1
   fi
 done
+if grep -rn '#include "' include | grep -v '"symnmf/'; then echo "a public header needs a private one" >&2 && exit 1; fi
 # The program and the bindings see only the front door, however indirectly.
 read -ra found < <(grep -oE -- '-isystem [^ ]+' "$build/compile_commands.json" | sort -u | xargs)
 if "${CXX:-g++}" -std=c++20 -MM -I. -Iinclude "${found[@]}" src/app/*.cpp src/python/*.cpp |
-  grep -E '(^|[ /])(kernels|series|matrix|solvers|analysis)/'; then
+  grep -E '(^|[ /])(kernels|series|matrix|solvers|clustering|rectangular|risk|monitor)/'; then
   echo "src/app or src/python reaches past the front door" >&2 && exit 1
 fi
 
@@ -45,8 +42,8 @@ cuda=$(dirname "$(command -v nvcc || echo /)")/../include
   batch app 'src/app/*.cpp' 'src/tasks/*.cpp' 'src/python/*.cpp'
   batch io 'src/io/*.cpp' "${excluded[@]}"
   batch tests 'verify/unit/*.cpp' 'verify/fuzz/*.cpp'
-  batch library 'src/comm/*.cpp' 'src/series/*.cpp' 'src/matrix/*.cpp' 'src/solvers/*.cpp' 'src/analysis/*.cpp' \
-    'verify/bench/*.cpp' "${excluded[@]}"
+  batch library src/{comm,series,matrix,solvers,clustering,rectangular,risk,monitor}/'*.cpp' \
+    'verify/bench/*.cpp' 'verify/yielding/*.cpp' "${excluded[@]}"
   batch core 'src/core/*.cpp' src/comm/nccl_absent.cpp src/io/parquet/absent.cpp examples/panel.cpp
   batch kernels examples/example.cpp 'kernels/*.cpp' ':!kernels/cuda'
   [[ ! -f $cuda/nccl.h ]] || batch cuda 'kernels/cuda/*.cpp' src/comm/nccl_collectives.cpp 'verify/device/*.cpp'

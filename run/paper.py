@@ -17,8 +17,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-import stream_study
-from harness import ROOT, Record, call, hardware, summary_of, table, write_record
+from harness import ROOT, Lab, Record, hardware, table, write_record
+from studies import stream
 
 DECKS = ("correlation", "tpdm")
 SOLVERS = ("subspace", "adaptgrow", "adagrad")
@@ -61,12 +61,9 @@ def solve(experiment: Experiment, deck: str, solver: str, arguments: argparse.Na
     print(f"n = {n} on {ranks} rank(s): {deck}, {solver}", file=sys.stderr)
     words = ["cluster", f"planted:{n}", "--config", ROOT / "inputs" / f"{deck}.toml"]
     words += ["--storage", "rows", "--k", 24, "--solver", solver]
-    folder = arguments.out / "runs" / f"{n}-{experiment.gpus}-{deck}-{solver}"
-    runs = [summary_of([*words, "--seed", seed], folder, ranks) for seed in range(experiment.seeds)]
-    history = [
-        stream_study.read(folder / "result.h5", f"history/{part}")
-        for part in ("passes", "relative_error")
-    ]
+    lab = Lab(arguments.out / "runs" / f"{n}-{experiment.gpus}-{deck}-{solver}", ranks)
+    runs = [lab.run(*words, "--seed", seed) for seed in range(experiment.seeds)]
+    history = [lab.dataset(f"history/{part}") for part in ("passes", "relative_error")]
     return case | {
         "seconds": statistics.median(run["seconds"]["solve"] for run in runs),
         **{
@@ -79,43 +76,27 @@ def solve(experiment: Experiment, deck: str, solver: str, arguments: argparse.Na
     }
 
 
-def solve_table(cases: list[Record]) -> str:
-    rows = [
-        [
-            c["experiment"],
-            c["deck"],
-            c["published_seconds"] or "",
-            f"{c['n']:,}",
-            c["ranks"],
-            c["solver"],
-        ]
-        + [f"{c['seconds']:.3g}", f"{c['passes']:g}{'' if c['converged'] else '*'}"]
-        + [f"{c['relative_error']:.2e}", f"{c['ari_vs_truth']:.3f}"]
-        for c in cases
-    ]
-    ours = ["n here", "Ranks", "Solver", "Solve s", "Passes", "Error", "ARI"]
-    return table(["In the paper", "Matrix", "Published s", *ours], rows)
+def solve_row(case: Record) -> Record:
+    headings = {"experiment": "In the paper", "deck": "Matrix", "published_seconds": "Published s", "n": "n here", "ranks": "Ranks", "solver": "Solver", "seconds": "Solve s", "relative_error": "Error", "ari_vs_truth": "ARI"}
+    passes = f"{case['passes']:g}{'' if case['converged'] else '*'}"
+    return {heading: case[key] for key, heading in headings.items()} | {"Passes": passes}
 
 
 def stream_table(run: Record, n: int) -> str:
-    def alarms(ends: list[int]) -> str:
-        return f"from observation {ends[0]:,}" if ends else "missed"
+    def alarms(key: str) -> str:
+        return f"from observation {run[key][0]:,}" if run[key] else "missed"
 
-    rows: list[list[object]] = [
-        ["Instruments", "50,000", f"{n:,}"],
-        [
-            "Seconds for 250 windows of both measures, on one GPU or rank",
-            "1,050",
-            f"{run['seconds']:.3g}",
-        ],
-        ["Calm stability, correlation", 0.94, f"{run['pearson']['calm_stability']:.2f}"],
-        ["Calm stability, TPDM", "0.70", f"{run['tpdm']['calm_stability']:.2f}"],
-        ["The break at 6,000, by correlation", "flagged", alarms(run["pearson"]["membership"])],
-        ["The break at 6,000, by TPDM", "missed", alarms(run["tpdm"]["membership"])],
-        ["The crisis at 9,000, as a co-crash", "", alarms(run["co_crash"])],
-        ["Mean ARI against spherical k-means", 0.83, f"{run['ari_vs_kmeans']:.2f}"],
+    rows = [
+        ("Instruments", 50_000, n),
+        ("Seconds for 250 windows of both measures, on one GPU or rank", 1050, run["seconds"]),
+        ("Calm stability, correlation", 0.94, run["calm stability, pearson"]),
+        ("Calm stability, TPDM", 0.7, run["calm stability, tpdm"]),
+        ("The break at 6,000, by correlation", "flagged", alarms("membership, pearson")),
+        ("The break at 6,000, by TPDM", "missed", alarms("membership, tpdm")),
+        ("The crisis at 9,000, as a co-crash", "", alarms("co-crash")),
+        ("Mean ARI against spherical k-means", 0.83, run["ARI against k-means"]),
     ]
-    return table(["", "Published", "Here"], rows)
+    return table([{"": what, "Published": theirs, "Here": ours} for what, theirs, ours in rows])
 
 
 def draw_solves(cases: list[Record], path: Path) -> None:
@@ -157,21 +138,22 @@ def main() -> None:
     try:
         grid = itertools.product(EXPERIMENTS, DECKS, SOLVERS)
         cases = [solve(experiment, deck, solver, arguments) for experiment, deck, solver in grid]
-        stream = stream_study.study(arguments.size // 20, 0, 1, arguments.out / "runs")
-        call(["report", arguments.out / "runs" / "nmf"])
+        lab = Lab(arguments.out / "runs")
+        watched = stream.score(lab, arguments.size // 20, 0)
+        lab.call("report", lab.out)
     except RuntimeError as error:
         sys.exit(str(error))
     draw_solves(cases, arguments.out / "solves.png")
-    write_record(arguments.out / "record.json", {"solves": cases, "stream": stream})
+    write_record(arguments.out / "record.json", {"solves": cases, "stream": watched})
     page = [
         INTRODUCTION.format(
             share=100 * arguments.size / PAPER_SIZE, hardware=hardware(cases[-1]["provenance"])
         ),
-        solve_table(cases),
+        table([solve_row(case) for case in cases]),
         "\n![Times and convergence](solves.png)\n\n## The stream\n",
-        stream_table(stream, arguments.size // 20),
+        stream_table(watched, arguments.size // 20),
         *(
-            f"\n![Signals](runs/nmf/figures/signals_{measure}.png)"
+            f"\n![Signals](runs/out/figures/signals_{measure}.png)"
             for measure in ("pearson", "tpdm")
         ),
     ]

@@ -17,7 +17,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import Record, program, summary_of, write_record
+from harness import Lab, Record, pick, program, write_record
 
 
 def points(study: str, sizes: list[int], ranks: list[int]) -> list[tuple[int, int]]:
@@ -32,20 +32,8 @@ def spread(values: list[float]) -> Record:
 def measure(n: int, ranks: int, arguments: argparse.Namespace, extra: list[str]) -> Record:
     # Beside the records, where the ranks on other nodes can see it.
     with tempfile.TemporaryDirectory(dir=arguments.out) as work:
-        runs = [
-            summary_of(["cluster", f"planted:{n}", *extra], Path(work), ranks)
-            for _ in range(arguments.repeats)
-        ]
+        runs = [Lab(Path(work), ranks).run("cluster", f"planted:{n}", *extra) for _ in range(arguments.repeats)]
     middle = sorted(runs, key=lambda run: run["seconds"]["total"])[len(runs) // 2]
-    kept = (
-        "k",
-        "storage",
-        "passes",
-        "ari_vs_truth",
-        "relative_error",
-        "peak_memory_bytes",
-        "seconds_by_rank",
-    )
     return {
         "study": arguments.study,
         "n": n,
@@ -54,45 +42,23 @@ def measure(n: int, ranks: int, arguments: argparse.Namespace, extra: list[str])
         "seconds": {
             phase: spread([run["seconds"][phase] for run in runs]) for phase in middle["seconds"]
         },
-        **{key: middle[key] for key in kept},
+        **pick(middle, "k", "storage", "passes", "ari_vs_truth", "relative_error"),
+ **pick(middle, "peak_memory_bytes", "seconds_by_rank"),
         "seed": middle["options"]["seed"],
         "provenance": middle["provenance"] | {"arguments": ["cluster", f"planted:{n}", *extra]},
     }
 
 
 def submit(n: int, ranks: int, arguments: argparse.Namespace, extra: list[str]) -> None:
-    script = [
-        sys.executable,
-        str(Path(__file__).resolve()),
-        arguments.study,
-        "--sizes",
-        str(n),
-        "--ranks",
-        str(ranks),
-    ]
-    script += [
-        "--repeats",
-        str(arguments.repeats),
-        "--out",
-        str(arguments.out.resolve()),
-        "--",
-        *extra,
-    ]
+    script = [sys.executable, str(Path(__file__).resolve()), arguments.study]
+    script += [f"--sizes={n}", f"--ranks={ranks}", f"--repeats={arguments.repeats}"]
+    script += [f"--out={arguments.out.resolve()}", "--", *extra]
     environment = ["env", f"SYMNMF={program()}", f"SYMNMF_MPIEXEC={arguments.srun}"]
     shape = [f"--ntasks={ranks}", f"--nodes={math.ceil(ranks / arguments.ranks_per_node)}"]
     shape += [f"--cpus-per-task={8 if arguments.gpus else 1}", "--mem-per-cpu=2G"]
     log = f"--output={arguments.out}/slurm-%j.out"
-    subprocess.run(
-        [
-            "sbatch",
-            *shape,
-            log,
-            *shlex.split(arguments.slurm),
-            "--wrap",
-            shlex.join(environment + script),
-        ],
-        check=True,
-    )
+    job = ["--wrap", shlex.join(environment + script)]
+    subprocess.run(["sbatch", *shape, log, *shlex.split(arguments.slurm), *job], check=True)
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from harness import ROOT, Record, call, table
+from harness import DECKS, Lab, Record, table
 
 PROJECTION = """## Projection to 64 GB200: not a measurement
 
@@ -30,47 +30,32 @@ def efficiency(record: Record, study: list[Record]) -> str:
     return f"{total(base) * base['ranks'] / (total(record) * record['ranks']):.0%}"
 
 
-def study_table(study: list[Record]) -> str:
-    rows = []
-    for r in study:
-        times = r["seconds"]["total"]
-        split = " / ".join(
-            f"{r['seconds_by_rank'][part]['mean']:.1f}"
-            for part in ("compute", "communication", "io")
-        )
-        rows.append(
-            [
-                f"{r['n']:,}",
-                r["ranks"],
-                r["storage"],
-                r["k"],
-                f"{r['ari_vs_truth']:.3f}",
-                r["passes"],
-                f"{times['median']:.1f} ({times['min']:.1f}–{times['max']:.1f}, {r['repeats']})",
-                f"{r['seconds']['solve']['median']:.2f}",
-                split,
-                f"{r['peak_memory_bytes'] / 1e9:.2f}",
-                efficiency(r, study),
-            ]
-        )
-    seconds = ["Total s (range, runs)", "Solve s", "Compute / comm. / I/O s"]
-    return table(
-        ["n", "Ranks", "Storage", "k", "ARI", "Passes", *seconds, "Peak GB", "Efficiency"], rows
-    )
+def row_of(record: Record, study: list[Record]) -> Record:
+    times, split = record["seconds"]["total"], record["seconds_by_rank"]
+    return {
+        "n": f"{record['n']:,}",
+        "Ranks": record["ranks"],
+        "Storage": record["storage"],
+        "k": record["k"],
+        "ARI": record["ari_vs_truth"],
+        "Passes": record["passes"],
+        "Total s (range, runs)": "{median:.1f} ({min:.1f}–{max:.1f}, {})".format(record["repeats"], **times),
+        "Solve s": record["seconds"]["solve"]["median"],
+        "Compute / comm. / I/O s": " / ".join(f"{part['mean']:.1f}" for part in split.values()),
+        "Peak GB": record["peak_memory_bytes"] / 1e9,
+        "Efficiency": efficiency(record, study),
+    }
 
 
 def projection() -> str:
     rows = []
     for deck in ("correlation", "tpdm"):
-        common = ["--config", ROOT / "inputs" / f"{deck}.toml", "--ranks", 64, "--device", "gb200"]
-        for mode, cost in json.loads(call(["plan", "-n", 1000000, *common, "--json"]))[
-            "modes"
-        ].items():
+        common = ["--config", DECKS / f"{deck}.toml", "--ranks", 64, "--device", "gb200"]
+        for mode, cost in Lab(Path()).plan("-n", 1000000, *common)["modes"].items():
             if cost["fits"] and mode != "stream":
-                rows.append(
-                    [deck, mode, f"{cost['bytes_per_rank'] / 1e9:.1f}", f"{cost['seconds']:.2g}"]
-                )
-    return PROJECTION + table(["Deck", "Storage", "GB a GPU", "Projected seconds"], rows)
+                figures = {"GB a GPU": cost["bytes_per_rank"] / 1e9, "Projected seconds": f"{cost['seconds']:.2g}"}
+                rows.append({"Deck": deck, "Storage": mode} | figures)
+    return PROJECTION + table(rows)
 
 
 def plot(studies: dict[str, list[Record]], path: Path) -> None:
@@ -112,7 +97,7 @@ def main() -> None:
         facts = study[0]["provenance"]
         command = shlex.join(["symnmf", "cluster", "planted:N", *facts["arguments"][2:]])
         sections.append(
-            f"## {name}\n\n`{command}` on {facts['gpu'] or facts['cpu'] + ', ' + facts['simd']}.\n\n{study_table(study)}"
+            f"## {name}\n\n`{command}` on {facts['gpu'] or facts['cpu'] + ', ' + facts['simd']}.\n\n{table([row_of(record, study) for record in study])}"
         )
     text = "\n\n".join([*sections, projection()]) + "\n"
     (folder / "README.md").write_text(text)

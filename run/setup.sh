@@ -16,7 +16,7 @@ case "${1:-build}" in
       python3-h5py python3-matplotlib python3-pip)
     wheels=(pyarrow==21.0.0) # Debian 12 has no Arrow; this wheel has its C++ libraries
     ;;
-  test) packages=(libgtest-dev libbenchmark-dev python3-pytest python3-pandas python3-scipy python3-sklearn python3-openpyxl) ;;
+  test) packages=(libgtest-dev libbenchmark-dev python3-{pytest,pytest-xdist,pandas,scipy,sklearn,openpyxl}) ;;
   device) packages=(libopenblas-serial-dev) ;;
   arm) packages=(g++-aarch64-linux-gnu qemu-user) ;;
   bench) packages=(libopenblas0-serial) ;;
@@ -28,7 +28,7 @@ case "${1:-build}" in
   python)
     packages=(python3-dev python3-venv)
     in_venv=(nanobind==3.1.0 numpy==2.4.6 pandas==3.1.2 scipy==1.17.1 scikit-learn==1.9.1 h5py==3.16.0
-      matplotlib==3.11.2 pyarrow==27.0.0 mpi4py==4.1.2 pytest==8.4.2)
+      matplotlib==3.11.2 pyarrow==27.0.0 mpi4py==4.1.2 pytest==8.4.2 pytest-xdist==3.8.0)
     ;;
   notebook) in_venv=(nbclient ipykernel) ;;
   slurm) packages=(slurmctld slurmd slurm-client munge iproute2 procps) ;;

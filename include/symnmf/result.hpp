@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "symnmf/core/view.hpp"
+#include "symnmf/types.hpp"
 
 namespace symnmf {
 

@@ -11,8 +11,6 @@
 #include <functional>
 #include <memory>
 
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/log.hpp"
 #include "symnmf/result.hpp"
 #include "symnmf/tasks.hpp"
 

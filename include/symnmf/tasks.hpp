@@ -10,9 +10,8 @@
 #include <variant>
 #include <vector>
 
-#include "symnmf/core/choices.hpp"
-#include "symnmf/io/host_input.hpp"
-#include "symnmf/io/read_options.hpp"
+#include "symnmf/choices.hpp"
+#include "symnmf/input.hpp"
 
 namespace symnmf {
 

@@ -5,9 +5,9 @@
 #include <cublasLt.h>
 
 #include "kernels/cuda/status.hpp"
-#include "kernels/kokkos.hpp"
-#include "kernels/workspace.hpp"
-#include "symnmf/kernels/runtime.hpp"
+#include "kernels/runtime/kokkos.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "kernels/runtime/workspace.hpp"
 
 namespace symnmf::cuda {
 namespace {

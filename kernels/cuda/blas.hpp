@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "symnmf/kernels/products.hpp"
+#include "kernels/dense/products.hpp"
 
 namespace symnmf::cuda {
 

@@ -1,7 +1,6 @@
 #include "kernels/cuda/device.hpp"
 
 #include "kernels/cuda/status.hpp"
-#include "symnmf/core/error.hpp"
 
 namespace symnmf::cuda {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "symnmf/kernels/runtime.hpp"
+#include "kernels/runtime/runtime.hpp"
 
 namespace symnmf::cuda {
 

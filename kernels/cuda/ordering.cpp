@@ -3,11 +3,11 @@
 #include <cub/device/device_segmented_sort.cuh>
 
 #include "kernels/cuda/status.hpp"
-#include "kernels/half_bits.hpp"
-#include "kernels/kokkos.hpp"
-#include "kernels/queue.hpp"
-#include "kernels/workspace.hpp"
-#include "symnmf/kernels/runtime.hpp"
+#include "kernels/dense/half_bits.hpp"
+#include "kernels/runtime/kokkos.hpp"
+#include "kernels/runtime/queue.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "kernels/runtime/workspace.hpp"
 
 namespace symnmf::cuda {
 

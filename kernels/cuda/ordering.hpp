@@ -2,7 +2,7 @@
 
 // The device forms of rank_rows() and offer_neighbours(), which sort by CUB.
 
-#include "kernels/neighbours.hpp"
+#include "kernels/sparse/neighbours.hpp"
 
 namespace symnmf::cuda {
 

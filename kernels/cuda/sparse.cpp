@@ -1,9 +1,9 @@
 #include "kernels/cuda/sparse.hpp"
 
 #include "kernels/cuda/status.hpp"
-#include "kernels/kokkos.hpp"
-#include "kernels/workspace.hpp"
-#include "symnmf/kernels/elementwise.hpp"
+#include "kernels/dense/elementwise.hpp"
+#include "kernels/runtime/kokkos.hpp"
+#include "kernels/runtime/workspace.hpp"
 
 namespace symnmf::cuda {
 namespace {

@@ -2,7 +2,7 @@
 
 // Sparse products by cuSPARSE, queued on the stream given to start_sparse().
 
-#include "symnmf/core/view.hpp"
+#include "src/core/view.hpp"
 
 namespace symnmf::cuda {
 

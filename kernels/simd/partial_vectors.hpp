@@ -10,7 +10,7 @@
 
 #include <hwy/highway.h>
 
-#include "symnmf/core/view.hpp"
+#include "src/core/view.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace symnmf::simd::HWY_NAMESPACE {

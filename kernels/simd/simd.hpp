@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "symnmf/kernels/updates.hpp"
+#include "kernels/solvers/updates.hpp"
 
 namespace symnmf::simd {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "symnmf/core/view.hpp"
+#include "src/core/view.hpp"
 
 namespace symnmf {
 

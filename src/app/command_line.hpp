@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/tasks/commands.hpp"
+#include "src/tasks/options/commands.hpp"
 
 namespace symnmf::app {
 

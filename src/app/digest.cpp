@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "symnmf/core/log.hpp"
+#include "src/core/log.hpp"
 
 namespace symnmf::app {
 namespace {

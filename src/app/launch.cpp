@@ -11,7 +11,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "src/tasks/build_info.hpp"
+#include "src/tasks/call/build_info.hpp"
 
 namespace symnmf::app {
 namespace {

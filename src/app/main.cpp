@@ -6,7 +6,7 @@
 
 #include "src/app/digest.hpp"
 #include "src/app/launch.hpp"
-#include "symnmf/comm/session.hpp"
+#include "src/comm/session.hpp"
 
 namespace symnmf::app {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "kernels/queue.hpp"
+#include "kernels/runtime/queue.hpp"
+#include "src/comm/comm.hpp"
 #include "src/core/traffic.hpp"
-#include "symnmf/comm/comm.hpp"
 
 namespace symnmf {
 

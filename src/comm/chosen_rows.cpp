@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/descent.hpp"
+#include "kernels/solvers/updates.hpp"
 
 namespace symnmf {
 

@@ -2,7 +2,7 @@
 
 // A few rows of a row-sharded block, named by global indices that do not fall.
 
-#include "symnmf/comm/comm.hpp"
+#include "src/comm/comm.hpp"
 
 namespace symnmf {
 
@@ -18,5 +18,9 @@ Array<float> gather_chosen(const Comm& comm, const Partition& rows,
                            const std::function<void(const std::vector<int>&, Out)>& write);
 Array<float> gather_chosen(const Comm& comm, const Partition& rows,
                            const std::vector<Index>& chosen, In local);
+
+/// Sends `pack(peer)` to every other rank, and returns what each sent here. Collective.
+std::vector<std::vector<double>> deal(const Comm& comm,
+                                      const std::function<std::vector<double>(int)>& pack);
 
 }  // namespace symnmf

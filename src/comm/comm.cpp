@@ -1,4 +1,4 @@
-#include "symnmf/comm/comm.hpp"
+#include "src/comm/comm.hpp"
 
 #include <fmt/core.h>
 #include <sched.h>
@@ -9,13 +9,12 @@
 #include <limits>
 #include <thread>
 
+#include "kernels/dense/elementwise.hpp"
+#include "kernels/runtime/runtime.hpp"
 #include "src/comm/backends.hpp"
 #include "src/core/call_scope.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/log.hpp"
-#include "symnmf/core/memory.hpp"
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/kernels/runtime.hpp"
+#include "src/core/log.hpp"
+#include "src/core/memory.hpp"
 
 namespace symnmf {
 

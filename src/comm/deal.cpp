@@ -1,6 +1,5 @@
-#include "src/comm/deal.hpp"
-
 #include "src/comm/backends.hpp"
+#include "src/comm/chosen_rows.hpp"
 
 namespace symnmf {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "kernels/runtime/runtime.hpp"
 #include "src/comm/backends.hpp"
-#include "symnmf/core/timer.hpp"
-#include "symnmf/kernels/runtime.hpp"
+#include "src/core/timer.hpp"
 
 namespace symnmf {
 namespace {

@@ -11,9 +11,9 @@
 #include <thread>
 #include <utility>
 
+#include "kernels/runtime/runtime.hpp"
 #include "src/comm/backends.hpp"
-#include "symnmf/core/timer.hpp"
-#include "symnmf/kernels/runtime.hpp"
+#include "src/core/timer.hpp"
 
 namespace symnmf {
 namespace {

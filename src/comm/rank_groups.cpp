@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
+#include "kernels/dense/elementwise.hpp"
+#include "kernels/runtime/runtime.hpp"
 #include "src/comm/backends.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/kernels/runtime.hpp"
 
 namespace symnmf {
 

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "symnmf/comm/comm.hpp"
+#include "src/comm/comm.hpp"
 
 namespace symnmf {
 

@@ -2,8 +2,7 @@
 
 #include <string_view>
 
-#include "symnmf/comm/comm.hpp"
-#include "symnmf/core/error.hpp"
+#include "src/comm/comm.hpp"
 
 namespace symnmf {
 

@@ -1,4 +1,4 @@
-#include "symnmf/comm/session.hpp"
+#include "src/comm/session.hpp"
 
 #include <fmt/core.h>
 
@@ -9,8 +9,7 @@
 #include <vector>
 
 #include "src/comm/backends.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/timer.hpp"
+#include "src/core/timer.hpp"
 
 namespace symnmf {
 namespace {

@@ -1,7 +1,5 @@
 #include "src/core/call_scope.hpp"
 
-#include "symnmf/core/error.hpp"
-
 namespace symnmf {
 namespace {
 

@@ -7,12 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "symnmf/core/log.hpp"
-#include "symnmf/core/timer.hpp"
+#include "src/core/log.hpp"
+#include "src/core/timer.hpp"
 
 namespace symnmf {
 
-/// At most one exists at a time. While it does, messages go to it and not to the process's log.
+/// At most one exists at a time.
 struct CallScope {
   CallScope();
   ~CallScope();

@@ -1,5 +1,4 @@
-#include "symnmf/core/log.hpp"
-#include "src/core/call_scope.hpp"
+#include "src/core/log.hpp"
 
 #include <fmt/core.h>
 
@@ -7,25 +6,22 @@
 #include <array>
 #include <utility>
 
+#include "src/core/call_scope.hpp"
+
 namespace symnmf {
 namespace {
 
-Verbosity level_in_force = Verbosity::silent;
 int hushes = 0;
-std::vector<std::string> issued;
 
 void tell(Message kind, const std::string& text) {
-  if (const CallScope* call = current_call(); call != nullptr && call->listener)
-    return call->listener(kind, text);
-  if (level_in_force < (kind == Message::warning ? Verbosity::warnings : Verbosity::notes)) return;
-  fmt::print(stderr, "{}\n", format_message(kind, text));
+  CallScope* const call = current_call();
+  if (call == nullptr) return;
+  if (kind == Message::warning) call->warnings.push_back(text);
+  if (call->listener) call->listener(kind, text);
 }
 
 }  // namespace
 
-Verbosity set_verbosity(Verbosity level) { return std::exchange(level_in_force, level); }
-Verbosity verbosity() { return level_in_force; }
-const std::vector<std::string>& warnings() { return issued; }
 Hush::Hush() { ++hushes; }
 Hush::~Hush() { --hushes; }
 
@@ -34,9 +30,7 @@ void note(const std::string& text) {
 }
 
 void warn(const std::string& text) {
-  if (hushes > 0) return;
-  (current_call() == nullptr ? issued : current_call()->warnings).push_back(text);
-  tell(Message::warning, text);
+  if (hushes == 0) tell(Message::warning, text);
 }
 
 void Progress::update(double share_done) {

@@ -1,4 +1,4 @@
-#include "symnmf/core/memory.hpp"
+#include "src/core/memory.hpp"
 
 #include <algorithm>
 #include <cstdlib>

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "symnmf/core/view.hpp"
+#include "src/core/view.hpp"
 
 namespace symnmf {
 

@@ -1,4 +1,4 @@
-#include "symnmf/core/small.hpp"
+#include "src/core/small.hpp"
 
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>

@@ -1,4 +1,4 @@
-#include "symnmf/core/timer.hpp"
+#include "src/core/timer.hpp"
 
 #include <array>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "symnmf/core/timer.hpp"
-#include "symnmf/core/view.hpp"
+#include "src/core/timer.hpp"
+#include "src/core/view.hpp"
 
 namespace symnmf {
 

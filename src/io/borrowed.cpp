@@ -4,9 +4,8 @@
 
 #include <algorithm>
 
-#include "src/comm/deal.hpp"
-#include "src/io/entry_collector.hpp"
-#include "symnmf/core/error.hpp"
+#include "src/comm/chosen_rows.hpp"
+#include "src/io/sparse/entry_collector.hpp"
 
 namespace symnmf {
 namespace {

@@ -4,10 +4,10 @@
 // holds and owns are read in place; only the others are sent. All of this is collective.
 
 #include "src/comm/sameness.hpp"
-#include "src/io/matrix_rows.hpp"
-#include "symnmf/io/host_input.hpp"
-#include "symnmf/io/panel.hpp"
-#include "symnmf/io/sparse_file.hpp"
+#include "src/io/arrays/matrix_rows.hpp"
+#include "src/io/panel.hpp"
+#include "src/io/sparse/sparse_file.hpp"
+#include "symnmf/input.hpp"
 
 namespace symnmf {
 

@@ -1,4 +1,4 @@
-#include "symnmf/io/dates.hpp"
+#include "src/io/dates.hpp"
 
 #include <date/date.h>
 #include <date/tz.h>
@@ -9,8 +9,6 @@
 #include <cmath>
 #include <map>
 #include <sstream>
-
-#include "symnmf/core/error.hpp"
 
 namespace symnmf {
 namespace {

@@ -1,14 +1,13 @@
-#include "symnmf/io/panel.hpp"
+#include "src/io/panel.hpp"
 
 #include <fmt/core.h>
 
 #include "src/comm/sameness.hpp"
+#include "src/io/arrays/array_file.hpp"
 #include "src/io/source/folder.hpp"
 #include "src/io/table/cells.hpp"
 #include "src/io/table/columns.hpp"
 #include "src/io/table/table_panel.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/io/array_file.hpp"
 
 namespace symnmf {
 namespace {
@@ -16,7 +15,7 @@ namespace {
 /// A binary array, read from the file block by block.
 class ArrayPanel : public Panel {
  public:
-  ArrayPanel(const Source& source, const ReadOptions& options)
+  ArrayPanel(const InputFile& source, const ReadOptions& options)
       : file_(open_array(source, {"/returns", "/prices"})),
         by_time_(rows_are_times(source, options.layout)) {
     instruments = by_time_ ? file_->cols : file_->rows;
@@ -49,7 +48,7 @@ class ArrayPanel : public Panel {
   }
 
  private:
-  bool rows_are_times(const Source& source, Layout layout) const {
+  bool rows_are_times(const InputFile& source, Layout layout) const {
     if (layout == Layout::long_form)
       throw InputError("--layout long is for text tables and Parquet");
     if (layout != Layout::automatic) return layout == Layout::time_by_instruments;
@@ -89,8 +88,8 @@ std::unique_ptr<Panel> read_alone(const Comm& comm, const std::string& text,
           text + " is a folder without tables: .csv, .tsv, .txt, .xlsx, .parquet or .feather");
     return read_arrow_panel(comm, text, options);
   }
-  using Format = Source::Format;
-  const Source source(text);
+  using Format = InputFile::Format;
+  const InputFile source(text);
   if (source.format == Format::matrix_market ||
       (source.format == Format::dat && std::filesystem::exists(text + ".meta.json")))
     throw InputError(text + " is a matrix, not prices or returns; use `symnmf factor`");

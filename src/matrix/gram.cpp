@@ -1,12 +1,12 @@
 // S·X = Z(ZᵀX): 4nm flops a column and one m × k all-reduce, and S is never formed.
 
-#include "src/comm/stop.hpp"
+#include "kernels/dense/products.hpp"
+#include "kernels/dense/reductions.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "src/comm/comm.hpp"
+#include "src/core/log.hpp"
 #include "src/matrix/grouped.hpp"
-#include "symnmf/core/log.hpp"
-#include "symnmf/kernels/products.hpp"
-#include "symnmf/kernels/reductions.hpp"
-#include "symnmf/kernels/runtime.hpp"
-#include "symnmf/matrix/storage.hpp"
+#include "src/matrix/storage.hpp"
 
 namespace symnmf {
 namespace {

@@ -2,9 +2,9 @@
 
 // Several solves of one small S run side by side, each in a group of ranks with its own copy.
 
+#include "kernels/sparse/sparse.hpp"
 #include "src/comm/rank_groups.hpp"
-#include "symnmf/kernels/sparse.hpp"
-#include "symnmf/matrix/operator.hpp"
+#include "src/matrix/operator.hpp"
 
 namespace symnmf {
 

@@ -1,10 +1,9 @@
-#include "src/matrix/neighbour_graph.hpp"
-
 #include <cmath>
 
-#include "kernels/neighbours.hpp"
-#include "src/matrix/tile_source.hpp"
-#include "symnmf/io/sparse_file.hpp"
+#include "kernels/sparse/neighbours.hpp"
+#include "src/io/sparse/sparse_file.hpp"
+#include "src/matrix/storage.hpp"
+#include "src/matrix/tiles/tile_source.hpp"
 
 namespace symnmf {
 namespace {

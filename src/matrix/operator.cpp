@@ -1,11 +1,11 @@
-#include "symnmf/matrix/operator.hpp"
+#include "src/matrix/operator.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/kernels/reductions.hpp"
+#include "kernels/dense/elementwise.hpp"
+#include "kernels/dense/reductions.hpp"
 
 namespace symnmf {
 

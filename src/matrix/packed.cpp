@@ -2,11 +2,11 @@
 
 #include <cmath>
 
-#include "src/matrix/tile_source.hpp"
-#include "src/matrix/tile_sums.hpp"
-#include "symnmf/kernels/halves.hpp"
-#include "symnmf/kernels/runtime.hpp"
-#include "symnmf/matrix/storage.hpp"
+#include "kernels/dense/halves.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "src/matrix/storage.hpp"
+#include "src/matrix/tiles/tile_source.hpp"
+#include "src/matrix/tiles/tile_sums.hpp"
 
 namespace symnmf {
 namespace {

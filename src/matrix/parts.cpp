@@ -2,13 +2,12 @@
 
 #include <cmath>
 
-#include "kernels/descent.hpp"
+#include "kernels/dense/products.hpp"
+#include "kernels/dense/reductions.hpp"
+#include "kernels/solvers/updates.hpp"
 #include "src/comm/chosen_rows.hpp"
-#include "src/matrix/blocks.hpp"
 #include "src/matrix/grouped.hpp"
-#include "symnmf/kernels/products.hpp"
-#include "symnmf/kernels/reductions.hpp"
-#include "symnmf/matrix/storage.hpp"
+#include "src/matrix/storage.hpp"
 
 namespace symnmf {
 namespace {

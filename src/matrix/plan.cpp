@@ -1,17 +1,15 @@
-#include "symnmf/matrix/plan.hpp"
+#include "src/matrix/plan.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/unit_rows.hpp"
-#include "src/matrix/neighbour_graph.hpp"
-#include "src/matrix/sampling_costs.hpp"
-#include "src/matrix/tile_source.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/log.hpp"
-#include "symnmf/kernels/runtime.hpp"
+#include "kernels/dense/products.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "src/core/log.hpp"
+#include "src/matrix/storage.hpp"
+#include "src/matrix/tiles/tile_source.hpp"
 
 namespace symnmf {
 namespace {
@@ -36,8 +34,9 @@ struct Sizes {
       : n(static_cast<double>(work.n)),
         local(static_cast<double>(ceil_div(work.n, machine.ranks))),
         t(static_cast<double>(work.observations)),
-        m(work.observations == 0 ? 0
-                                 : static_cast<double>(work.measure.columns(work.observations))),
+        m(work.observations == 0
+              ? 0
+              : static_cast<double>(columns_of_z(work.measure, work.observations))),
         k(static_cast<double>(work.k +
                               (work.cross_validated ? std::max<Index>(4, work.k / 4) : 0))),
         width(k + 8),
@@ -151,7 +150,7 @@ double solving_bytes(const Workload& work, const Sizes& z, int ranks) {
 Estimate estimate_mode(Storage storage, const Workload& work, const Machine& machine) {
   const Sizes z(work, machine);
   const Cost cost = storage_cost(storage, work.measure.transform, z, machine);
-  const double sweeps = work.measure.measure == Measure::tpdm ? 2 : 1;
+  const double sweeps = of_tails(work.measure.measure) ? 2 : 1;
   const double communication = communication_seconds(storage, z, machine);
   const double seconds = cost.seconds + communication + sweeps * z.local * z.t / machine.values +
                          typical_model_steps * z.local * 30 * z.k * z.k / machine.flops;
@@ -177,8 +176,7 @@ Estimate estimate_sampled(const Workload& work, const Machine& machine) {
   const Sizes z(work, machine);
   const auto m = static_cast<double>(count);
   const auto tried = static_cast<double>(trial.n);
-  const bool outlined =
-      work.measure.measure == Measure::tpdm || work.measure.market == Market::remove;
+  const bool outlined = of_tails(work.measure.measure) || work.measure.market == Market::remove;
   const double reading = z.t > 0 ? (outlined ? 2 : 1) * z.local * z.t / machine.values
                                  : 4 * (2 * m + tried) * z.local / machine.file_bytes;
   const double communication =
@@ -200,6 +198,10 @@ Estimate estimate_sampled(const Workload& work, const Machine& machine) {
 double solver_bytes(Index local_rows, Index k) {
   return 4 * static_cast<double>(local_rows) *
          (Workload().solver_columns * static_cast<double>(k) + 16);
+}
+
+double sparse_solve_bytes(const Partition& rows, Index entries, Index k) {
+  return solver_bytes(rows.local(), k) + static_cast<double>(8 * entries + 4 * rows.n * (k + 8));
 }
 
 Machine model_machine(const std::string& device, int ranks) {
@@ -230,7 +232,7 @@ std::vector<Estimate> estimate_storage(const Workload& work, const Machine& mach
   if (makes_a_graph(work)) return {estimate_mode(Storage::sparse, work, machine)};
   std::vector<Storage> modes{Storage::rows, Storage::packed, Storage::stream};
   if (work.observations > 0) modes.insert(modes.begin() + 2, Storage::recompute);
-  if (work.observations > 0 && work.measure.gram_form()) {
+  if (work.observations > 0 && has_gram_form(work.measure)) {
     // In flops for each instrument, so that the choice does not depend on a timing.
     const Sizes z(work, machine);
     const bool cheaper =

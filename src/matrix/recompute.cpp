@@ -3,14 +3,13 @@
 
 #include <optional>
 
-#include "kernels/descent.hpp"
+#include "kernels/dense/products.hpp"
+#include "kernels/solvers/updates.hpp"
 #include "src/comm/chosen_rows.hpp"
-#include "src/comm/stop.hpp"
-#include "src/matrix/blocks.hpp"
-#include "src/matrix/tile_source.hpp"
-#include "src/matrix/tile_sums.hpp"
-#include "symnmf/kernels/products.hpp"
-#include "symnmf/matrix/storage.hpp"
+#include "src/comm/comm.hpp"
+#include "src/matrix/storage.hpp"
+#include "src/matrix/tiles/tile_source.hpp"
+#include "src/matrix/tiles/tile_sums.hpp"
 
 namespace symnmf {
 namespace {

@@ -3,16 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/descent.hpp"
+#include "kernels/dense/products.hpp"
+#include "kernels/dense/reductions.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "kernels/solvers/updates.hpp"
 #include "src/comm/chosen_rows.hpp"
-#include "src/matrix/blocks.hpp"
 #include "src/matrix/grouped.hpp"
-#include "src/matrix/neighbour_graph.hpp"
-#include "src/matrix/tile_source.hpp"
-#include "symnmf/kernels/products.hpp"
-#include "symnmf/kernels/reductions.hpp"
-#include "symnmf/kernels/runtime.hpp"
-#include "symnmf/matrix/storage.hpp"
+#include "src/matrix/storage.hpp"
+#include "src/matrix/tiles/tile_source.hpp"
 
 namespace symnmf {
 namespace {
@@ -36,9 +34,7 @@ class RowsOperator : public Operator, public Copyable, public HasBlocks {
   std::unique_ptr<Operator> copy_for(const RankGroups& groups) const override {
     RowShard shard(groups.own().partition(rows().n));
     copy(groups.regroup(rows().n, shard_.memory), shard.memory);
-    MatrixFacts facts{Array<double>("row squares", shard.entries.rows), largest_entry()};
-    add_row_dots(shard.entries, shard.entries, facts.row_squares);
-    return std::make_unique<RowsOperator>(groups.own(), std::move(shard), std::move(facts));
+    return rows_operator(groups.own(), std::move(shard), {.largest_entry = largest_entry()});
   }
 
   void copy_block(const std::vector<Index>& members, Out block) const override {
@@ -71,38 +67,11 @@ class RowsOperator : public Operator, public Copyable, public HasBlocks {
   Array<float> gathered_;
 };
 
-/// Lets a matrix that the caller has filled in be checked as a stored one is.
-class ShardAsFile : public ArrayFile {
- public:
-  ShardAsFile(const Comm& comm, In entries)
-      : entries_(entries), first_(comm.partition(entries.cols).mine().begin) {
-    rows = cols = entries.cols;
-    place = "the matrix";
-  }
-  void read(Range r, Range c, View<float> host) const override { read_block(r, c, host); }
-  void read(Range r, Range c, View<double> host) const override { read_block(r, c, host); }
-
- private:
-  template <class T>
-  void read_block(Range r, Range c, View<T> host) const {
-    read_on_host(entries_.slice(r.shifted(-first_)).columns(c), [&](In block) {
-      for (Index i = 0; i < block.rows; ++i) std::copy_n(&block(i, 0), block.cols, &host(i, 0));
-    });
-  }
-
-  In entries_;
-  Index first_;
-};
-
 }  // namespace
 
 RowShard::RowShard(const Partition& rows)
     : memory("rows of S", rows.local(), padded_stride(rows.n), Contents::unset),
       entries(memory.columns({0, rows.n})) {}
-
-RowShard build_rows(const Comm& comm, const Standardised& series) {
-  return build_rows(comm, series, Rounding::none);
-}
 
 // Each mirrored pair is computed once; its mirror is copied, or sent to the rank that owns it.
 RowShard build_rows(const Comm& comm, const Standardised& series, Rounding rounding) {
@@ -139,8 +108,10 @@ RowShard build_rows(const Comm& comm, const Standardised& series, Rounding round
 }
 
 std::unique_ptr<Operator> rows_operator(const Comm& comm, RowShard shard, MatrixFacts facts) {
-  if (comm.any(facts.row_squares.rows != shard.entries.rows))
-    facts = scan_matrix(comm, ShardAsFile(comm, shard.entries));
+  if (facts.row_squares.cols == 0) {
+    facts.row_squares = Array<double>("row squares", shard.entries.rows);
+    add_row_dots(shard.entries, shard.entries, facts.row_squares);
+  }
   return std::make_unique<RowsOperator>(comm, std::move(shard), std::move(facts));
 }
 

@@ -1,18 +1,15 @@
 // Checks a stored matrix while it is read.
 
-#include "src/matrix/scan.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/dense/products.hpp"
+#include "kernels/dense/reductions.hpp"
+#include "src/core/log.hpp"
 #include "src/core/random.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/log.hpp"
-#include "symnmf/kernels/products.hpp"
-#include "symnmf/kernels/reductions.hpp"
-#include "symnmf/matrix/storage.hpp"
+#include "src/matrix/storage.hpp"
 
 namespace symnmf {
 namespace {

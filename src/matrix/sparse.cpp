@@ -1,6 +1,5 @@
-#include "symnmf/core/error.hpp"
-#include "symnmf/kernels/reductions.hpp"
-#include "symnmf/matrix/storage.hpp"
+#include "kernels/dense/reductions.hpp"
+#include "src/matrix/storage.hpp"
 
 namespace symnmf {
 namespace {

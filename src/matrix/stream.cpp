@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/dense/products.hpp"
 #include "src/comm/chosen_rows.hpp"
-#include "src/matrix/blocks.hpp"
-#include "src/matrix/sampling_costs.hpp"
-#include "src/matrix/scan.hpp"
-#include "symnmf/core/log.hpp"
-#include "symnmf/kernels/products.hpp"
-#include "symnmf/matrix/storage.hpp"
+#include "src/core/log.hpp"
+#include "src/matrix/plan.hpp"
+#include "src/matrix/storage.hpp"
 
 namespace symnmf {
 namespace {
@@ -95,11 +93,8 @@ void for_chosen_rows(const ArrayFile& file, const Partition& rows, const std::ve
   });
 }
 
-std::unique_ptr<Operator> stream_operator(const Comm& comm, const ArrayFile& file,
-                                          MatrixFacts facts) {
-  if (comm.any(facts.row_squares.rows != comm.partition(file.rows).local()))
-    facts = scan_matrix(comm, file);
-  return std::make_unique<StreamOperator>(comm, file, std::move(facts));
+std::unique_ptr<Operator> stream_operator(const Comm& comm, const ArrayFile& file) {
+  return std::make_unique<StreamOperator>(comm, file, scan_matrix(comm, file));
 }
 
 }  // namespace symnmf

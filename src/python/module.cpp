@@ -6,9 +6,10 @@
 #include <nanobind/stl/vector.h>
 
 #include "src/comm/process_mpi.hpp"
+#include "src/comm/session.hpp"
+#include "src/core/timer.hpp"
 #include "src/python/convert.hpp"
-#include "src/tasks/commands.hpp"
-#include "symnmf/comm/session.hpp"
+#include "src/tasks/options/commands.hpp"
 
 namespace symnmf::python {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "symnmf/core/log.hpp"
+#include "src/core/log.hpp"
 
 namespace symnmf {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "symnmf/kernels/assignment.hpp"
-#include "symnmf/kernels/products.hpp"
-#include "symnmf/kernels/runtime.hpp"
+#include "kernels/dense/products.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "kernels/solvers/assignment.hpp"
 
 namespace symnmf {
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "symnmf/core/small.hpp"
-#include "symnmf/kernels/array.hpp"
+#include "kernels/runtime/array.hpp"
+#include "src/core/small.hpp"
 
 namespace symnmf {
 

@@ -9,14 +9,13 @@
 #include <limits>
 #include <numeric>
 
-#include "kernels/prices.hpp"
-#include "kernels/queue.hpp"
+#include "kernels/runtime/queue.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "kernels/series/prices.hpp"
 #include "src/core/call_scope.hpp"
-#include "src/io/groups.hpp"
+#include "src/core/log.hpp"
+#include "src/io/lists/lists.hpp"
 #include "src/series/calendar_rules.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/log.hpp"
-#include "symnmf/kernels/runtime.hpp"
 
 namespace symnmf {
 namespace {

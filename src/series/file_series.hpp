@@ -1,7 +1,7 @@
 #pragma once
 
-#include "symnmf/io/panel.hpp"
-#include "symnmf/series/series.hpp"
+#include "src/io/panel.hpp"
+#include "src/series/series.hpp"
 
 namespace symnmf {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/dense/products.hpp"
+#include "kernels/dense/reductions.hpp"
 #include "src/series/cluster_sums.hpp"
-#include "symnmf/kernels/products.hpp"
-#include "symnmf/kernels/reductions.hpp"
 
 namespace symnmf {
 namespace {

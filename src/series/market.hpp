@@ -2,8 +2,8 @@
 
 // The market: the mean of the rows that have a value on each day.
 
-#include "kernels/histories.hpp"
-#include "symnmf/series/measure.hpp"
+#include "kernels/series/histories.hpp"
+#include "src/series/measure.hpp"
 
 namespace symnmf {
 

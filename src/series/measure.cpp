@@ -1,9 +1,10 @@
+#include "src/series/measure.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "src/series/measures.hpp"
-#include "src/series/outline.hpp"
+#include "src/series/measures/traits.hpp"
 
 namespace symnmf {
 namespace {
@@ -22,10 +23,23 @@ Standardised blank_rows(const Partition& rows, const Standardised& outline) {
 
 }  // namespace
 
-Index MeasureOptions::columns(Index observations) const {
-  if (measure != Measure::tpdm) return observations;
-  const auto share = static_cast<Index>(tail_fraction * static_cast<double>(observations) + 1e-9);
-  return std::min(std::max<Index>(share, 30), observations);
+const MeasureTraits& traits_of(Measure measure) {
+#define SYMNMF_ADDRESS(name) &name##_measure,
+  static constexpr std::array all{SYMNMF_MEASURES(SYMNMF_ADDRESS)};
+#undef SYMNMF_ADDRESS
+  return *all.at(static_cast<std::size_t>(measure));
+}
+
+bool of_tails(Measure measure) { return traits_of(measure).tail_days != nullptr; }
+
+bool has_gram_form(const MeasureOptions& options) {
+  return options.transform != Transform::neighbours &&
+         (of_tails(options.measure) || options.transform == Transform::identity);
+}
+
+Index columns_of_z(const MeasureOptions& options, Index observations) {
+  return of_tails(options.measure) ? traits_of(options.measure).tail_days(options, observations)
+                                   : observations;
 }
 
 Index fewest_returns(Index observations) { return std::clamp<Index>(observations / 2, 3, 20); }
@@ -67,11 +81,7 @@ void weigh_rows(Range rows, std::vector<int> seen, View<const Exclusion> reasons
 Standardised outline_of(const Comm& comm, const Series& series, Range time,
                         const MeasureOptions& options) {
   Standardised result = blank_rows(series.rows, {});
-  if (options.measure == Measure::tpdm) {
-    find_tail(comm, series, time, options, result);
-  } else if (options.market == Market::remove) {
-    find_market(comm, series, time, options, result);
-  }
+  traits_of(options.measure).make_outline(comm, series, time, options, result);
   return result;
 }
 
@@ -97,8 +107,7 @@ Standardised standardise_within(const Comm& comm, const Series& some, Range time
                                 const MeasureOptions& options, const Standardised& outline) {
   const Index local = some.rows.local();
   Standardised result = blank_rows(some.rows, outline);
-  const auto rows_of = options.measure == Measure::tpdm ? tail_rows : correlation_rows;
-  const DayTotals totals = rows_of(comm, some, time, options, result);
+  const DayTotals totals = traits_of(options.measure).make_rows(comm, some, time, options, result);
   if (options.transform == Transform::neighbours) {
     result.transform = options.transform;
     result.neighbours = options.neighbours;

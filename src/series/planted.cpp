@@ -1,4 +1,4 @@
-#include "symnmf/series/planted.hpp"
+#include "kernels/series/planted.hpp"
 
 #include <fmt/core.h>
 
@@ -6,10 +6,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/dense/products.hpp"
 #include "src/core/random.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/kernels/planted.hpp"
-#include "symnmf/kernels/products.hpp"
+#include "src/series/series.hpp"
 
 namespace symnmf {
 namespace {

@@ -1,12 +1,11 @@
-#include "symnmf/series/series.hpp"
+#include "src/series/series.hpp"
 
+#include "kernels/dense/elementwise.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "kernels/series/rows.hpp"
 #include "src/comm/chosen_rows.hpp"
+#include "src/core/log.hpp"
 #include "src/series/market.hpp"
-#include "src/series/regroup.hpp"
-#include "symnmf/core/log.hpp"
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/kernels/rows.hpp"
-#include "symnmf/kernels/runtime.hpp"
 
 namespace symnmf {
 namespace {

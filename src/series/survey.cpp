@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernels/prices.hpp"
+#include "kernels/series/prices.hpp"
 
 namespace symnmf {
 namespace {

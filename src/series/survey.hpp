@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "symnmf/comm/comm.hpp"
+#include "src/comm/comm.hpp"
 
 namespace symnmf {
 

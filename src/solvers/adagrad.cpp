@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/device_sums.hpp"
+#include "kernels/dense/device_sums.hpp"
+#include "kernels/dense/elementwise.hpp"
+#include "src/core/log.hpp"
 #include "src/solvers/joint_sums.hpp"
-#include "symnmf/core/log.hpp"
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/solvers/tall.hpp"
+#include "src/solvers/tall.hpp"
 
 namespace symnmf {
 
@@ -50,7 +50,7 @@ void AdaGrad::update() {
 double AdaGrad::evaluate() {
   s_.apply(h_, sh_);
   copy(h_, exact_h_);
-  fit_ = measure_fit(s_, h_, sh_, options_.penalty, adagrad_floor, gradient_);
+  fit_ = measure_optimality(s_, h_, sh_, options_.penalty, adagrad_floor, gradient_);
   return std::max(0.0, 1 + (fit_.model_squares - 2 * dot(s_.comm(), h_, sh_)) / s_.squared_norm());
 }
 

@@ -46,7 +46,7 @@ class AdaGrad : public Method {
 
   Array<float> squares_;
   bool start_is_given_ = false;
-  Fit fit_;
+  Optimality fit_;
   double first_error_ = 1;
   double checked_error_ = 1;
   Index checked_at_ = 0;

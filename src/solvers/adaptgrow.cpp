@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "src/core/log.hpp"
 #include "src/solvers/svrg.hpp"
-#include "symnmf/core/log.hpp"
 
 namespace symnmf {
 namespace {

@@ -2,14 +2,13 @@
 
 #include <cmath>
 
-#include "kernels/device_sums.hpp"
-#include "src/comm/stop.hpp"
+#include "kernels/dense/device_sums.hpp"
+#include "kernels/dense/elementwise.hpp"
+#include "src/comm/comm.hpp"
+#include "src/core/log.hpp"
 #include "src/solvers/joint_sums.hpp"
 #include "src/solvers/methods.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/log.hpp"
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/solvers/tall.hpp"
+#include "src/solvers/tall.hpp"
 
 namespace symnmf {
 
@@ -58,7 +57,8 @@ double spectral_gap(const std::vector<double>& eigenvalues, Index k) {
   return eigenvalues[k] / std::max(std::abs(eigenvalues[k + 1]), 1e-7 * std::abs(eigenvalues[0]));
 }
 
-Fit measure_fit(Operator& s, In h, In sh, const Penalty& penalty, float floor, Out gradient) {
+Optimality measure_optimality(Operator& s, In h, In sh, const Penalty& penalty, float floor,
+                              Out gradient) {
   const Small g = gram(s.comm(), h, h, Sums::exact);
   scale(-1, sh, gradient);
   mix(h, g, gradient, true);

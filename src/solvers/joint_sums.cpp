@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "kernels/device_sums.hpp"
-#include "kernels/workspace.hpp"
+#include "kernels/dense/device_sums.hpp"
+#include "kernels/runtime/workspace.hpp"
 
 namespace symnmf {
 

@@ -6,7 +6,7 @@
 #include <functional>
 #include <span>
 
-#include "symnmf/solvers/tall.hpp"
+#include "src/solvers/tall.hpp"
 
 namespace symnmf {
 

@@ -3,11 +3,11 @@
 
 #include <cmath>
 
+#include "kernels/dense/elementwise.hpp"
+#include "kernels/series/rows.hpp"
+#include "kernels/solvers/assignment.hpp"
 #include "src/solvers/methods.hpp"
-#include "symnmf/kernels/assignment.hpp"
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/kernels/rows.hpp"
-#include "symnmf/solvers/tall.hpp"
+#include "src/solvers/tall.hpp"
 
 namespace symnmf {
 namespace {

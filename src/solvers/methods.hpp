@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "symnmf/solvers/solver.hpp"
+#include "src/solvers/solver.hpp"
 
 namespace symnmf {
 
@@ -30,12 +30,13 @@ const SolverTraits& traits_of(Solver solver);
 /// Rotates the leading Ritz vectors toward the non-negative orthant. Costs no pass.
 void spectral_start(const Operator& s, const Subspace& space, Out h);
 
-struct Fit {
+struct Optimality {
   double model_squares = 0;  ///< ‖HHᵀ‖² over the entries that are fitted
   double projected = 0;      ///< the norm of the projected gradient
   double residual = 0;       ///< the same over ‖SH‖
 };
 /// Sets gradient = H(HᵀH) − SH, less what hidden entries add to it.
-Fit measure_fit(Operator& s, In h, In sh, const Penalty& penalty, float floor, Out gradient);
+Optimality measure_optimality(Operator& s, In h, In sh, const Penalty& penalty, float floor,
+                              Out gradient);
 
 }  // namespace symnmf

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/descent.hpp"
-#include "kernels/device_sums.hpp"
-#include "src/comm/stop.hpp"
+#include "kernels/dense/device_sums.hpp"
+#include "kernels/solvers/updates.hpp"
+#include "src/comm/comm.hpp"
+#include "src/solvers/tall.hpp"
 #include "src/solvers/working_rows.hpp"
-#include "symnmf/solvers/tall.hpp"
 
 namespace symnmf {
 namespace {
@@ -70,7 +70,7 @@ class ModelGradient {
     return Rigour::full_for_once;
   }
   /// Makes the next gradient a full one.
-  void doubt() { quick_steps_ = 0; }
+  void force_full() { quick_steps_ = 0; }
 
  private:
   static constexpr int most_quick_steps = 12;
@@ -150,7 +150,7 @@ class TrueGradient {
     multiply(z_, factors_, gradient, {.add = true, .exact = true});
     return Rigour::full;
   }
-  void doubt() const {}
+  void force_full() const {}
 
  private:
   Operator& s_;
@@ -216,7 +216,7 @@ void descend(Operator& s, WorkingRows& rows, Gradient& slope, const Descent& how
     const Verdict verdict = judge_step(rows, slope.g(), how.tolerance);
     if (verdict.turned) t = 1;
     if (verdict.at_rest && rigour != Rigour::quick) break;
-    if (verdict.at_rest) slope.doubt();
+    if (verdict.at_rest) slope.force_full();
   }
   if (current.data != h.data) copy(rows.own(current), h);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "symnmf/kernels/updates.hpp"
-#include "symnmf/solvers/subspace.hpp"
+#include "kernels/solvers/updates.hpp"
+#include "src/solvers/subspace.hpp"
 
 namespace symnmf {
 

@@ -2,12 +2,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "kernels/descent.hpp"
+#include "kernels/dense/elementwise.hpp"
+#include "kernels/solvers/updates.hpp"
 #include "src/solvers/methods.hpp"
+#include "src/solvers/tall.hpp"
 #include "src/solvers/working_rows.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/solvers/tall.hpp"
 
 namespace symnmf {
 namespace {

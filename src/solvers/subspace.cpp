@@ -1,12 +1,12 @@
-#include "symnmf/solvers/subspace.hpp"
+#include "src/solvers/subspace.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "symnmf/core/log.hpp"
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/kernels/runtime.hpp"
-#include "symnmf/solvers/tall.hpp"
+#include "kernels/dense/elementwise.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "src/core/log.hpp"
+#include "src/solvers/tall.hpp"
 
 namespace symnmf {
 namespace {

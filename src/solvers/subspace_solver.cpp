@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/dense/elementwise.hpp"
 #include "src/solvers/joint_sums.hpp"
 #include "src/solvers/methods.hpp"
 #include "src/solvers/model_descent.hpp"
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/solvers/tall.hpp"
+#include "src/solvers/tall.hpp"
 
 namespace symnmf {
 namespace {
@@ -43,8 +43,9 @@ class SubspaceSolver : public Method {
     const auto [qh, yh, y_squares] =
         sum_together(comm_, gram_term(space_.q(), loadings), gram_term(space_.y(), loadings),
                      dot_term(space_.y(), space_.y()));
-    const double doubt = model_doubt(qh, y_squares(0, 0));
-    if (doubt < options_.tolerance / 2) measure(qh, yh - space_.projected() * qh, doubt);
+    const double error_bound = bound_model_error(qh, y_squares(0, 0));
+    if (error_bound < options_.tolerance / 2)
+      measure(qh, yh - space_.projected() * qh, error_bound);
     if (converged) return {.error = error, .residual = residual_};
     space_.expand(loadings);
     if (space_.width() > 3 * k_ + oversampling) {
@@ -85,7 +86,7 @@ class SubspaceSolver : public Method {
 
   /// The most by which the model's S·H can be off, over its size. S is the model plus R, which acts
   /// only on the part D of H outside Q, and ‖RD‖ ≤ ‖R‖·‖D‖₂ with ‖R‖² = ‖S‖² − ‖model‖². c = QᵀH.
-  double model_doubt(const Small& c, double y_squares) const {
+  double bound_model_error(const Small& c, double y_squares) const {
     const Array<float> outside = clone(loadings);
     mix(space_.q(), -1 * c, outside, true);
     const double d_squared = eigenpairs(gram(comm_, outside, outside)).values[0];
@@ -96,23 +97,23 @@ class SubspaceSolver : public Method {
     return std::sqrt(r_squared * d_squared / dot(core * c, core * c));
   }
 
-  /// The error and the residual on the model, which is exact if `doubt` is 0. Otherwise `rest` is
-  /// YᵀD.
-  void measure(const Small& c, const Small& rest, double doubt) {
+  /// The error and the residual on the model, which is exact if `error_bound` is 0. Otherwise
+  /// `rest` is YᵀD.
+  void measure(const Small& c, const Small& rest, double error_bound) {
     const Array<float> sh("S H", loadings.rows, k_, Contents::unset);
     mix(space_.y(), c, sh);
     // With H ≈ QC, this form of tr(HᵀSH) is off only by the square of the difference.
     const double overlap = 2 * dot(comm_, loadings, sh) - dot(c, space_.projected() * c);
-    if (doubt > 0) mix(space_.q(), rest, sh, true);
-    judge(sh, overlap, doubt);
+    if (error_bound > 0) mix(space_.q(), rest, sh, true);
+    judge(sh, overlap, error_bound);
   }
 
   /// `overlap` is tr(HᵀSH).
-  void judge(In sh, double overlap, double doubt) {
+  void judge(In sh, double overlap, double error_bound) {
     const Array<float> gradient("gradient", loadings.rows, k_, Contents::unset);
-    const Fit fit = measure_fit(s_, loadings, sh, options_.penalty, 0, gradient);
+    const Optimality fit = measure_optimality(s_, loadings, sh, options_.penalty, 0, gradient);
     error = std::max(0.0, 1 + (fit.model_squares - 2 * overlap) / s_.squared_norm());
-    residual_ = fit.residual + doubt;
+    residual_ = fit.residual + error_bound;
     converged = residual_ < options_.tolerance;
   }
 

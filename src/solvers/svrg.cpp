@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/dense/elementwise.hpp"
 #include "src/core/random.hpp"
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/solvers/tall.hpp"
+#include "src/solvers/tall.hpp"
 
 namespace symnmf {
 

@@ -2,9 +2,9 @@
 
 #include <deque>
 
-#include "symnmf/comm/comm.hpp"
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/kernels/runtime.hpp"
+#include "kernels/dense/elementwise.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "src/comm/comm.hpp"
 
 namespace symnmf {
 

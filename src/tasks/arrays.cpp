@@ -1,9 +1,9 @@
 // `matrix` and `generate`: the tasks that make one large array, for a file or for the result.
 
-#include "src/tasks/series_input.hpp"
-#include "symnmf/matrix/dependence.hpp"
-#include "symnmf/matrix/plan.hpp"
-#include "symnmf/series/planted.hpp"
+#include "src/matrix/plan.hpp"
+#include "src/matrix/source.hpp"
+#include "src/series/series.hpp"
+#include "src/tasks/inputs/series_input.hpp"
 
 namespace symnmf {
 namespace {
@@ -57,16 +57,12 @@ Result matrix(Context& context, const Input& input, const MatrixTask& task) {
   });
   if (!fits) choose_storage(graph ? Storage::rows : Storage::stream, work, this_machine(comm));
 
-  Json excluded;
-  const auto standardised = [&] {
-    Standardised z = standardise(comm, *series, {0, series->observations}, task.measure);
-    require_instruments(call, *series, z);
-    excluded = report_excluded(comm, series->rows, series->names, z.reasons);
-    return z;
-  };
-  const LargeArray s{"/S", work.n,
-                     [&](H5Writer& file) { write_matrix(comm, standardised(), file, !fits); },
-                     [&] { return clone(build_rows(comm, standardised()).entries); }};
+  SeriesSource source(comm, *series, {0, series->observations}, task.measure, Storage::rows);
+  const Standardised& z = source.z();
+  require_instruments(call, source);
+  const Json excluded = report_excluded(comm, series->rows, series->names, z.reasons);
+  const LargeArray s{"/S", work.n, [&](H5Writer& file) { write_matrix(comm, z, file, !fits); },
+                     [&] { return clone(build_rows(comm, z, Rounding::none).entries); }};
   return deliver(call, task.output, *series, s, [&] {
     return Json{{"n", work.n}, {"excluded", excluded}};
   });

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "src/tasks/factor_input.hpp"
-#include "src/tasks/members.hpp"
-#include "src/tasks/series_input.hpp"
+#include "src/tasks/inputs/factor_input.hpp"
+#include "src/tasks/inputs/series_input.hpp"
+#include "src/tasks/results/cluster_findings.hpp"
 
 namespace symnmf {
 namespace {

@@ -1,93 +1,86 @@
 #include <fmt/core.h>
 
-#include "src/io/agreed_source.hpp"
 #include "src/io/borrowed.hpp"
-#include "src/io/matrix_kinds.hpp"
-#include "src/tasks/solve.hpp"
+#include "src/tasks/cluster.hpp"
 
 namespace symnmf {
 namespace {
 
-template <class File>
-void take_instruments(const Call& call, const Recipe& recipe, Problem& problem, Index n,
-                      const File& file) {
-  note(fmt::format("read {}: {}; {} instruments", call.input, file.description, n));
-  problem.rows = call.comm.partition(n);
-  problem.names = file.names;
-  const Range mine = problem.rows.mine();
-  if (!file.groups.empty())
-    problem.truth.emplace(file.groups.begin() + mine.begin, file.groups.begin() + mine.end);
-  take_side_inputs(call.comm, recipe, problem);
-}
-
-void load_sparse(const Call& call, const Recipe& recipe, const Input& input, Problem& problem) {
-  const Comm& comm = call.comm;
-  if (recipe.storage != Storage::automatic && recipe.storage != Storage::sparse &&
-      recipe.storage != Storage::rows) {
+bool holds_sparse(const Call& call, const Input& input, const FactorTask& task) {
+  bool sparse = std::holds_alternative<HostCsr>(input);
+  if (input.index() == 0 && task.encoding.empty())
+    call.comm.agree([&] { sparse = is_sparse(InputFile(call.input)); });
+  if (!sparse) return false;
+  if (task.matrix == MatrixKind::covariance || task.matrix == MatrixKind::distance)
+    throw InputError(
+        "--matrix converts only a dense matrix, since what a sparse one leaves out is unknown");
+  if (task.storage != Storage::automatic && task.storage != Storage::sparse &&
+      task.storage != Storage::rows)
     throw InputError("a sparse matrix is held as sparse rows, so --storage " +
-                     name_of(recipe.storage) + " does not apply");
-  }
-  const SparseFile file = input.index() == 0 ? read_sparse(comm, agreed_source(comm, call.input))
-                                             : borrow_sparse(comm, std::get<HostCsr>(input));
-  take_instruments(call, recipe, problem, file.rows.n, file);
-  const Index k = workload_of(comm, recipe, problem, typical_rank).k;
-  require_memory(comm,
-                 8.0 * static_cast<double>(file.entries.size()) +
-                     solver_bytes(file.rows.local(), k) +
-                     4.0 * static_cast<double>(file.rows.n * (k + oversampling)),
-                 "the sparse solve");
-  problem.storage = Storage::sparse;
-  problem.dependence = dependence_of(comm, file);
+                     name_of(task.storage) + " does not apply");
+  return true;
 }
 
-/// Returns the matrix, which must outlive the problem.
-std::unique_ptr<ArrayFile> load_dense(const Call& call, const Recipe& recipe, const Input& input,
-                                      const FactorTask& task, Problem& problem) {
-  const Comm& comm = call.comm;
-  auto file = input.index() == 0 ? open_matrix(comm, agreed_source(comm, call.input),
-                                               {.decimal = task.decimal, .encoding = task.encoding})
-                                 : borrow_matrix(comm, std::get<HostMatrix>(input));
-  file = as_similarity(comm, std::move(file), task.matrix);
-  take_instruments(call, recipe, problem, file->rows, *file);
-  problem.storage =
-      plan_storage(comm, recipe.storage, workload_of(comm, recipe, problem, typical_rank));
-  if (problem.storage == Storage::sampled) problem.sampler.emplace(sampler_of(comm, *file));
-  problem.dependence = dependence_of(comm, *file);
-  return file;
+template <class File>
+ClusterRun begin_run(const Call& call, const ClusterTask& task, const File& file, Index n) {
+  note(fmt::format("read {}: {}; {} instruments", call.input, file.description, n));
+  const Partition rows = call.comm.partition(n);
+  ClusterRun run{rows, file.names, nullptr, read_side_inputs(call.comm, task, rows, file.names)};
+  if (!run.given.truth && !file.groups.empty())
+    run.given.truth.emplace(file.groups.begin() + rows.mine().begin,
+                            file.groups.begin() + rows.mine().end);
+  return run;
 }
 
 }  // namespace
 
 Result factor(Context& context, const Input& input, const FactorTask& task) {
   Call call(context, "factor", input, task);
-  const Recipe recipe{task.k,      task.solver,    task.fit, task.storage,
-                      task.resume, task.landmarks, false,    task.encoding};
-  check_recipe(recipe);
+  const Comm& comm = call.comm;
+  const ClusterTask common{.k = task.k,
+                           .solver = task.solver,
+                           .fit = task.fit,
+                           .storage = task.storage,
+                           .read = {.encoding = task.encoding},
+                           .resume = task.resume,
+                           .landmarks = task.landmarks};
+  check_options(common);
   if (is_planted(input))
     throw InputError("planted:N is a series; use `symnmf cluster`, or `symnmf matrix` first");
   if (std::holds_alternative<HostPanel>(input))
     throw InputError("this is a panel of prices or returns, not a matrix; use `cluster`");
   call.open_folder(task.output, task.resume, side_files(task.fit));
 
+  ClusterRun run;
   std::unique_ptr<ArrayFile> dense;
-  Problem problem;
+  std::unique_ptr<Source> source;
+  const auto workload = [&] {
+    return workload_of(comm, common, run.given, run.rows.n, 0, typical_rank);
+  };
   call.seconds.load = call.timed([&] {
-    bool sparse = std::holds_alternative<HostCsr>(input);
-    if (input.index() == 0 && task.encoding.empty())
-      call.comm.agree([&] { sparse = is_sparse(Source(call.input)); });
-    if (sparse && (task.matrix == MatrixKind::covariance || task.matrix == MatrixKind::distance))
-      throw InputError(
-          "--matrix converts only a dense matrix, since what a sparse one leaves out is unknown");
-    if (sparse) {
-      load_sparse(call, recipe, input, problem);
+    if (holds_sparse(call, input, task)) {
+      const SparseFile file = input.index() == 0 ? read_sparse(comm, agreed_file(comm, call.input))
+                                                 : borrow_sparse(comm, std::get<HostCsr>(input));
+      run = begin_run(call, common, file, file.rows.n);
+      require_memory(comm, sparse_solve_bytes(file.rows, std::ssize(file.entries), workload().k),
+                     "the sparse solve");
+      source = source_of(comm, file);
     } else {
-      dense = load_dense(call, recipe, input, task, problem);
+      dense = input.index() == 0 ? open_matrix(comm, agreed_file(comm, call.input),
+                                               {.decimal = task.decimal, .encoding = task.encoding})
+                                 : borrow_matrix(comm, std::get<HostMatrix>(input));
+      dense = as_similarity(comm, std::move(dense), task.matrix);
+      run = begin_run(call, common, *dense, dense->rows);
+      source = source_of(comm, *dense, plan_storage(comm, task.storage, workload()));
     }
-    if (!problem.sampler) problem.matrix = problem.dependence->make_operator(problem.storage, {});
+    source->unknown = run.given.unknown;
+    source->prepare();
   });
-  const Solution solution = solve(call, recipe, problem);
-  Findings findings(call.comm, problem.rows, problem.names);
-  return findings.finish(call, add_clustering(call.comm, recipe, problem, solution, findings));
+  run.storage = source->storage;
+  run.fit = fit_for_task(call, *source, common, run.given);
+  source.reset();
+  Findings findings(comm, run.rows, run.names);
+  return findings.finish(call, add_clustering(comm, run, findings));
 }
 
 }  // namespace symnmf

@@ -1,6 +1,6 @@
-#include "src/tasks/findings.hpp"
-#include "symnmf/core/memory.hpp"
-#include "symnmf/kernels/runtime.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "src/core/memory.hpp"
+#include "src/tasks/results/findings.hpp"
 
 namespace symnmf {
 

@@ -1,13 +1,13 @@
-#include "symnmf/analysis/monitor.hpp"
+#include "src/monitor/monitor.hpp"
 
 #include <fmt/core.h>
 
 #include <set>
 
 #include "src/io/source/folder.hpp"
-#include "src/tasks/monitor_findings.hpp"
-#include "src/tasks/solve.hpp"
-#include "symnmf/series/planted.hpp"
+#include "src/series/series.hpp"
+#include "src/tasks/inputs/fit_inputs.hpp"
+#include "src/tasks/results/monitor_findings.hpp"
 
 namespace symnmf {
 namespace {
@@ -44,7 +44,8 @@ bool holds_matrices(const std::filesystem::path& path) {
 Result monitor(Context& context, const Input& input, const MonitorTask& task) {
   Call call(context, "monitor", input, task);
   const Comm& comm = call.comm;
-  check_recipe({task.k, task.solver, {}, task.storage, task.resume, task.landmarks});
+  check_options(
+      {.k = task.k, .solver = task.solver, .storage = task.storage, .landmarks = task.landmarks});
   if (task.storage == Storage::sampled)
     call.identity.insert(call.identity.size() - 1, " --storage=sampled");
   if (task.measure.measure != MeasureOptions().measure ||
@@ -63,34 +64,33 @@ Result monitor(Context& context, const Input& input, const MonitorTask& task) {
   call.seconds.load += call.timed([&] {
     // Loadings that go to no folder stay with the ranks that made them.
     const bool may_group = call.outputs || !task.keep_loadings;
-    source = of_matrices ? matrix_windows(comm, call.input, windows)
-                         : std::make_unique<RollingWindows>(comm, *series, windows, may_group);
+    source = of_matrices ? windows_of_matrices(comm, call.input, windows)
+                         : windows_of_series(comm, *series, windows, may_group);
   });
   note(of_matrices ? fmt::format("read {}: {} matrices of {} instruments", call.input,
                                  source->ends.size(), source->rows.n)
                    : fmt::format("{} windows of {} returns, {} apart", source->ends.size(),
                                  windows.width, windows.stride));
 
-  const MonitorOptions options{{task.k, task.restarts, task.solver},
-                               task.keep_loadings,
-                               call.outputs ? call.outputs->folder() / "windows" : "",
-                               task.resume,
-                               call.identity,
-                               [&] { return call.stop_requested(); },
-                               task.landmarks};
+  const MonitorOptions options{
+      {.k = task.k, .restarts = task.restarts, .solver = task.solver, .landmarks = task.landmarks},
+      task.keep_loadings,
+      call.outputs ? call.outputs->folder() / "windows" : "",
+      task.resume,
+      call.identity,
+      [&] { return call.stop_requested(); }};
   const AlarmRules rules{task.false_alarm_rate, task.membership_rule == MembershipRule::stability};
-  Watched watched;
-  const Timeline& timeline = watched.timeline;
+  Timeline timeline;
   std::vector<Alarms> alarms;
   call.time_solve([&] {
-    watched = watch_windows(comm, *source, options);
+    timeline = watch_windows(*source, options);
     for (const auto& results : timeline.results)
-      alarms.push_back(judge_windows(comm, *source, results, timeline.k, rules));
+      alarms.push_back(judge_windows(*source, results, rules));
   });
-  const double busy = std::exchange(call.seconds.solve, comm.max(timeline.solve_seconds));
+  const double busy = std::exchange(call.seconds.solve, comm.max(source->solve_seconds));
   call.seconds.build = std::max(0.0, busy - call.seconds.solve);
   return present(call, {comm, comm.partition(source->rows.n), series.get(), *source, windows,
-                        options, timeline, watched.revisions, alarms});
+                        options, timeline, alarms});
 }
 
 }  // namespace symnmf

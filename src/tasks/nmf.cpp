@@ -1,16 +1,15 @@
-#include "src/solvers/nmf.hpp"
+#include "src/rectangular/nmf.hpp"
 
 #include <fmt/core.h>
 
 #include <numeric>
 
-#include "src/analysis/nmf_rank.hpp"
-#include "src/analysis/nmf_tree.hpp"
-#include "src/tasks/nmf_inputs.hpp"
-#include "src/tasks/solve.hpp"
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/matrix/plan.hpp"
-#include "symnmf/solvers/tall.hpp"
+#include "kernels/dense/elementwise.hpp"
+#include "src/matrix/plan.hpp"
+#include "src/rectangular/nmf_selection.hpp"
+#include "src/solvers/tall.hpp"
+#include "src/tasks/inputs/rectangle_input.hpp"
+#include "src/tasks/results/cluster_findings.hpp"
 
 namespace symnmf {
 namespace {
@@ -101,16 +100,9 @@ NmfFit fit_with_checkpoints(Call& call, const NmfTask& task, const Rectangle& a,
   double fingerprint = a.facts.sum * a.facts.sum / a.facts.observed / call.comm.size();
   for (Index i = 0; i < a.local; ++i)
     fingerprint += a.row_squares[i] * static_cast<double>((rows.mine().begin + i) % 7);
-  const Checkpoint checkpoint{
-      call.comm,
-      call.outputs->folder(),
-      rows,
-      fmt::format("{} {} x {} at {}", call.identity, rows.n, a.cols, options.k),
-      call.comm.sum(fingerprint),
-      call.stop_at_checkpoints(),
-      task.resume,
-      true,
-      task.checkpoint_interval};
+  Checkpoint checkpoint =
+      call.checkpoint(rows, call.comm.sum(fingerprint), task.resume, task.checkpoint_interval);
+  checkpoint.options += fmt::format(" {} x {} at {}", rows.n, a.cols, options.k);
   options.checkpoint = &checkpoint;
   return fit_nmf(a, options);
 }

@@ -1,8 +1,8 @@
-#include "symnmf/analysis/pca.hpp"
+#include "src/rectangular/pca.hpp"
 
 #include <fmt/core.h>
 
-#include "src/tasks/series_input.hpp"
+#include "src/tasks/inputs/series_input.hpp"
 
 namespace symnmf {
 

@@ -1,11 +1,10 @@
-#include "symnmf/matrix/plan.hpp"
+#include "src/matrix/plan.hpp"
 
-#include "src/matrix/rectangle_costs.hpp"
-#include "src/matrix/sampling_costs.hpp"
-#include "src/solvers/nmf.hpp"
-#include "src/tasks/solve.hpp"
-#include "symnmf/core/memory.hpp"
-#include "symnmf/kernels/runtime.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "src/core/memory.hpp"
+#include "src/rectangular/nmf.hpp"
+#include "src/rectangular/rectangle.hpp"
+#include "src/tasks/inputs/fit_inputs.hpp"
 
 namespace symnmf {
 namespace {
@@ -26,33 +25,26 @@ Machine planned_machine(const Comm& comm, const PlanTask& task, PlannedDevice de
 }
 
 Workload planned_work(Call& call, const Input& input, const PlanTask& task) {
-  const ClusterTask& run = task.run;
-  Problem problem{call.comm.partition(run.planted.instruments)};
-  Index observations = run.planted.length();
-  // Side files name instruments, which only an input has. A deck's may not exist yet.
-  FitOptions fit = run.fit;
-  fit.truth = "";
-  fit.init = "";
-  if (is_given(input)) {
-    const auto series = open_input(call, input, run.read, run.planted);
-    problem.rows = series->rows;
-    problem.names = series->names;
-    observations = series->observations;
-    fit.init = run.fit.init;
-  } else {
-    fit.unknown_pairs = "";
+  ClusterTask run = task.run;
+  const std::unique_ptr<Series> series =
+      is_given(input) ? open_input(call, input, run.read, run.planted) : nullptr;
+  const Partition rows = series ? series->rows : call.comm.partition(run.planted.instruments);
+  // Side files name instruments, which only an input has. A deck's may not exist yet. Entries that
+  // are left out are counted, and not listed, since n may be far past this machine.
+  const bool hides_some =
+      std::exchange(run.fit.skip_diagonal, false) || (!series && is_given(run.fit.unknown_pairs));
+  run.fit.truth = "";
+  if (!series) {
+    run.fit.init = "";
+    run.fit.unknown_pairs = "";
   }
-  fit.skip_diagonal = false;  // counted, and not listed, since n may be far past this machine
-  const Recipe recipe{
-      std::min(run.k, problem.rows.n), run.solver, fit, run.storage, false, run.landmarks};
-  take_side_inputs(call.comm, recipe, problem);
-  Workload work =
-      workload_of(call.comm, recipe, problem,
-                  is_given(input) ? likely_rank(input, run.planted) : run.planted.groups);
-  if (run.fit.skip_diagonal || (is_given(run.fit.unknown_pairs) && !is_given(input)))
-    work.hidden_entries += static_cast<double>(work.n);
-  work.observations = task.stored ? 0 : observations;
-  work.measure = run.measure;
+  run.k = std::min(run.k, rows.n);
+  const SideInputs given =
+      read_side_inputs(call.comm, run, rows, series ? series->names : std::vector<std::string>());
+  const Index observations = task.stored ? 0 : series ? series->observations : run.planted.length();
+  Workload work = workload_of(call.comm, run, given, rows.n, observations,
+                              series ? likely_rank(input, run.planted) : run.planted.groups);
+  if (hides_some) work.hidden_entries += static_cast<double>(work.n);
   return work;
 }
 

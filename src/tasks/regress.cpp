@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "src/tasks/factor_input.hpp"
-#include "src/tasks/series_input.hpp"
+#include "src/tasks/inputs/factor_input.hpp"
+#include "src/tasks/inputs/series_input.hpp"
 
 namespace symnmf {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "src/analysis/risk_model.hpp"
 #include "src/io/borrowed.hpp"
-#include "src/io/portfolio.hpp"
-#include "src/tasks/solve.hpp"
+#include "src/io/lists/lists.hpp"
+#include "src/risk/risk_model.hpp"
+#include "src/tasks/cluster.hpp"
 
 namespace symnmf {
 namespace {
@@ -38,21 +38,21 @@ std::vector<double> weights_of(const Comm& comm, const RiskTask& task, const Ser
   return {all.begin() + series.rows.mine().begin, all.begin() + series.rows.mine().end};
 }
 
-void require_model(const Comm& comm, const Problem& problem, const RiskModel& model,
+void require_model(const Comm& comm, const Series& series, const RiskModel& model,
                    const std::vector<double>& weights) {
   std::vector<Index> unknown;
   for (Index i = 0; i < std::ssize(weights); ++i) {
     if (weights[i] != 0 && std::isnan(model.specific_variances[i]))
-      unknown.push_back(problem.rows.mine().begin + i);
+      unknown.push_back(series.rows.mine().begin + i);
   }
   std::vector<std::string> names;
-  for (const Index i : comm.join(unknown)) names.push_back(instrument_name(problem.names, i));
+  for (const Index i : comm.join(unknown)) names.push_back(instrument_name(series.names, i));
   if (!names.empty())
     throw InputError("--portfolio holds instruments with too few returns to tell their risk: " +
                      format_list(names));
 }
 
-void add_model(const Comm& comm, const RiskModel& model, In table, Findings& findings) {
+void add_model(const Comm& comm, const RiskModel& model, Findings& findings) {
   const std::vector<std::string>& factors = model.factors.names;
   findings.add_rows("/exposures", model.exposures);
   findings.add("/factor_covariance", model.factor_covariance.values, std::ssize(factors));
@@ -60,13 +60,16 @@ void add_model(const Comm& comm, const RiskModel& model, In table, Findings& fin
   findings.add("/factors", factors);
   std::vector<std::string> headings = factors;
   headings.emplace_back("specific_variance");
-  findings.add_table_of_rows("exposures.csv", headings, table);
-  findings.add_table("factor_covariance.csv", [&](std::ostream& out) {
-    out << fmt::format("factor,{}\n", fmt::join(factors, ","));
-    for (Index j = 0; j < std::ssize(factors); ++j)
-      out << fmt::format("{},{:.8g}\n", factors[j],
-                         fmt::join(model.factor_covariance.slice({j, j + 1}).values, ","));
-  });
+  const Index f = std::ssize(factors);
+  Array<float> table("exposures and variances", model.exposures.rows, f + 1);
+  copy(model.exposures, table.columns({0, f}));
+  copy(upload("specific variances", model.specific_variances), table.columns({f, f + 1}));
+  findings.add_table_of_rows("exposures.csv", headings, findings.keep(std::move(table)));
+  std::string text = fmt::format("factor,{}\n", fmt::join(factors, ","));
+  for (Index j = 0; j < f; ++j)
+    text += fmt::format("{},{:.8g}\n", factors[j],
+                        fmt::join(model.factor_covariance.slice({j, j + 1}).values, ","));
+  findings.add_table("factor_covariance.csv", text);
 }
 
 Json add_portfolio(const Comm& comm, const Clustering& clustering, const RiskModel& model,
@@ -94,7 +97,7 @@ Json add_portfolio(const Comm& comm, const Clustering& clustering, const RiskMod
                          clusters(row, weight), clusters(row, contribution),
                          clusters(row, contribution) * per_share);
   }
-  findings.add_table("risk_by_cluster.csv", [table](std::ostream& out) { out << table; });
+  findings.add_table("risk_by_cluster.csv", table);
   return {{"volatility", risk.volatility},
           {"specific_share", risk.specific_share},
           {"effective_bets", risk.effective_bets},
@@ -106,34 +109,29 @@ Json add_portfolio(const Comm& comm, const Clustering& clustering, const RiskMod
 Result risk(Context& context, const Input& input, const RiskTask& task) {
   Call call(context, "risk", input, task);
   const Comm& comm = call.comm;
+  check_options(task.run);
   std::vector<std::string> also_read = side_files(task.run.fit);
   also_read.push_back(path_of(task.portfolio));
   call.open_folder(task.run.output, task.run.resume, also_read);
-  std::vector<double> weights;
-  const auto prepare = [&](const Series& series) {
-    if (series.looks_like_percent)
-      warn(
-          "the returns look like percent, so variances are in percent squared; give --values "
-          "percent for fractions");
-    if (is_given(task.portfolio)) weights = weights_of(comm, task, series);
-  };
-  const auto finish = [&](const Problem& problem, const Solution& solution, Findings& findings,
-                          Json& fields) {
-    const Clustering& clustering = solution.fit.clustering;
-    const RiskModel model = fit_risk_model(comm, *problem.series, clustering, solution.reasons);
-    const Index f = model.exposures.cols;
-    const Array<float> table("exposures and variances", model.exposures.rows, f + 1);
-    copy(model.exposures, table.columns({0, f}));
-    copy(upload("specific variances", model.specific_variances), table.columns({f, f + 1}));
-    add_model(comm, model, table, findings);
-    fields["factors"] = f;
-    if (is_given(task.portfolio)) {
-      require_model(comm, problem, model, weights);
-      fields["portfolio"] = add_portfolio(comm, clustering, model, weights, findings);
-    }
-    return findings.finish(call, fields);
-  };
-  return cluster_then(call, input, task.run, true, prepare, finish);
+  const std::unique_ptr<Series> series = open_input(call, input, task.run.read, task.run.planted);
+  if (series->looks_like_percent)
+    warn(
+        "the returns look like percent, so variances are in percent squared; give --values percent "
+        "for fractions");
+  const std::vector<double> weights =
+      is_given(task.portfolio) ? weights_of(comm, task, *series) : std::vector<double>();
+
+  const ClusterRun run = cluster_series(call, *series, task.run, true);
+  Findings findings(comm, series->rows, series->names);
+  Json fields = add_clustering(comm, run, findings);
+  const RiskModel model = fit_risk_model(comm, *series, run.fit.clustering, run.fit.reasons);
+  add_model(comm, model, findings);
+  fields["factors"] = model.exposures.cols;
+  if (is_given(task.portfolio)) {
+    require_model(comm, *series, model, weights);
+    fields["portfolio"] = add_portfolio(comm, run.fit.clustering, model, weights, findings);
+  }
+  return findings.finish(call, fields);
 }
 
 }  // namespace symnmf

@@ -1,10 +1,10 @@
-#include "src/solvers/svd.hpp"
+#include "src/rectangular/svd.hpp"
 
 #include <fmt/core.h>
 
 #include <numeric>
 
-#include "src/tasks/rectangle_input.hpp"
+#include "src/tasks/inputs/rectangle_input.hpp"
 
 namespace symnmf {
 

@@ -1,22 +1,21 @@
-// Rates of one rank's kernels, beside its roofs. run/bench.py turns them into ratios.
+// Rates of one rank's kernels, beside its roofs. `run/study.py kernels` turns them into ratios.
 
 #include <benchmark/benchmark.h>
 #include <dlfcn.h>
 
 #include <cstdlib>
 
+#include "kernels/dense/elementwise.hpp"
+#include "kernels/dense/halves.hpp"
+#include "kernels/dense/products.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "kernels/series/rows.hpp"
 #include "kernels/simd/simd.hpp"
-#include "kernels/unit_rows.hpp"
+#include "src/comm/session.hpp"
+#include "src/matrix/storage.hpp"
+#include "src/matrix/tiles/tiles.hpp"
+#include "src/series/series.hpp"
 #include "src/solvers/svrg.hpp"
-#include "symnmf/comm/session.hpp"
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/kernels/halves.hpp"
-#include "symnmf/kernels/products.hpp"
-#include "symnmf/kernels/rows.hpp"
-#include "symnmf/kernels/runtime.hpp"
-#include "symnmf/matrix/storage.hpp"
-#include "symnmf/matrix/tiles.hpp"
-#include "symnmf/series/planted.hpp"
 
 namespace symnmf {
 namespace {

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from monitor_study import garch_market, shock, swap_names
+from studies.alarms import garch_market, shock, swap_names
 from support import DATA, Result, needs_data, refusal, run
 
 WATCH = ["monitor", "returns.csv", "--k", 6, "--stride", 25]

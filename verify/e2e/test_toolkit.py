@@ -1,4 +1,3 @@
-import argparse
 import json
 import subprocess
 import sys
@@ -10,7 +9,9 @@ import scipy.io
 import scipy.sparse
 from sklearn.linear_model import ElasticNet, LinearRegression, Ridge
 
-import verify
+import study
+from harness import Lab
+from studies import planted
 from support import (
     FORMS,
     ROOT,
@@ -244,16 +245,13 @@ def test_a_hierarchy_that_is_cut_short_says_so():
 
 
 def test_verification_fails_if_nothing_ran_or_a_solve_hit_its_limit(monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["verify.py", "--max-minutes", "0", "--seeds", "1"])
-    assert verify.main() == 1
-    settings = argparse.Namespace(ranks=1, max_minutes=30, work=Path())
-    case = verify.Case(1000, "correlation", "subspace", 0)
-    assert verify.run_case(case, settings)["verdict"] == "pass"
-    solve = verify.summary_of
-    monkeypatch.setattr(
-        verify, "summary_of", lambda line, *rest: solve([*line, "--tol", 0, "--max-iter", 3], *rest)
-    )
-    assert verify.run_case(case, settings)["reason"] == "convergence"
+    monkeypatch.setattr(sys, "argv", ["study.py", "planted", "--max-minutes", "0", "--seeds", "1"])
+    assert study.main() == 1
+    lab = Lab(Path())
+    case = (lab, (1000, "auto", 0), "correlation", "subspace", 0, 30)
+    assert planted.run_case(*case)["verdict"] == "pass"
+    lab.run = lambda *line, ranks: Lab.run(lab, *line, "--tol", 0, "--max-iter", 3)
+    assert planted.run_case(*case)["reason"] == "convergence"
 
 
 def test_plan_for_the_published_shape():
@@ -311,11 +309,6 @@ def test_an_installed_copy_runs_and_serves_as_a_library():
         float(line.split()[-1]) > 0.95 for line in lines
     )
     assert subprocess.check_output("example/panel", text=True).split() == ["0", "1", "2"] * 4
-    build = ["cmake", "-S", ROOT / "verify/released", "-B", "old", f"-DCMAKE_PREFIX_PATH={prefix}"]
-    subprocess.run(build, check=True)
-    subprocess.run(["cmake", "--build", "old"], check=True)
-    old = subprocess.check_output([*launcher(3), "old/example"], text=True).splitlines()
-    assert len(old) == 2 and all(float(line.split()[-1]) > 0.95 for line in old)
 
 
 @pytest.mark.parametrize(

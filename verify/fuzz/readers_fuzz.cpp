@@ -5,14 +5,12 @@
 
 #include <fstream>
 
-#include "src/io/groups.hpp"
-#include "src/io/masks.hpp"
-#include "src/io/portfolio.hpp"
-#include "symnmf/comm/session.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/log.hpp"
-#include "symnmf/io/panel.hpp"
-#include "symnmf/io/sparse_file.hpp"
+#include "src/comm/session.hpp"
+#include "src/core/log.hpp"
+#include "src/io/arrays/masks.hpp"
+#include "src/io/lists/lists.hpp"
+#include "src/io/panel.hpp"
+#include "src/io/sparse/sparse_file.hpp"
 
 namespace {
 
@@ -64,18 +62,18 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     if (panel->calendar.dated) iso_dates(panel->calendar.stamps);
   });
   attempt([&] {
-    const auto matrix = open_matrix(*comm, Source(path), {});
+    const auto matrix = open_matrix(*comm, InputFile(path), {});
     Small values(matrix->rows, matrix->cols);
     matrix->read({0, values.rows}, {0, values.cols}, values.view());
   });
   attempt([&] {
-    if (is_sparse(Source(path))) read_sparse(*comm, Source(path));
+    if (is_sparse(InputFile(path))) read_sparse(*comm, InputFile(path));
   });
   attempt([&] {
     const MatrixRows matrix = open_rows(*comm, path, Decimal::automatic, true);
     matrix.source.read(Range{0, 100}.within(matrix.source.rows.mine()));
   });
-  attempt([&] { read_group_names(Source(path), {"A", "B", "1"}, 3); });
+  attempt([&] { read_group_names(InputFile(path), {"A", "B", "1"}, 3); });
   attempt([&] { read_portfolio(path); });
   attempt([&] { listed_pairs(path, {{comm->partition(2), 2}, {"A", "B"}}); });
   return 0;

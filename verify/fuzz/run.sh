@@ -8,7 +8,7 @@ cd "$1/fuzz"
 read -ra includes < <(pkg-config --cflags mpich hdf5-mpich eigen3)
 read -ra libraries < <(pkg-config --libs-only-L --libs-only-l mpich hdf5-mpich)
 read -ra includes < <(printf '%s\n' "${includes[@]}" | grep '^-I' | xargs)
-printf '#include "%s"\n' "$root"/src/io/{.,source,table}/*.cpp "$root"/src/io/parquet/absent.cpp \
+printf '#include "%s"\n' "$root"/src/io/{.,arrays,hdf5,layout,lists,output,source,sparse,table}/*.cpp "$root"/src/io/parquet/absent.cpp \
   "$root"/src/core/{call_scope,log,memory,timer}.cpp "$root"/src/comm/{comm,deal,mpi_collectives,nccl_absent}.cpp \
   "$root/verify/fuzz/readers_fuzz.cpp" >all.cpp
 # The readers never reach a kernel, so those come uninstrumented from the build with Debian's Kokkos.

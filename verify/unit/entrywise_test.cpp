@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <set>
 
+#include "kernels/dense/elementwise.hpp"
+#include "kernels/dense/reductions.hpp"
+#include "kernels/solvers/assignment.hpp"
+#include "kernels/solvers/elastic_net.hpp"
+#include "kernels/solvers/updates.hpp"
 #include "src/core/random.hpp"
-#include "symnmf/kernels/assignment.hpp"
-#include "symnmf/kernels/checksum.hpp"
-#include "symnmf/kernels/elastic_net.hpp"
-#include "symnmf/kernels/reductions.hpp"
-#include "symnmf/kernels/updates.hpp"
 #include "verify/unit/support.hpp"
 
 namespace symnmf::test {
@@ -70,14 +70,15 @@ TEST(Updates, MatchTheReference) {
   const Small slope =
       tabulate(40, 5, [&](Index i, Index j) { return g(i, j) + 0.25 + 0.5 * h(i, j); });
   const Array<float> next("next", 40, 5);
-  const StepSums sums =
-      projected_step(on_device(h), on_device(g), upload("c", std::vector<float>(5, 4)), penalty,
-                     on_device(h), next);
+  const Array<double> totals("sums", 1, 2);
+  projected_step(on_device(h), on_device(g), upload("c", std::vector<float>(5, 4)), penalty,
+                 on_device(h), next, totals);
+  const std::vector<double> sums = download(totals);
   const Small stepped = tabulate(
       40, 5, [&](Index i, Index j) { return std::clamp(h(i, j) - slope(i, j) / 4, 0.0, 1.0); });
   EXPECT_TRUE(near(on_host(next), stepped, 2e-7));
-  EXPECT_NEAR(sums.squared_size, 16 * dot(h - stepped, h - stepped), 1e-4);
-  EXPECT_NEAR(sums.against_momentum, -4 * dot(h - stepped, h - stepped), 1e-4);
+  EXPECT_NEAR(sums[0], 16 * dot(h - stepped, h - stepped), 1e-4);
+  EXPECT_NEAR(sums[1], -4 * dot(h - stepped, h - stepped), 1e-4);
 
   const Small free = tabulate(40, 5, [&](Index i, Index j) {
     return h(i, j) == (slope(i, j) > 0 ? 0 : 1) ? 0 : slope(i, j);

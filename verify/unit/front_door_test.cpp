@@ -1,7 +1,7 @@
 #include <fstream>
 
-#include "symnmf/analysis/windows.hpp"
-#include "symnmf/matrix/dependence.hpp"
+#include "src/matrix/source.hpp"
+#include "src/monitor/windows.hpp"
 #include "symnmf/symnmf.hpp"
 #include "verify/unit/support.hpp"
 
@@ -130,7 +130,7 @@ TEST(FrontDoor, AReadErrorOnOneRankIsThrownOnAll) {
             }),
             "a bad sector");
   EXPECT_EQ(refusal([] {
-              rolling_windows(world(), FailingSeries(0), {50, 5, {{}}});
+              windows_of_series(world(), FailingSeries(0), {50, 5, {{}}}, false);
             }),
             "a bad sector");
   const std::filesystem::path folder = shared_folder();
@@ -148,24 +148,6 @@ TEST(FrontDoor, AReadErrorOnOneRankIsThrownOnAll) {
                    "absent.h5"));
   EXPECT_TRUE(
       says(refusal([&] { factor(context, folder / (last ? "absent.h5" : "S.h5")); }), "absent.h5"));
-}
-
-TEST(FrontDoor, TheReleasedClassesCheckTheirArguments) {
-  const GivenSeries series(grouped_returns(stocks, 3, days, 0.5, 4));
-  const Standardised z = standardise(world(), series, {0, days}, {});
-  EXPECT_TRUE(says(refusal([&] { dependence_of(world(), z)->make_operator(Storage::gram, {}); }),
-                   "exact only"));
-  EXPECT_TRUE(says(refusal([&] { rolling_windows(world(), series, {50, 0, {{}}}); }), "--stride"));
-  Small s = similarity();
-  const auto without_facts = [&] {
-    RowShard shard(world().partition(stocks));
-    copy(my_rows(s), shard.entries);
-    return rows_operator(world(), std::move(shard), {});
-  };
-  const auto checked = without_facts();
-  EXPECT_NEAR(checked->squared_norm() / std::pow(checked->unit(), 2) / dot(s, s), 1, 1e-5);
-  s(4, 20) += 50;
-  EXPECT_TRUE(says(refusal([&] { without_facts(); }), "not symmetric"));
 }
 
 TEST(FrontDoor, EachResultHasItsOwnWarnings) {

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "symnmf/comm/session.hpp"
+#include "src/comm/session.hpp"
 #include "verify/unit/support.hpp"
 
 namespace symnmf::test {

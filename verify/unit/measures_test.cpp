@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/series/planted.hpp"
 #include "src/core/random.hpp"
 #include "src/series/market.hpp"
-#include "symnmf/kernels/planted.hpp"
-#include "symnmf/series/measure.hpp"
-#include "symnmf/series/planted.hpp"
+#include "src/series/measure.hpp"
+#include "src/series/series.hpp"
 #include "verify/unit/support.hpp"
 
 namespace symnmf::test {

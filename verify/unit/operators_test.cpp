@@ -1,12 +1,11 @@
 #include <fstream>
 
-#include "kernels/unit_rows.hpp"
+#include "kernels/dense/products.hpp"
+#include "src/clustering/steps.hpp"
+#include "src/core/memory.hpp"
+#include "src/matrix/plan.hpp"
+#include "src/matrix/tiles/tiles.hpp"
 #include "src/solvers/svrg.hpp"
-#include "symnmf/analysis/cross_validation.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/memory.hpp"
-#include "symnmf/matrix/plan.hpp"
-#include "symnmf/matrix/tiles.hpp"
 #include "verify/unit/support.hpp"
 
 namespace symnmf::test {
@@ -23,9 +22,9 @@ INSTANTIATE_TEST_SUITE_P(Engines, Operators, engines());
 
 TEST_P(Operators, EveryStorageModeAppliesTheSameMatrix) {
   for (const Index n : {2, 830}) {
-    const Standardised series = standardise(world(), GivenSeries(random_matrix(n, 12, 1)), {0, 12},
-                                            {Measure::pearson, Market::keep, Transform::identity});
-    const Small z = all_rows(series.z);
+    const Measured series(random_matrix(n, 12, 1),
+                          {Measure::pearson, Market::keep, Transform::identity});
+    const Small z = series.z();
     const Small expected = z * transpose(z);
     const Small x = random_matrix(n, 5, 2);
     const ColumnSample sample = draw_columns(n, 0.25, 1, 1);
@@ -36,8 +35,8 @@ TEST_P(Operators, EveryStorageModeAppliesTheSameMatrix) {
          {Storage::rows, Storage::packed, Storage::gram, Storage::recompute, Storage::stream}) {
       SCOPED_TRACE(name_of(storage));
       const double tolerance = storage == Storage::packed ? 1e-3 : 3e-6;
-      const auto dependence = dependence_of(world(), series);
-      const auto s = dependence->make_operator(storage, shared_folder() / "matrix.h5");
+      SeriesSource source = series.source(storage, shared_folder() / "matrix.h5");
+      Operator* const s = &source.matrix();
       EXPECT_TRUE(near(image_of(*s, x), expected * x, tolerance));
       EXPECT_TRUE(near(image_of(*s, sampled, sample), expected * sampled, tolerance));
       EXPECT_DOUBLE_EQ(s->passes, 1 + sample.share);
@@ -53,17 +52,16 @@ TEST(Tiles, AreCloseAtTheDefaultPrecision) {
   const Small x = random_matrix(830, 7, 2);
   for (const Transform f :
        {Transform::identity, Transform::positive, Transform::absolute, Transform::squared}) {
-    const Standardised series = standardise(world(), GivenSeries(random_matrix(830, 61, 1)),
-                                            {0, 61}, {Measure::pearson, Market::keep, f});
-    const Small z = all_rows(series.z);
+    const Measured series(random_matrix(830, 61, 1), {Measure::pearson, Market::keep, f});
+    const Small z = series.z();
     const Array<float> exact = on_device(z * transpose(z));
     apply_transform(f, exact);
     const Small expected = on_host(exact);
     const Small last = expected.slice({829, 830});
-    const auto dependence = dependence_of(world(), series);
     for (const Storage storage : {Storage::packed, Storage::recompute}) {
       SCOPED_TRACE(name_of(storage) + ", " + name_of(f));
-      const auto s = dependence->make_operator(storage, {});
+      SeriesSource source = series.source(storage);
+      Operator* const s = &source.matrix();
       EXPECT_TRUE(near(image_of(*s, x), expected * x, 1e-3));
       EXPECT_NEAR(s->squared_norm() / dot(expected, expected), 1, 1e-4);
       EXPECT_NEAR(world().join(download(s->row_squares())).back() / dot(last, last), 1, 1e-3);
@@ -73,21 +71,21 @@ TEST(Tiles, AreCloseAtTheDefaultPrecision) {
 
 TEST(Tiles, AreRoundedToIntegersOnlyToSolveOnThem) {
   if (!rounds_unit_rows()) GTEST_SKIP() << "this processor multiplies floats as fast";
-  const Standardised series = standardise(world(), GivenSeries(random_matrix(2000, 33, 1)), {0, 33},
-                                          {Measure::spearman, Market::keep, Transform::identity});
-  const Small z = all_rows(series.z);
+  const Measured series(random_matrix(2000, 33, 1),
+                        {Measure::spearman, Market::keep, Transform::identity});
+  const Small z = series.z();
   const Small x = random_matrix(2000, 3, 2);
   const Small expected = z * (transpose(z) * x);
-  const auto dependence = dependence_of(world(), series);
   for (const Storage storage : {Storage::rows, Storage::recompute}) {
-    const Small image = image_of(*dependence->make_operator(storage, {}), x);
+    const Small image = image_of(series.source(storage).matrix(), x);
     EXPECT_TRUE(near(image, expected, 2e-4));
     EXPECT_FALSE(near(image, expected, 1e-5));
     set_engine(Engine::simd, Precision::fp32);
-    EXPECT_TRUE(near(image_of(*dependence->make_operator(storage, {}), x), expected, 3e-6));
+    EXPECT_TRUE(near(image_of(series.source(storage).matrix(), x), expected, 3e-6));
     set_engine(Engine::automatic);
   }
-  const auto written = rows_operator(world(), build_rows(world(), series), {});
+  const auto written =
+      rows_operator(world(), build_rows(world(), series.source().z(), Rounding::none));
   EXPECT_TRUE(near(image_of(*written, x), expected, 3e-6));
 }
 
@@ -112,13 +110,13 @@ TEST_P(Operators, CollectivesPadUnevenShards) {
 }
 
 TEST(RandomProbe, IsTheSameForRowsAndGramWhereItIsSparse) {
-  const Standardised series = standardise(world(), GivenSeries(random_matrix(8200, 6, 1)), {0, 6},
-                                          {Measure::pearson, Market::keep, Transform::identity});
+  const Measured series(random_matrix(8200, 6, 1),
+                        {Measure::pearson, Market::keep, Transform::identity});
   std::vector<Small> images;
   set_engine(Engine::automatic, Precision::fp32);
   for (const Storage storage : {Storage::rows, Storage::gram}) {
-    const Array<float> y("y", series.z.rows, 9);
-    dependence_of(world(), series)->make_operator(storage, {})->apply_random(4, y);
+    const Array<float> y("y", series.returns.rows.local(), 9);
+    series.source(storage).matrix().apply_random(4, y);
     images.push_back(all_rows(y));
   }
   set_engine(Engine::automatic);

@@ -1,14 +1,13 @@
-#include "symnmf/kernels/products.hpp"
+#include "kernels/dense/products.hpp"
 
 #include <hwy/targets.h>
 
-#include "kernels/bands.hpp"
-#include "kernels/neighbours.hpp"
-#include "kernels/unit_rows.hpp"
-#include "symnmf/kernels/halves.hpp"
-#include "symnmf/kernels/reductions.hpp"
-#include "symnmf/kernels/rows.hpp"
-#include "symnmf/kernels/sparse.hpp"
+#include "kernels/dense/halves.hpp"
+#include "kernels/dense/reductions.hpp"
+#include "kernels/series/rows.hpp"
+#include "kernels/sparse/bands.hpp"
+#include "kernels/sparse/neighbours.hpp"
+#include "kernels/sparse/sparse.hpp"
 #include "verify/unit/support.hpp"
 
 namespace symnmf::test {

@@ -8,10 +8,10 @@
 #include <filesystem>
 #include <random>
 
-#include "symnmf/comm/comm.hpp"
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/kernels/runtime.hpp"
-#include "symnmf/series/series.hpp"
+#include "kernels/dense/elementwise.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "src/comm/comm.hpp"
+#include "src/matrix/source.hpp"
 
 namespace symnmf::test {
 
@@ -104,6 +104,20 @@ class GivenSeries : public Series {
 
  private:
   Array<float> returns_;
+};
+
+/// Some returns, and their S under any storage.
+struct Measured {
+  Measured(const Small& values, const MeasureOptions& options)
+      : returns(values), measure(options) {}
+  SeriesSource source(Storage storage = Storage::rows,
+                      const std::filesystem::path& scratch = {}) const {
+    return {world(), returns, {0, returns.observations}, measure, storage, scratch};
+  }
+  Small z() const { return all_rows(source().z().z); }
+
+  GivenSeries returns;
+  MeasureOptions measure;
 };
 
 /// Instrument i follows factor i mod k.

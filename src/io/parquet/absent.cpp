@@ -1,5 +1,4 @@
 #include "src/io/table/table_panel.hpp"
-#include "symnmf/core/error.hpp"
 
 namespace symnmf {
 

@@ -17,10 +17,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "src/io/arrays/array_file.hpp"
 #include "src/io/source/folder.hpp"
 #include "src/io/table/cells.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/io/array_file.hpp"
 
 namespace symnmf {
 namespace {
@@ -76,7 +75,7 @@ std::string period_end(Index ordinal, const std::string& frequency, const std::s
 ArrowTable::Part ArrowTable::open_part(const std::filesystem::path& file) {
   const auto input = value_or_throw(arrow::io::ReadableFile::Open(file));
   Part part;
-  if (Source(file).format == Source::Format::feather) {
+  if (InputFile(file).format == InputFile::Format::feather) {
     const auto reader = value_or_throw(arrow::ipc::RecordBatchFileReader::Open(input));
     const auto latest =
         std::make_shared<std::pair<int, std::shared_ptr<arrow::RecordBatch>>>(-1, nullptr);
@@ -113,7 +112,7 @@ ArrowTable::Part ArrowTable::open_part(const std::filesystem::path& file) {
 
 ArrowTable::ArrowTable(const std::filesystem::path& path) : name(path), files_{path} {
   if (is_directory(path)) files_ = arrow_files_under(path);
-  format = Source(files_.at(0)).format == Source::Format::feather ? "Feather" : "Parquet";
+  format = InputFile(files_.at(0)).format == InputFile::Format::feather ? "Feather" : "Parquet";
   schema_ = part(0).schema;
   for (std::size_t file = 0; file < files_.size(); ++file) {
     if (part(file).schema->field_names() != schema_->field_names())

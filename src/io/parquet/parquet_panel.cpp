@@ -3,9 +3,8 @@
 
 #include <cmath>
 
+#include "src/core/timer.hpp"
 #include "src/io/parquet/arrow_table.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/timer.hpp"
 
 namespace symnmf {
 namespace {

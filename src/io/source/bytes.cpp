@@ -10,7 +10,6 @@
 
 #include "src/core/call_scope.hpp"
 #include "src/io/source/workbook.hpp"
-#include "symnmf/core/error.hpp"
 
 namespace symnmf {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "symnmf/core/view.hpp"
+#include "src/core/view.hpp"
 
 namespace symnmf {
 

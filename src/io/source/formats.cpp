@@ -6,8 +6,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "symnmf/core/error.hpp"
-#include "symnmf/io/array_file.hpp"
+#include "src/io/arrays/array_file.hpp"
 
 namespace symnmf {
 namespace {
@@ -63,7 +62,7 @@ bool has_hdf5_signature(std::ifstream& in) {
 
 }  // namespace
 
-Source::Source(const std::string& text) : path(text) {
+InputFile::InputFile(const std::string& text) : path(text) {
   std::error_code ignored;
   for (std::size_t colon = text.find(':');
        colon != std::string::npos && !std::filesystem::exists(path, ignored);

@@ -10,9 +10,8 @@
 #include <map>
 #include <regex>
 
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/log.hpp"
-#include "symnmf/io/dates.hpp"
+#include "src/core/log.hpp"
+#include "src/io/dates.hpp"
 
 namespace symnmf {
 namespace {

@@ -7,9 +7,8 @@
 #include <fstream>
 
 #include "src/core/call_scope.hpp"
+#include "src/core/log.hpp"
 #include "src/io/source/folder.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/log.hpp"
 
 namespace symnmf {
 

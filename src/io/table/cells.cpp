@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "symnmf/io/dates.hpp"
+#include "src/io/dates.hpp"
 
 namespace symnmf {
 namespace {

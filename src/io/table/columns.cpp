@@ -4,11 +4,10 @@
 #include <map>
 
 #include "src/io/table/table_panel.hpp"
-#include "symnmf/core/error.hpp"
 
 namespace symnmf {
 
-TableSource table_source(const Source& source, const std::string& encoding) {
+TableSource table_source(const InputFile& source, const std::string& encoding) {
   return {source.path, encoding, source.dataset.empty() ? "" : source.dataset.substr(1)};
 }
 
@@ -32,9 +31,9 @@ char steadiest_delimiter(const TableSource& source) {
   return best.second;
 }
 
-void for_listed_rows(const Source& source, const std::string& encoding,
+void for_listed_rows(const InputFile& source, const std::string& encoding,
                      const std::function<bool(const Record&)>& visit) {
-  if (source.format == Source::Format::parquet || source.format == Source::Format::feather)
+  if (source.format == InputFile::Format::parquet || source.format == InputFile::Format::feather)
     return read_arrow_records(source.path, visit);
   const TableSource text = table_source(source, encoding);
   read_records(text, steadiest_delimiter(text), [&](const Record& record) {

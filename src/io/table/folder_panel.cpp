@@ -8,11 +8,10 @@
 #include <numeric>
 #include <optional>
 
+#include "src/core/log.hpp"
 #include "src/io/source/folder.hpp"
 #include "src/io/table/table_panel.hpp"
 #include "src/io/table/text_table.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/log.hpp"
 
 namespace symnmf {
 namespace {

@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "src/core/log.hpp"
 #include "src/io/table/cells.hpp"
 #include "src/io/table/table_panel.hpp"
 #include "src/io/table/text_table.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/log.hpp"
 
 namespace symnmf {
 namespace {

@@ -6,9 +6,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "src/core/timer.hpp"
 #include "src/io/table/cells.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/timer.hpp"
 
 namespace symnmf {
 namespace {

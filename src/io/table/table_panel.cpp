@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/log.hpp"
-#include "symnmf/core/memory.hpp"
+#include "src/core/log.hpp"
+#include "src/core/memory.hpp"
 
 namespace symnmf {
 

@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <unordered_map>
 
-#include "src/io/table/layout.hpp"
+#include "src/io/layout/layout.hpp"
+#include "src/io/panel.hpp"
 #include "src/io/table/records.hpp"
-#include "symnmf/io/panel.hpp"
 
 namespace symnmf {
 

@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "src/core/log.hpp"
+#include "src/io/layout/headings.hpp"
 #include "src/io/table/cells.hpp"
-#include "src/io/table/headings.hpp"
 #include "src/io/table/text_table.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/log.hpp"
 
 namespace symnmf {
 namespace {

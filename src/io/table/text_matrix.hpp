@@ -1,7 +1,7 @@
 #pragma once
 
+#include "src/io/arrays/array_file.hpp"
 #include "src/io/source/bytes.hpp"
-#include "symnmf/io/array_file.hpp"
 
 namespace symnmf {
 

@@ -2,11 +2,10 @@
 
 #include <cmath>
 
+#include "src/io/arrays/array_file.hpp"
 #include "src/io/table/cells.hpp"
 #include "src/io/table/table_panel.hpp"
 #include "src/io/table/text_table.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/io/array_file.hpp"
 
 namespace symnmf {
 namespace {

@@ -8,10 +8,9 @@
 #include <map>
 #include <set>
 
+#include "src/core/log.hpp"
+#include "src/io/dates.hpp"
 #include "src/io/table/cells.hpp"
-#include "symnmf/core/error.hpp"
-#include "symnmf/core/log.hpp"
-#include "symnmf/io/dates.hpp"
 
 namespace symnmf {
 namespace {

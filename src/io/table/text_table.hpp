@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/io/table/head.hpp"
+#include "src/io/layout/head.hpp"
 #include "src/io/table/records.hpp"
 
 namespace symnmf {

@@ -4,10 +4,10 @@
 #include <string>
 #include <thread>
 
-#include "src/matrix/tile_source.hpp"
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/kernels/runtime.hpp"
-#include "symnmf/series/planted.hpp"
+#include "kernels/dense/elementwise.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "src/matrix/tiles/tile_source.hpp"
+#include "src/series/series.hpp"
 #include "symnmf/symnmf.hpp"
 #include "verify/device/device.hpp"
 

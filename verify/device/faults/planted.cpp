@@ -5,13 +5,13 @@
 #include <thread>
 
 #include "kernels/cuda/sparse.hpp"
-#include "kernels/kokkos.hpp"
-#include "symnmf/comm/comm.hpp"
-#include "symnmf/comm/session.hpp"
-#include "symnmf/kernels/elementwise.hpp"
-#include "symnmf/kernels/halves.hpp"
-#include "symnmf/kernels/products.hpp"
-#include "symnmf/kernels/runtime.hpp"
+#include "kernels/dense/elementwise.hpp"
+#include "kernels/dense/halves.hpp"
+#include "kernels/dense/products.hpp"
+#include "kernels/runtime/kokkos.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "src/comm/comm.hpp"
+#include "src/comm/session.hpp"
 
 namespace symnmf {
 namespace {

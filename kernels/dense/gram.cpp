@@ -1,0 +1,74 @@
+// Gram matrices of tall blocks. A device cuts the rows into runs, which it multiplies side by side
+// and then adds up in FP64, in a fixed order.
+
+#include "kernels/cuda/blas.hpp"
+#include "kernels/dense/device_sums.hpp"
+#include "kernels/dense/engines.hpp"
+#include "kernels/runtime/kokkos.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "kernels/runtime/workspace.hpp"
+
+namespace symnmf {
+
+void round_sums(View<const double> sums, Out rounded) {
+  for_entries(
+      "round sums", rounded.rows, rounded.cols,
+      KOKKOS_LAMBDA(Index i, Index j) { rounded(i, j) = static_cast<float>(sums(i, j)); });
+}
+
+namespace {
+
+/// The runs are short enough for FP32.
+[[maybe_unused]] void gram_by_cublas(In a, In b, View<double> totals) {
+  if constexpr (device_is_gpu) {
+    constexpr Index run = 256;
+    const Index most_runs = std::min(ceil_div(1 << 24, totals.rows), Index{1} << 15);
+    for_pieces({0, a.rows}, run * most_runs, [&](Range rows) {
+      const Index whole = rows.size() / run;
+      const Out parts =
+          workspace().panels.workspace("Gram parts", ceil_div(rows.size(), run), totals.rows);
+      const Range even{rows.begin, rows.begin + whole * run};
+      if (whole > 0) cuda::multiply_runs(a.slice(even), b.slice(even), parts.slice({0, whole}));
+      const Range rest{even.end, rows.end};
+      if (!rest.empty())
+        cuda::multiply_runs(a.slice(rest), b.slice(rest), parts.slice({whole, whole + 1}));
+      sum_rows<float>(parts, totals, rows.begin > 0);
+    });
+  }
+}
+
+/// Teams widen the operands as they read them. There are runs enough to fill a GPU.
+void gram_by_teams(In a, In b, View<double> totals) {
+  const Index runs =
+      std::min(ceil_div(a.rows, 128), ceil_div(1 << 20, round_up(totals.rows, 1024)));
+  const View<double> parts = workspace().rows.workspace("Gram parts", runs, totals.rows);
+  team_multiply_runs(a, b, parts);
+  sum_rows<double>(parts, totals, false);
+}
+
+}  // namespace
+
+void local_gram(In a, In b, Sums sums, View<double> result) {
+  if (a.size() == 0 || b.size() == 0) return set_to_zero(result);
+  if (engine() == Engine::simd) return simd_gram(a, b, result, sums);
+  // The rounding of FP32 averages out only over many runs, and a small product costs just its
+  // launch.
+  const bool small = a.size() * b.cols <= 1 << 22;
+  const bool by_cublas = engine() == Engine::cublas && sums == Sums::runs && !small;
+  (by_cublas ? gram_by_cublas : gram_by_teams)(a, b, result.reshaped(result.size(), 1));
+}
+
+Small local_gram(In a, In b, Sums sums) {
+  Small result(a.cols, b.cols);
+  result.values =
+      fetch_sums(a.cols, b.cols, [&](View<double> into) { local_gram(a, b, sums, into); });
+  return result;
+}
+
+void local_gram(In a, In b, Out result) {
+  const View<double> wide = workspace().sums.workspace("Gram sums", a.cols, b.cols);
+  local_gram(a, b, Sums::runs, wide);
+  round_sums(wide, result);
+}
+
+}  // namespace symnmf

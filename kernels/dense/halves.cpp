@@ -1,0 +1,105 @@
+#include "kernels/dense/halves.hpp"
+
+#include "kernels/cuda/blas.hpp"
+#include "kernels/dense/half_bits.hpp"
+#include "kernels/runtime/kokkos.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "kernels/simd/simd.hpp"
+
+namespace symnmf {
+
+/// What one thread of a GPU loads or stores at once.
+struct alignas(2 * half_alignment) HalfRun {
+  Half values[half_alignment];
+};
+
+/// The power of two that takes a column of that squared length to a length under 2¹⁴.
+SYMNMF_PORTABLE double column_factor(double squares) {
+  const auto exponent = static_cast<int>(same_bits<std::uint64_t>(squares) >> 52U & 0x7FFU) - 1023;
+  return same_bits<double>(static_cast<std::uint64_t>(1023 + 13 - (exponent >> 1)) << 52U);
+}
+
+void narrow(In from, float factor, View<Half> to) {
+  if (engine() == Engine::simd) {
+    Kokkos::parallel_for("narrow rows", HostLoop(0, to.rows),
+                         [=](Index i) { simd::narrow(&from(i, 0), factor, &to(i, 0), to.cols); });
+    return;
+  }
+  for_entries(
+      "narrow", to.rows, to.cols,
+      KOKKOS_LAMBDA(Index i, Index j) { to(i, j) = to_half(factor * from(i, j)); });
+}
+
+void widen(View<const Half> from, Out to) {
+  if (engine() == Engine::simd) {
+    Kokkos::parallel_for("widen rows", HostLoop(0, to.rows),
+                         [=](Index i) { simd::widen(&from(i, 0), &to(i, 0), to.cols); });
+    return;
+  }
+  for_entries(
+      "widen", to.rows, to.cols,
+      KOKKOS_LAMBDA(Index i, Index j) { to(i, j) = value_of(from(i, j)); });
+}
+
+void multiply_to_halves([[maybe_unused]] View<const Half> a, [[maybe_unused]] View<const Half> b,
+                        Transform f, [[maybe_unused]] float factor, View<Half> c) {
+  if (c.size() == 0) return;
+  const bool squared = f == Transform::squared;
+  if constexpr (device_is_gpu)
+    cuda::multiply_to_halves(a, b, squared ? std::sqrt(factor) : factor, f == Transform::positive,
+                             c);
+  if (!squared && f != Transform::absolute) return;
+  for_entries(
+      "transform halves", c.rows, ceil_div(c.cols, half_alignment),
+      KOKKOS_LAMBDA(Index i, Index j) {
+        auto& place = reinterpret_cast<HalfRun*>(&c(i, 0))[j];
+        HalfRun run = place;
+        for (Half& half : run.values)
+          half = squared ? to_half(value_of(half) * value_of(half)) : half & 0x7FFFU;
+        place = run;
+      });
+}
+
+void add_row_squares(View<const Half> x, View<double> totals) {
+  for_rows(
+      "squares of halves", x.rows, KOKKOS_LAMBDA(const Team& team) {
+        const Half* const row = &x(team.league_rank(), 0);
+        const Index runs = device_is_gpu ? x.cols / half_alignment : 0;
+        const Index first = runs * half_alignment;
+        double sum = team_sum(team, runs, [=](Index j) {
+          const HalfRun run = reinterpret_cast<const HalfRun*>(row)[j];
+          float squares = 0;
+          for (const Half half : run.values) squares += value_of(half) * value_of(half);
+          return squares;
+        });
+        if (first < x.cols)
+          sum += team_sum(team, x.cols - first,
+                          [=](Index j) { return square(value_of(row[first + j])); });
+        if (team.team_rank() == 0) totals[team.league_rank()] += sum;
+      });
+}
+
+void split_halves(In x, View<const double> column_squares, View<Half> halves) {
+  const Index width = halves.cols / 2;
+  for_entries(
+      "split halves", x.rows, width, KOKKOS_LAMBDA(Index i, Index j) {
+        const float value =
+            j < x.cols ? static_cast<float>(column_factor(column_squares[j]) * x(i, j)) : 0;
+        const Half high = to_half(value);
+        halves(i, j) = high;
+        halves(i, width + j) = to_half(value - value_of(high));
+      });
+}
+
+void join_halves(In halves, View<const double> column_squares, Out out) {
+  const Index width = halves.cols / 2;
+  for_entries(
+      "join halves", out.rows, out.cols, KOKKOS_LAMBDA(Index i, Index j) {
+        const double squares = column_squares[j];
+        const double sum = (halves(i, j) + halves(i, width + j)) / column_factor(squares);
+        // An overflow in x must show in the product, which its halves would not let it.
+        out(i, j) = static_cast<float>(sum + 0 * squares);
+      });
+}
+
+}  // namespace symnmf

@@ -1,0 +1,76 @@
+#include "kernels/series/prices.hpp"
+
+#include "kernels/runtime/kokkos.hpp"
+
+namespace symnmf {
+
+void arrange_days(View<const double> raw, View<const Range> days, View<const Index> columns,
+                  View<double> out) {
+  for_entries(
+      "arrange days", out.rows, out.cols, KOKKOS_LAMBDA(Index i, Index t) {
+        double value = NAN;
+        for (Index at = days[t].begin; at < days[t].end && value != value; ++at)
+          value = marks_a_gap(raw(i, columns[at])) ? NAN : raw(i, columns[at]);
+        out(i, t) = value;
+      });
+}
+
+SYMNMF_PORTABLE float if_both_positive(double before, double after, double change) {
+  const auto value = static_cast<float>(change);
+  return (before > 0 ? after : 0) > 0 ? value : NAN;
+}
+
+// Each case has a loop of its own, which then vectorises.
+void make_returns(View<const double> values, const ReturnRule& rule, Out returns) {
+  if (!rule.from_prices) {
+    const double unit = rule.unit;
+    return for_entries(
+        "returns", returns.rows, returns.cols, KOKKOS_LAMBDA(Index i, Index t) {
+          returns(i, t) = static_cast<float>(unit * values(i, t));
+        });
+  }
+  if (rule.logarithmic) {
+    for_entries(
+        "log returns", returns.rows, returns.cols, KOKKOS_LAMBDA(Index i, Index t) {
+          returns(i, t) = if_both_positive(values(i, t), values(i, t + 1),
+                                           log(values(i, t + 1) / values(i, t)));
+        });
+  } else {
+    for_entries(
+        "simple returns", returns.rows, returns.cols, KOKKOS_LAMBDA(Index i, Index t) {
+          returns(i, t) = if_both_positive(values(i, t), values(i, t + 1),
+                                           smaller(values(i, t + 1) / values(i, t) - 1, 1e30));
+        });
+  }
+  if (!rule.mask_splits) return;
+  for_entries(
+      "mask splits", returns.rows, returns.cols, KOKKOS_LAMBDA(Index i, Index t) {
+        if (looks_like_split(values(i, t), values(i, t + 1))) returns(i, t) = NAN;
+      });
+}
+
+void carry_prices(View<double> prices, Index longest) {
+  for_entries(
+      "carry prices", prices.rows, 1, KOKKOS_LAMBDA(Index i, Index) {
+        for (Index t = 1, latest = 0; t < prices.cols; ++t) {
+          if (prices(i, t) > 0) latest = t;
+          if (t - latest <= longest) prices(i, t) = prices(i, latest);
+        }
+      });
+}
+
+void compound(In daily, bool logarithmic, Out returns) {
+  const Index horizon = daily.cols / returns.cols;
+  for_entries(
+      "compound", returns.rows, returns.cols, KOKKOS_LAMBDA(Index i, Index t) {
+        double total = NAN;
+        for (Index day = t * horizon; day < (t + 1) * horizon; ++day) {
+          const double change = daily(i, day);
+          if (change == change)
+            total = total != total ? change : total + change + (logarithmic ? 0 : total * change);
+        }
+        returns(i, t) = static_cast<float>(total > 1e30 ? 1e30 : total);
+      });
+}
+
+}  // namespace symnmf

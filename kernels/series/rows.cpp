@@ -1,0 +1,107 @@
+#include "kernels/series/rows.hpp"
+
+#include "kernels/cuda/ordering.hpp"
+#include "kernels/runtime/kokkos.hpp"
+#include "kernels/simd/simd.hpp"
+
+namespace symnmf {
+
+SYMNMF_PORTABLE float frechet_quantile(float rank, Index count, float alpha) {
+  return powf(-log1pf(-rank / static_cast<float>(count + 1)), -1 / alpha);
+}
+
+void screen_rows(Out x, Index fewest, View<int> counts, View<Exclusion> reasons) {
+  for_rows(
+      "screen rows", x.rows, KOKKOS_LAMBDA(const Team& team) {
+        const Index i = team.league_rank();
+        Index start = 0;
+        while (start + 1 < x.cols && missing(x(i, start))) ++start;
+        const float first = x(i, start);
+        const float* const row = &x(i, 0);
+        const int count = team_count(team, x.cols, [=](Index j) { return !missing(row[j]); });
+        const int unlike =
+            team_count(team, x.cols, [=](Index j) { return fabsf(row[j] - first) > 0; });
+        const bool usable = count >= fewest && unlike > 0;
+        team.team_barrier();
+        if (!usable) team_for(team, x.cols, [&](Index j) { x(i, j) = NAN; });
+        if (team.team_rank() == 0) {
+          counts[i] = count;
+          if (!usable) reasons[i] = count < fewest ? Exclusion::nearly_empty : Exclusion::constant;
+        }
+      });
+}
+
+void rank_rows(Out x) {
+  if constexpr (device_is_gpu) {
+    cuda::rank_rows(x);
+  } else {
+    Kokkos::parallel_for("rank rows", HostLoop(0, x.rows),
+                         [=](Index i) { simd::rank(&x(i, 0), x.cols); });
+  }
+}
+
+void centre_rows(Out x, bool unit_length) {
+  for_rows(
+      "centre rows", x.rows, KOKKOS_LAMBDA(const Team& team) {
+        const Index i = team.league_rank();
+        const float* const row = &x(i, 0);
+        const int count = team_count(team, x.cols, [=](Index j) { return !missing(row[j]); });
+        if (count == 0) return;
+        const double mean =
+            team_sum(team, x.cols, [&](Index j) { return or_zero(x(i, j)); }) / count;
+        double factor = 1;
+        if (unit_length) {
+          const double squares = team_sum(
+              team, x.cols, [&](Index j) { return missing(x(i, j)) ? 0 : square(x(i, j) - mean); });
+          factor = squares > 0 ? 1 / sqrt(squares) : 0;
+        }
+        team_for(team, x.cols,
+                 [&](Index j) { x(i, j) = static_cast<float>((x(i, j) - mean) * factor); });
+      });
+}
+
+void finish_rows(Out x, bool unit_length) {
+  for_rows(
+      "finish rows", x.rows, KOKKOS_LAMBDA(const Team& team) {
+        const Index i = team.league_rank();
+        const double squares =
+            unit_length ? team_sum(team, x.cols, [&](Index j) { return square(or_zero(x(i, j))); })
+                        : 1;
+        const double factor = squares > 0 ? 1 / sqrt(squares) : 0;
+        team_for(team, x.cols,
+                 [&](Index j) { x(i, j) = static_cast<float>(or_zero(x(i, j)) * factor); });
+      });
+}
+
+void frechet_table(float alpha, Out table) {
+  Kokkos::parallel_for(
+      "Frechet table", Loop(1, table.rows), KOKKOS_LAMBDA(Index twice) {
+        table[twice] = frechet_quantile(0.5F * static_cast<float>(twice), table.rows / 2, alpha);
+      });
+}
+
+void frechet_rows(Out x, View<const int> counts, float alpha, In table) {
+  for_rows(
+      "Frechet rows", x.rows, KOKKOS_LAMBDA(const Team& team) {
+        float* const row = &x(team.league_rank(), 0);
+        const int count = counts[team.league_rank()];
+        const float* const quantiles = table.data;
+        if (count == table.rows / 2) {
+          team_for(team, x.cols, [=](Index j) {
+            row[j] = missing(row[j]) ? NAN : quantiles[static_cast<int>(2 * row[j])];
+          });
+        } else {
+          team_for(team, x.cols, [=](Index j) {
+            if (!missing(row[j])) row[j] = frechet_quantile(row[j], count, alpha);
+          });
+        }
+      });
+}
+
+void mark_present(In x, Out out) {
+  for_entries(
+      "mark present", x.rows, x.cols,
+      KOKKOS_LAMBDA(Index i, Index j) { out(i, j) = missing(x(i, j)) ? 0.0F : 1.0F; });
+}
+
+}  // namespace symnmf

@@ -1,0 +1,53 @@
+#pragma once
+
+// Steps that turn rows of returns into rows of Z. NaN marks a missing value throughout.
+
+#include "src/core/view.hpp"
+
+namespace symnmf {
+
+/// Why an instrument is left out.
+enum class Exclusion : int {
+  none,
+  nearly_empty,
+  constant,
+  only_market,
+  no_tail_days,
+  zero_row,
+  in_no_window
+};
+
+/// How much a row has to tell.
+struct History {
+  int days = 0;   ///< with a return
+  int moves = 0;  ///< the same, but without the zero returns if its prices are stale
+
+  SYMNMF_PORTABLE bool stale() const { return moves < days; }
+};
+
+/// Counts each row's values. A row that is constant, or has fewer than `fewest`, gets its reason
+/// and becomes all missing; other rows' reasons stay as they are.
+void screen_rows(Out x, Index fewest, View<int> counts, View<Exclusion> reasons);
+
+/// Ranks from 1 within each row, ties averaged.
+void rank_rows(Out x);
+
+/// Subtracts each row's mean in FP64 and, if asked, scales the row to unit length.
+void centre_rows(Out x, bool unit_length);
+
+/// Projects `market`, one row, out of each unit row over the row's own observations.
+void remove_market(Out x, In market, View<Exclusion> reasons);
+
+/// Missing values become zero and, if asked, rows get unit length. Zero rows stay zero.
+void finish_rows(Out x, bool unit_length);
+
+/// Ranks r of returns become Fréchet quantiles of losses: (−1/ln u)^(1/α), u = 1 − r/(count + 1).
+/// `table` is from frechet_table(), and spares the rows with no gaps a logarithm and a power.
+void frechet_rows(Out x, View<const int> counts, float alpha, In table);
+/// Entry 2r is the quantile of rank r out of (table.rows − 1) / 2.
+void frechet_table(float alpha, Out table);
+
+/// out = 1 where x has a value, else 0.
+void mark_present(In x, Out out);
+
+}  // namespace symnmf

@@ -1,0 +1,74 @@
+#include "kernels/solvers/assignment.hpp"
+
+#include "kernels/runtime/kokkos.hpp"
+#include "src/core/random.hpp"
+
+namespace symnmf {
+
+void label_rows(In h, In weights, float floor, View<int> labels, Out margins) {
+  Kokkos::parallel_for(
+      "label rows", Loop(0, h.rows), KOKKOS_LAMBDA(Index i) {
+        int label = -1;
+        float first = 0;
+        float second = 0;
+        float total = 0;
+        for (int j = 0; j < h.cols; ++j) {
+          const float value = h(i, j) > floor ? weights[j] * h(i, j) : 0;
+          total += value;
+          second = larger(second, smaller(first, value));
+          if (value > first) label = j;
+          first = larger(first, value);
+        }
+        labels[i] = label;
+        margins[i] = label < 0 ? 0 : (first - second) / total;
+      });
+}
+
+void best_columns(In scores, In row_weights, View<int> labels, Out best) {
+  Kokkos::parallel_for(
+      "best columns", Loop(0, scores.rows), KOKKOS_LAMBDA(Index i) {
+        int label = 0;
+        for (int j = 1; j < scores.cols; ++j) {
+          if (scores(i, j) > scores(i, label)) label = j;
+        }
+        labels[i] = row_weights[i] > 0 ? label : -1;
+        best[i] = row_weights[i] * scores(i, label);
+      });
+}
+
+void indicate(View<const int> labels, In weights, Out out) {
+  for_entries(
+      "indicate", out.rows, out.cols, KOKKOS_LAMBDA(Index i, Index j) {
+        out(i, j) = labels[i] != j ? 0 : (weights.data == nullptr ? 1 : weights[i]);
+      });
+}
+
+void take_own(In scores, View<const int> labels, Out own) {
+  Kokkos::parallel_for(
+      "take own", Loop(0, own.rows),
+      KOKKOS_LAMBDA(Index i) { own[i] = labels[i] < 0 ? 0 : scores(i, labels[i]); });
+}
+
+void inverse_roots(View<const double> squares, Out weights) {
+  Kokkos::parallel_for(
+      "inverse roots", Loop(0, weights.rows), KOKKOS_LAMBDA(Index i) {
+        weights[i] = squares[i] > 0 ? static_cast<float>(1 / sqrt(squares[i])) : 0;
+      });
+}
+
+void shorten_distances(In nearest, Out distances) {
+  for_entries(
+      "shorten distances", distances.rows, distances.cols, KOKKOS_LAMBDA(Index i, Index j) {
+        distances(i, j) = smaller(nearest[i], larger(0.0F, 1 - distances(i, j)));
+      });
+}
+
+void race_keys(In weights, std::uint64_t seed, Index draw, Index first_row, Out keys) {
+  const Random random{seed, Stream::seeding};
+  Kokkos::parallel_for(
+      "race keys", Loop(0, keys.rows), KOKKOS_LAMBDA(Index i) {
+        keys[i] = weights[i] / -logf(random(first_row + i, draw).uniform(0));
+      });
+}
+
+}  // namespace symnmf

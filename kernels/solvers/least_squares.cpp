@@ -1,0 +1,134 @@
+// Coordinate descent on 32 rows side by side: the lanes of a CPU's vectors, or the threads of a
+// warp. A sweep takes k² multiply-adds a row, less those of the entries that stay at zero.
+
+#include "kernels/solvers/least_squares.hpp"
+
+#include "kernels/runtime/kokkos.hpp"
+#include "kernels/runtime/workspace.hpp"
+#include "kernels/solvers/losses.hpp"
+
+namespace symnmf {
+
+/// `Own`: each row has a G of its own.
+template <bool Own>
+struct NonnegativeRows {
+  static constexpr Index side = 32;
+  static constexpr int lanes = device_is_gpu ? 1 : side;
+
+  RowProblems rows;
+  Index k;
+  float l1, l2, upper, tolerance;
+  int most_sweeps;
+  Out h;
+  /// For each 32 rows, as lines of 32: k values, k slopes and, if Own, k floors and the packed G.
+  Out scratch;
+
+  static Index lines(Index k) { return Own ? 3 * k + packed_at(k, 0) : 2 * k; }
+
+  SYMNMF_PORTABLE float entry(const float* values, Index j, Index c, int lane) const {
+    return Own ? values[(3 * k + packed_at(j, c)) * side + lane] : rows.gram(j, c);
+  }
+
+  /// slopes −= G(j, ·)·changes
+  SYMNMF_PORTABLE void spread(Index j, const float (&changes)[lanes], float* values) const {
+    for (Index c = 0; c < k; ++c) {
+      float* const slopes = values + (k + c) * side;
+      const float* const own = values + (Own ? 3 * k + packed_at(j, c) : 0) * side;
+      const float shared = rows.gram(j, c);
+      SYMNMF_VECTOR_LOOP
+      for (int lane = 0; lane < lanes; ++lane)
+        slopes[lane] -= (Own ? own[lane] : shared) * changes[lane];
+    }
+  }
+
+  /// Returns whether the rows are at rest.
+  SYMNMF_PORTABLE bool sweep(float* values) const {
+    float moved[lanes] = {};
+    float largest[lanes] = {};
+    for (Index j = 0; j < k; ++j) {
+      const float shared = rows.gram(j, j);
+      // An own G that cancels the shared one leaves rounding error.
+      const float flat = Own ? 1e-5F * shared : 0;
+      float changes[lanes];
+      int changed = 0;
+      SYMNMF_VECTOR_SUM(changed)
+      for (int lane = 0; lane < lanes; ++lane) {
+        const float diagonal = Own ? entry(values, j, j, lane) : shared;
+        const float bend = diagonal + l2;
+        const float before = values[j * side + lane];
+        const float pull = values[(k + j) * side + lane] + diagonal * before - l1;
+        const float least = Own ? values[(2 * k + j) * side + lane] : 0;
+        // An entry whose column of B is zero stays, so that the column can come back.
+        const float best = bend > flat ? pull / bend : (Own || pull < 0 ? 0 : before);
+        const float after = smaller(larger(best, least), upper);
+        changes[lane] = after - before;
+        changed += after != before ? 1 : 0;
+        moved[lane] = larger(moved[lane], fabsf(after - before) * bend);
+        largest[lane] = larger(largest[lane], after * bend);
+        values[j * side + lane] = after;
+      }
+      if (changed > 0) spread(j, changes, values);
+    }
+    int restless = 0;
+    for (int lane = 0; lane < lanes; ++lane)
+      restless += moved[lane] > tolerance * largest[lane] ? 1 : 0;
+    return restless == 0;
+  }
+
+  SYMNMF_PORTABLE void load(Index i, float* values) const {
+    for (Index j = 0; j < k; ++j) {
+      values[j * side] = h(i, j);
+      values[(k + j) * side] = rows.products(i, j) - (rows.shifts.cols > 0 ? rows.shifts(0, j) : 0);
+      if constexpr (Own) {
+        values[(2 * k + j) * side] = h(i, j) > rows.negligible ? rows.floor * h(i, j) : 0;
+        float* const line = values + (3 * k + packed_at(j, 0)) * side;
+        for (Index c = 0; c <= j; ++c) {
+          line[c * side] = rows.gram(j, c);
+          if (rows.own_grams.cols > 0) line[c * side] += rows.own_grams(i, packed_at(j, c));
+        }
+        if (rows.ridges.cols > 0) line[j * side] += rows.ridges[i];
+      }
+    }
+  }
+
+  SYMNMF_PORTABLE void operator()(Index task) const {
+    const Index first = task * lanes;
+    float* const values = &scratch(first / side, first % side);
+    for (int lane = 0; lane < lanes; ++lane) load(smaller(first + lane, h.rows - 1), values + lane);
+    for (Index j = 0; j < k; ++j) {
+      float start[lanes];
+      for (int lane = 0; lane < lanes; ++lane) start[lane] = values[j * side + lane];
+      spread(j, start, values);
+    }
+    for (int done = 0; done < most_sweeps && !sweep(values);) ++done;
+    for (int lane = 0; lane < lanes && first + lane < h.rows; ++lane) {
+      for (Index j = 0; j < k; ++j) h(first + lane, j) = values[j * side + lane];
+    }
+  }
+};
+
+template <class Rows>
+void solve_in_pieces(const RowProblems& problems, const Penalty& penalty, float tolerance,
+                     int most_sweeps, Out h) {
+  const Index lines = Rows::lines(h.cols);
+  const Index height = Rows::side * ceil_div(device_is_gpu ? 1 << 22 : 1 << 13, lines);
+  for_pieces({0, h.rows}, height, [&](Range rows) {
+    RowProblems piece = problems;
+    for (In* part : {&piece.products, &piece.own_grams, &piece.ridges}) *part = part->slice(rows);
+    const Out scratch = workspace().panels.workspace(
+        "least squares", ceil_div(rows.size(), Rows::side), lines * Rows::side);
+    for_tasks("non-negative rows", ceil_div(rows.size(), Rows::lanes),
+              Rows{piece, h.cols, static_cast<float>(penalty.l1), static_cast<float>(penalty.l2),
+                   static_cast<float>(penalty.upper_bound), tolerance, most_sweeps, h.slice(rows),
+                   scratch});
+  });
+}
+
+void nonnegative_rows(const RowProblems& problems, const Penalty& penalty, float tolerance,
+                      int most_sweeps, Out h) {
+  const bool own = problems.own_grams.cols > 0 || problems.ridges.cols > 0;
+  (own ? solve_in_pieces<NonnegativeRows<true>>
+       : solve_in_pieces<NonnegativeRows<false>>)(problems, penalty, tolerance, most_sweeps, h);
+}
+
+}  // namespace symnmf

@@ -1,0 +1,50 @@
+#pragma once
+
+// The small steps of an NMF iteration. As kernels, they let the host queue iterations without a
+// wait. `moments` of a factor X with k columns are XᵀX, and then a row of its column sums.
+
+#include "kernels/solvers/losses.hpp"
+
+namespace symnmf {
+
+/// The penalties of X: their `value`, and their part of the next least-squares problem. That is
+/// `curvature`, k × k, and a pull of X·diag(`pulls`). `graph_sums` are ⟨X, ridges·X⟩ and ⟨X, A·X⟩.
+void model_penalty(const FactorPenalty& penalty, View<const double> moments,
+                   View<const double> graph_sums, View<double> value, View<double> curvature,
+                   Out pulls);
+
+/// gram = curvature, plus the other factor's XᵀX if `with_gram`; shifts = its column sums.
+void share_moments(View<const double> curvature, View<const double> other, bool with_gram, Out gram,
+                   Out shifts);
+
+/// `sums` come as the two of sum_losses(), and leave as the whole loss and squared error.
+void add_implied_zeros(Loss loss, View<const double> w, View<const double> h, View<double> sums);
+/// The same from ⟨AᵀW, H⟩ as the first of the sums, for the squared loss and `squares` = ‖A‖².
+void misfit_from_overlap(double squares, View<const double> w, View<const double> h,
+                         View<double> sums);
+
+/// How the alternation stands.
+struct Course {
+  double momentum = 0.5;
+  double ceiling = 1;    ///< of the momentum
+  double objective = 0;  ///< of the last iteration
+  int calm = 0;          ///< iterations in a row within the tolerance
+  bool fell = false;
+};
+
+struct Tolerance {
+  double relative = 0;  ///< 0 for none
+  double absolute = 0;
+};
+
+/// Adds up the objective, notes it in `record`, and lets the momentum grow while it falls.
+void judge_iteration(View<const double> loss, View<const double> w_penalty,
+                     View<const double> h_penalty, bool first, Tolerance tolerance,
+                     View<Course> course, View<double> record);
+
+enum class Momentum { none, always, after_a_fall };
+/// x moves on by the momentum times its last step, within [floor·x, upper], and `before` becomes x.
+void extrapolate(View<const Course> course, Momentum when, float floor, float upper, Out x,
+                 Out before);
+
+}  // namespace symnmf

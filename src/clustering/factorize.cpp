@@ -1,0 +1,217 @@
+// The least-squares fit is only where clusters start. It favours large ones: it would rather cut
+// the largest in two than keep a small one. So its labels are settled, and its clusters checked.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+#include "src/clustering/labels/labels.hpp"
+#include "src/clustering/spectrum.hpp"
+#include "src/clustering/steps.hpp"
+#include "src/core/log.hpp"
+#include "src/matrix/plan.hpp"
+#include "src/solvers/methods.hpp"
+#include "src/solvers/model_descent.hpp"
+#include "src/solvers/tall.hpp"
+
+namespace symnmf {
+namespace {
+
+/// Loadings with their settled labels.
+struct Labelled {
+  Factorization fit;
+  std::unique_ptr<Closeness> space;
+  Grouping grouping;
+  bool on_series = false;
+};
+
+class Clusterer {
+ public:
+  Clusterer(Source& source, const FitSettings& settings)
+      : source_(source),
+        series_(source.series()),
+        z_(series_ == nullptr ? nullptr : &series_->z()),
+        comm_(source.comm),
+        options_(settings),
+        reasons_(source.reasons()) {}
+
+  Factorization run() {
+    Searched first = search_and_hold(source_, options_);
+    pause_ = std::move(first.pause);
+    now_ = label(std::move(first.fit));
+    pause_();
+    confirm_late_groups();
+    if (now_.fit.converged) {
+      mend_clusters();
+      if (rebalance_market()) mend_clusters();
+    }
+    return finish();
+  }
+
+ private:
+  bool rank_is_open() const {
+    return (options_.k == 0 && !options_.finest_level) || options_.k_is_a_ceiling;
+  }
+
+  /// A sparsity penalty says who belongs where through H, and so does a graph. The same goes for
+  /// k-means, and for an S that ignores signs, unless gaps in the data are a reason to look again.
+  bool may_use_series() const {
+    if (z_ == nullptr || options_.solver.penalty.l1 > 0 || z_->transform == Transform::neighbours)
+      return false;
+    return !z_->complete ||
+           (traits_of(options_.solver.solver).fits_loadings && !ignores_signs(*z_));
+  }
+
+  bool has_gaps_in_tail() const {
+    return now_.on_series && of_tails(series_->measure.measure) && !z_->complete;
+  }
+
+  /// A few days in the tail cannot tell a group that listed late from a cohort, so the rank
+  /// correlation decides.
+  void confirm_late_groups() {
+    if (!has_gaps_in_tail() || find_faults(comm_, *now_.space, now_.grouping).cohorts.empty())
+      return;
+    const Standardised ranks = standardise(comm_, series_->returns, series_->days, {});
+    Grouping grouping{now_.grouping.k, now_.grouping.labels};
+    const auto space = closeness_of_returns(comm_, ranks, grouping);
+    settle(comm_, *space, grouping, 0);
+    const std::vector<bool> cohorts = space->relate(grouping).cohorts;
+    for (const int label : grouping.labels) confirmed_.push_back(label >= 0 && !cohorts[label]);
+    now_.space->confirmed = confirmed_;
+  }
+
+  /// Settles labels from `start`, or else from the loadings.
+  Labelled label(Factorization fit, const Grouping* start = nullptr) const {
+    Labelled result{std::move(fit)};
+    const Out h = result.fit.clustering.loadings;
+    result.grouping = first_grouping(comm_, h, reasons_);
+    if (start != nullptr) result.grouping.labels = start->labels;
+    if (may_use_series()) result.space = closeness_of_returns(comm_, *z_, result.grouping);
+    result.on_series = result.space && !result.space->turns_rows();
+    if (!result.on_series) result.space = closeness_of_loadings(comm_, h, s().largest_entry());
+    result.space->confirmed = confirmed_;
+    settle(comm_, *result.space, result.grouping);
+    return result;
+  }
+
+  /// Where clusters are alike, hollow or empty, their columns may be wanted by groups that the fit
+  /// passed over. A fit with columns to spare finds those, and is then thinned out.
+  void mend_clusters() {
+    const Index k = now_.grouping.k;
+    const Penalty& penalty = options_.solver.penalty;
+    // A start fixes the clusters, and a penalty may empty some on purpose.
+    if (k == 1 || options_.initial.cols > 0 || penalty.l1 > 0 || penalty.l2 > 0) return;
+    const Faults faults = find_faults(comm_, *now_.space, now_.grouping);
+    // With that many hollow, there are simply fewer groups than were asked for.
+    const bool hopeless = !rank_is_open() && std::ssize(faults.hollow) > 1 + k / 4;
+    if (faults.cohorts.empty() && (hopeless || !(faults.any() || mostly_short()))) return;
+
+    const double closeness = mean_closeness(now_.grouping);
+    Grouping best = thin_out(comm_, *now_.space, now_.grouping, 1, k);
+    const Index distinct = best.k;
+    bool improved = false;
+    if (const std::optional<Labelled> wider = wider_fit(k, distinct)) {
+      Grouping full = thin_out(comm_, *wider->space, wider->grouping, k, k);
+      Grouping thinned = thin_out(comm_, *wider->space, full, 1, k);
+      improved = thinned.k > distinct || (!faults.cohorts.empty() && !rank_is_open()) ||
+                 (mostly_short() && mean_closeness(thinned) > 1.01 * closeness);
+      if (improved) best = std::move(rank_is_open() ? thinned : full);
+    }
+    if (!improved && (!rank_is_open() || distinct == k))
+      return settle(comm_, *now_.space, now_.grouping);
+    note(fmt::format("{} of the first {} clusters were distinct; solving again with {}{}", distinct,
+                     k, best.k, improved ? " from a wider fit" : ""));
+    refit(best);
+  }
+
+  std::optional<Labelled> wider_fit(Index k, Index distinct) const {
+    const Index spare = std::max({oversampling, 2 * (k - distinct), mostly_short() ? k : 0});
+    const Index width = std::min(k + spare, source_.rows.n / 2);
+    if (width <= k || solver_bytes(source_.rows.block(), width) > memory_per_rank(comm_)) return {};
+    SolverOptions rough{.seed = options_.solver.seed, .tolerance = 2e-3, .max_iterations = 12};
+    if (!model_is_dear(s(), width)) rough.max_passes = 12;
+    return label(search_loadings(s(), {width, 1, rough}, reasons_, pause_));
+  }
+
+  /// With few long histories to join them, the early part of one group can share a cluster with
+  /// the late part of another, and no fault shows.
+  bool mostly_short() const {
+    return z_ != nullptr && !z_->complete &&
+           2 * dot(comm_, z_->lengths, z_->lengths) < static_cast<double>(z_->active);
+  }
+
+  double mean_closeness(const Grouping& grouping) const {
+    const std::vector<float> own = own_entries(grouping.labels, grouping.closeness);
+    return comm_.sum(std::accumulate(own.begin(), own.end(), 0.0)) /
+           static_cast<double>(source_.rows.n);
+  }
+
+  /// Builds S again if what was removed as the market is mostly one cluster.
+  bool rebalance_market() {
+    if (series_ == nullptr || series_->market_is_fixed) return false;
+    const Array<float> market = now_.space->better_market(now_.grouping);
+    if (market.cols == 0) return false;
+    note(
+        "one cluster outweighs all others in the mean, so the market is taken again with its "
+        "weight capped");
+    series_->replace_market(market);
+    now_.fit.balanced_market = true;
+    refit(Grouping{now_.grouping.k, now_.grouping.labels});
+    return true;
+  }
+
+  /// Loadings for these clusters, so that column c of H is cluster c again.
+  void refit(const Grouping& grouping) {
+    const Array<float> start = block_loadings(s(), grouping.labels, grouping.k);
+    const FitSettings from_start{.k = grouping.k, .solver = options_.solver, .initial = start};
+    Factorization fit = search_loadings(s(), from_start, reasons_, pause_);
+    fit.rank = now_.fit.rank;
+    fit.rank.k = grouping.k;
+    fit.restart_errors = now_.fit.restart_errors;
+    fit.restart_agreement = now_.fit.restart_agreement;
+    fit.balanced_market = now_.fit.balanced_market;
+    now_ = label(std::move(fit), &grouping);
+  }
+
+  Factorization finish() {
+    Factorization& fit = now_.fit;
+    const Index k = now_.grouping.k;
+    Faults faults = find_faults(comm_, *now_.space, now_.grouping);
+    fit.clustering = describe_grouping(comm_, *now_.space, std::move(now_.grouping),
+                                       std::move(fit.clustering.loadings));
+    fit.clustering.outsiders = std::move(faults.outsiders);
+    if (z_ != nullptr && !now_.on_series) judge_members(comm_, *z_, fit.clustering);
+    if (has_gaps_in_tail() && k > 1) place_thin_rows(*series_, fit.clustering);
+    const Index filled = k - std::ssize(faults.empty);
+    fit.labelled_on_series = now_.on_series;
+    fit.hollow_clusters = faults.hollow;
+    fit.alike_clusters = faults.alike;
+    if (options_.initial.cols == 0) number_by_size(comm_, source_.rows, fit);
+    fit.structured = filled > 1 && std::ssize(faults.hollow) < filled &&
+                     (z_ != nullptr || !only_noise_follows_first(s(), fit.eigenvalues, k));
+    settle_levels(fit.rank);
+    return std::move(fit);
+  }
+
+  Operator& s() const { return source_.fitted_part(); }
+
+  Source& source_;
+  SeriesSource* series_;   ///< null for a stored matrix
+  const Standardised* z_;  ///< likewise
+  const Comm& comm_;
+  const FitSettings& options_;
+  std::vector<Exclusion> reasons_;
+  Labelled now_;
+  std::vector<bool> confirmed_;
+  std::function<void()> pause_;
+};
+
+}  // namespace
+
+Factorization factorize(Source& source, const FitSettings& settings) {
+  return Clusterer(source, settings).run();
+}
+
+}  // namespace symnmf

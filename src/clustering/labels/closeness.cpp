@@ -1,0 +1,31 @@
+#include "src/clustering/labels/closeness.hpp"
+
+#include <cmath>
+
+#include "kernels/solvers/assignment.hpp"
+
+namespace symnmf {
+
+std::vector<double> cluster_sizes(const Comm& comm, const std::vector<int>& labels, Index k) {
+  std::vector<double> sizes(k);
+  for (const int label : labels) {
+    if (label >= 0) ++sizes[label];
+  }
+  return comm.sum(sizes);
+}
+
+Small cosines(const Small& centres) {
+  const Small products = centres * transpose(centres);
+  std::vector<double> inverses(products.rows);
+  for (Index c = 0; c < products.rows; ++c)
+    inverses[c] = products(c, c) > 0 ? 1 / std::sqrt(products(c, c)) : 0;
+  return scale_columns(transpose(scale_columns(products, inverses)), inverses);
+}
+
+std::vector<float> own_entries(const std::vector<int>& labels, In scores) {
+  const Array<float> own("own entries", scores.rows, 1, Contents::unset);
+  take_own(scores, upload("labels", labels), own);
+  return download(own);
+}
+
+}  // namespace symnmf

@@ -1,0 +1,65 @@
+#pragma once
+
+// Where instruments are compared with clusters: among their returns, or among the rows of H.
+
+#include <memory>
+
+#include "src/series/cluster_sums.hpp"
+#include "src/series/measure.hpp"
+
+namespace symnmf {
+
+/// Labels for this rank's rows, and what was last measured of them.
+struct Grouping {
+  Index k = 0;
+  std::vector<int> labels;
+  Array<float> closeness;
+};
+
+/// How clusters stand to each other, with any market left in.
+struct Relations {
+  Small members;  ///< (c, d): the mean correlation of c's members with d's centre
+  Small centres;  ///< the correlations between centres
+  /// Clusters whose members follow them little more than chance would make them.
+  std::vector<bool> hollow;
+  /// Clusters that short histories made up, since those members fit other clusters almost as well.
+  std::vector<bool> cohorts;
+  std::vector<bool> outsiders;  ///< of this rank's rows
+};
+
+/// All calls are collective.
+class Closeness {
+ public:
+  virtual ~Closeness() = default;
+  /// Fills in the closeness of every row to each cluster.
+  virtual void measure(Grouping& grouping) = 0;
+  /// For the grouping that was measured last.
+  virtual Relations relate(const Grouping& grouping) const = 0;
+  /// Each row's correlation with the rest of its cluster.
+  virtual std::vector<float> strengths(const Grouping& grouping) const = 0;
+  /// The market that a grouping calls for, if the one that Z lacks is mostly a single cluster.
+  virtual Array<float> better_market(const Grouping& /*grouping*/) const { return {}; }
+  /// Whether many rows count upside down. Their signs suit the first clusters, and no others.
+  virtual bool turns_rows() const { return false; }
+
+  Array<float> active;          ///< positive for a row that takes a label
+  std::vector<bool> confirmed;  ///< empty, or true for a row that is known to be in no cohort
+};
+
+inline bool ignores_signs(const Standardised& series) {
+  return series.transform == Transform::absolute || series.transform == Transform::squared;
+}
+
+/// `h` must outlive the result. Strengths take `diagonal` for every diagonal entry of S.
+std::unique_ptr<Closeness> closeness_of_loadings(const Comm& comm, In h, double diagonal);
+/// `series` must outlive the result. Where S ignores signs, `start` orients the rows.
+std::unique_ptr<Closeness> closeness_of_returns(const Comm& comm, const Standardised& series,
+                                                const Grouping& start);
+
+std::vector<double> cluster_sizes(const Comm& comm, const std::vector<int>& labels, Index k);
+/// The correlations between the rows of `centres`, and 0 for a row of zeros.
+Small cosines(const Small& centres);
+/// Each row's entry in its own cluster's column, or 0.
+std::vector<float> own_entries(const std::vector<int>& labels, In scores);
+
+}  // namespace symnmf

@@ -1,0 +1,225 @@
+// The rule: k is the last gap in the spectrum. Where that leaves instruments without a group, it is
+// the count of eigenvalues over the edge of pure noise, if that is more. Only a series tells that
+// edge. How S is stored plays no part.
+
+#include "src/clustering/rank.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "src/clustering/labels/significance.hpp"
+#include "src/clustering/spectrum.hpp"
+#include "src/core/log.hpp"
+#include "src/matrix/storage.hpp"
+#include "src/series/market.hpp"
+#include "src/solvers/tall.hpp"
+
+namespace symnmf {
+namespace {
+
+constexpr Index widest_probe = 512;
+/// Instruments differ in how noisy they are, which lifts the edge of the noise by up to this.
+constexpr double uneven_noise = 1.25;
+
+Index count_over(const std::vector<double>& values, double edge) {
+  return std::count_if(values.begin(), values.end(), [&](double value) { return value > edge; });
+}
+
+/// Doubles the probe until it has reached the noise, or its limit.
+Spectrum look_until(Operator& s, Subspace& probe, Index most, std::uint64_t seed,
+                    const std::function<bool(const Spectrum&)>& reached_noise) {
+  for (Index width = first_probe_width;; width *= 2) {
+    Spectrum spectrum =
+        look_at_spectrum(s, probe, width, most, width <= 2 * first_probe_width ? 8 : 2, seed);
+    if (probe.width() < width || width >= std::min(widest_probe, most + 4) ||
+        reached_noise(spectrum))
+      return spectrum;
+  }
+}
+
+/// The last gap, and before it those at which all instruments fall into broader groups.
+std::vector<Index> levels_of(const Spectrum& spectrum) {
+  std::vector<Index> levels = spectrum.gaps();
+  if (levels.empty()) return levels;
+  std::erase_if(levels, [&, last = levels.back()](Index r) {
+    return r != last && (spectrum.ratio(r) < 1.5 || !spectrum.covers_all({1, r}));
+  });
+  for (Index& level : levels) level += spectrum.centred(level) ? 1 : 0;
+  return levels;
+}
+
+/// Noise reaches (√a + √b)², where a and b are the largest sums of variance along a row of Z and
+/// down a column. Without gaps that is Marchenko and Pastur's edge.
+double edge_with_gaps(const Comm& comm, const Standardised& series) {
+  if (series.complete) return noise_edge(series.active, series.z.cols);
+  const std::vector<double> counts =
+      day_counts(comm, series, std::vector<int>(series.z.rows), 1).values;
+  const double fullest = *std::max_element(counts.begin(), counts.end());
+  return std::pow(comm.max(largest_size(series.lengths)) +
+                      std::sqrt(fullest / static_cast<double>(series.z.cols)),
+                  2);
+}
+
+/// Notes the two largest ratios of neighbouring eigenvalues, for the user to see.
+void record(const Spectrum& spectrum, double unit, RankChoice& choice) {
+  choice = {.spectrum = spectrum.values};
+  for (double& value : choice.spectrum) value /= unit;
+  for (Index r = 2; r <= spectrum.highest; ++r) {
+    const double ratio = spectrum.ratio(r);
+    if (ratio > choice.gap) {
+      choice.runner_up = std::exchange(choice.gap_rank, r);
+      choice.runner_up_gap = std::exchange(choice.gap, ratio);
+    } else if (ratio > choice.runner_up_gap) {
+      choice.runner_up = r;
+      choice.runner_up_gap = ratio;
+    }
+  }
+}
+
+/// A series is judged by its plain rank correlation, which is cheap to apply and has known noise.
+void choose_for_series(SeriesSource& series, const std::vector<Index>& own_levels,
+                       RankChoice& choice) {
+  const EdgeCount plain = count_above_edge(series);
+  choice.noise_edge = plain.edge;
+  choice.levels = plain.levels;
+  const Index last_gap = plain.levels.empty() ? 0 : plain.levels.back();
+  choice.k = std::max({last_gap, plain.count, Index{1}});
+  choice.rule = last_gap == choice.k ? RankRule::gap : RankRule::marchenko_pastur;
+  // S can have groups that the plain correlation lacks: those of the tails alone, or a group's
+  // inverse.
+  if (!own_levels.empty() && own_levels.back() > choice.k && series.z().mean_dependence <= 0.8) {
+    choice.k = own_levels.back();
+    choice.rule = RankRule::gap;
+  }
+  // Where the eigenvalues slide on into the noise, as industries do, their count is one more level.
+  if (plain.faint_count > choice.k) choice.levels.push_back(plain.faint_count);
+}
+
+void choose_for_matrix(Operator& s, Subspace& probe, Index most, std::uint64_t seed,
+                       RankChoice& choice) {
+  const auto ends_in_noise = [&](const Spectrum& seen) {
+    const std::vector<Index> gaps = seen.gaps();
+    const Index last = std::ssize(seen.values) - 1;
+    const bool deep_in_noise =
+        last >= first_probe_width && seen.values[last] < 0.6 * noise_ceiling(s, seen.values, last);
+    if (deep_in_noise || gaps.empty()) return deep_in_noise;
+    const Index r = gaps.back();
+    return r == std::ssize(seen.values) || seen.final_gap() > 0 ||
+           seen.values[r] <= noise_ceiling(s, seen.values, r);
+  };
+  const Spectrum spectrum = look_until(s, probe, most, seed, ends_in_noise);
+  record(spectrum, s.unit(), choice);
+  choice.levels = levels_of(spectrum);
+  const std::vector<double>& values = spectrum.values;
+  if (!choice.levels.empty()) {
+    choice.k = choice.levels.back();
+    choice.rule = RankRule::gap;
+  } else if (values.size() < 2 || values[0] * values[0] > 0.999 * s.squared_norm() ||
+             (spectrum.ratio(1) > 2.5 && values[1] <= noise_ceiling(s, values, 1)) ||
+             only_noise_follows_first(s, choice.spectrum)) {
+    choice.k = 1;
+    choice.rule = RankRule::one_factor;
+  } else {
+    std::vector<std::string> shown;
+    for (const double value : choice.spectrum) shown.push_back(fmt::format("{:.3g}", value));
+    throw InputError(
+        fmt::format("the spectrum has no clear gap (the largest ratio is {:.2f}, after eigenvalue "
+                    "{}), so give --k, or try --k cv. Leading eigenvalues: {}",
+                    choice.gap, choice.gap_rank, format_list(shown, 24)));
+  }
+}
+
+}  // namespace
+
+// On ranks, since a few outliers make eigenvalues of their own.
+EdgeCount count_above_edge(const SeriesSource& source) {
+  const Comm& comm = source.comm;
+  const Series& series = source.returns;
+  const Range time = source.days;
+  require_memory(comm, 4 * static_cast<double>(series.rows.block() * time.size()),
+                 "with no gap in the spectrum, finding k (which --k would give)");
+  const Standardised plain =
+      standardise(comm, series, time, {Measure::spearman, Market::keep, Transform::identity});
+  const auto correlation = gram_operator(comm, plain.rows, plain.z);
+  const double edge = edge_with_gaps(comm, plain);
+  const double trace = dot(comm, plain.lengths, plain.lengths);
+  // Each eigenvalue over the edge leaves less variance to the noise, and so lowers the edge.
+  const auto count_over_noise_left = [&](const std::vector<double>& values) {
+    double left = trace;
+    Index r = 0;
+    for (; r < std::min(std::ssize(values), std::min(plain.active, time.size()) / 2); ++r) {
+      const double variance = left / trace * static_cast<double>(plain.active) /
+                              static_cast<double>(plain.active - r) /
+                              (1 - static_cast<double>(r) / static_cast<double>(time.size()));
+      if (values[r] <= uneven_noise * variance * edge) break;
+      left -= values[r];
+    }
+    return r;
+  };
+  Subspace probe(*correlation);
+  const Spectrum spectrum = look_until(
+      *correlation, probe, std::min(plain.active, time.size()) / 2, 0, [&](const Spectrum& seen) {
+        return seen.final_gap() > 0 ||
+               count_over_noise_left(seen.values) + 2 * oversampling < std::ssize(seen.values);
+      });
+  // A count that runs past a gap which already groups everyone ends amid the next level.
+  const std::vector<Index> gaps = spectrum.gaps();
+  const bool whole_level = !gaps.empty() && spectrum.covers_all({1, gaps.back()});
+  const Index most = whole_level || spectrum.final_gap() > 0 ? gaps.back() : widest_probe;
+  return {std::min(most, count_over(spectrum.values, edge)), edge, levels_of(spectrum),
+          spectrum.final_gap() > 0 ? 0 : count_over_noise_left(spectrum.values)};
+}
+
+void require_rank_within(Index k, Index instruments) {
+  if (k > instruments)
+    throw InputError(
+        fmt::format("--k {} is more than the number of instruments, {}", k, instruments));
+}
+
+RankChoice choose_rank(Operator& s, Subspace& probe, SeriesSource* series, std::uint64_t seed) {
+  const Standardised* z = series == nullptr ? nullptr : &series->z();
+  // Eigenvalues run out at the rank of Z, and are ragged near the end.
+  const Index most = (z != nullptr ? std::min(z->active, z->z.cols) : s.rows().n) / 2;
+  RankChoice choice;
+  // The two passes that the solver needs anyway often settle it. They cannot where nearly all was
+  // market, since the gaps are then those of the little that is left.
+  const Spectrum first = look_at_spectrum(s, probe, first_probe_width, most, 0, seed);
+  record(first, s.unit(), choice);
+  if (first.final_gap() > 0 && (z == nullptr || z->mean_dependence <= 0.8)) {
+    choice.levels = levels_of(first);
+    choice.k = choice.levels.back();
+    choice.rule = RankRule::gap;
+  } else if (series != nullptr) {
+    choose_for_series(*series, levels_of(first), choice);
+  } else {
+    choose_for_matrix(s, probe, most, seed, choice);
+  }
+  choice.spectral_k = choice.k;
+  choice.levels.push_back(choice.k);
+  std::sort(choice.levels.begin(), choice.levels.end());
+  settle_levels(choice);
+  return choice;
+}
+
+std::string describe(const RankChoice& choice) {
+  const Index found = choice.spectral_k > 0 ? choice.spectral_k : choice.k;
+  std::string text = fmt::format("k = {} ({})", found, name_of(choice.rule));
+  if (choice.rule == RankRule::gap)
+    text = fmt::format("k = {} by the last gap in the spectrum", found);
+  if (choice.rule == RankRule::marchenko_pastur) {
+    text = fmt::format("k = {} by the count of eigenvalues over the Marchenko-Pastur edge, {:.3g}",
+                       found, choice.noise_edge);
+  }
+  if (found != choice.k) text += fmt::format(", of which {} are distinct clusters", choice.k);
+  for (const Index level : choice.levels) {
+    if (level != choice.k)
+      text +=
+          fmt::format("; --k {} gives a {} level", level, level < choice.k ? "broader" : "finer");
+  }
+  return text;
+}
+
+}  // namespace symnmf

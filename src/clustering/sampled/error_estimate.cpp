@@ -1,0 +1,140 @@
+// With M = HHᵀ, ‖M‖² is known, so only Σ(S − M)² and Σ(S² − M²) are sampled. Each group of
+// instruments estimates both without bias from all its pairs, and groups are independent, so their
+// spread gives the interval.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "src/clustering/sampled/landmarks.hpp"
+#include "src/comm/chosen_rows.hpp"
+#include "src/core/random.hpp"
+#include "src/solvers/tall.hpp"
+
+namespace symnmf {
+namespace {
+
+constexpr Index group_size = 128;
+constexpr Index fewest_groups = 12;
+constexpr Index most_groups = 256;
+constexpr double wanted_half_width = 0.06;
+/// Up to so many instruments, every pair costs less than the groups would.
+constexpr Index most_counted_whole = 1024;
+
+struct PairSums {
+  double error = 0;
+  double excess = 0;  ///< of S² over M²
+};
+
+/// Draws with replacement, in proportion to misfits that are kept within a range. It does so by
+/// rejection, so that the rounding of one misfit changes no other draw.
+class RowDraws {
+ public:
+  RowDraws(std::vector<float> misfits, std::uint64_t seed)
+      : weights_(std::move(misfits)), random_{seed, Stream::pairs} {
+    const double mean = total() / static_cast<double>(weights_.size());
+    for (float& weight : weights_)
+      weight = mean > 0 ? static_cast<float>(std::clamp(weight / mean, 0.25, heaviest)) : 1;
+    total_ = total();
+  }
+
+  std::vector<Index> group(Index number) const {
+    std::vector<Index> rows;
+    for (Index trial = 0; std::ssize(rows) < group_size; ++trial) {
+      const Draw draw = random_(trial, number);
+      const Index row = draw.below(0, std::ssize(weights_));
+      if (draw.uniform(1) * heaviest < weights_[row]) rows.push_back(row);
+    }
+    std::sort(rows.begin(), rows.end());
+    return rows;
+  }
+
+  /// The rows that a draw of this one stands for.
+  double stands_for(Index row) const { return total_ / weights_[row] / group_size; }
+
+ private:
+  static constexpr double heaviest = 256;
+  double total() const { return std::accumulate(weights_.begin(), weights_.end(), 0.0); }
+
+  std::vector<float> weights_;
+  Random random_;
+  double total_ = 0;
+};
+
+/// Over the pairs of `rows`, each of which stands for so many. `apart` weighs two different draws.
+PairSums sum_pairs(const Source& whole, const Landmarks& landmarks, In h,
+                   const std::vector<Index>& rows, const std::vector<double>& stands_for,
+                   double apart, bool with_diagonal) {
+  const Index count = std::ssize(rows);
+  const std::vector<float> entries = download(landmarks.among(rows));
+  const std::vector<float> values = download(gather_chosen(whole.comm, whole.rows, rows, h));
+  Small loadings(count, h.cols);
+  loadings.values.assign(values.begin(), values.end());
+  const Small model = loadings * transpose(loadings);
+  PairSums sums;
+  for (Index a = 0; a < count; ++a) {
+    for (Index b = 0; b < count; ++b) {
+      if (a != b && rows[a] == rows[b]) continue;
+      const double weight = stands_for[a] * (a == b ? 1 : apart * stands_for[b]);
+      const double entry = entries[a * count + b];
+      const double counted = a != b || with_diagonal ? 1 : 0;
+      sums.error += weight * counted * std::pow(entry - model(a, b), 2);
+      sums.excess += weight * (counted * entry * entry - model(a, b) * model(a, b));
+    }
+  }
+  return sums;
+}
+
+ErrorEstimate ratio_of(const std::vector<PairSums>& groups, double model_squares) {
+  const auto count = static_cast<double>(groups.size());
+  PairSums mean;
+  for (const PairSums& group : groups) {
+    mean.error += group.error / count;
+    mean.excess += group.excess / count;
+  }
+  const double whole = model_squares + mean.excess;
+  const double ratio = mean.error / whole;
+  if (groups.size() == 1) return {ratio, ratio, ratio};
+  double variance = 0;
+  for (const PairSums& group : groups)
+    variance += std::pow(group.error - ratio * (model_squares + group.excess), 2) / (count - 1);
+  const double quantile = 2.576 + 6 / (count - 1);  // Student's, to 1% from 10 groups
+  const double half = quantile * std::sqrt(variance / count) / whole;
+  return {ratio, std::max(ratio - half, 0.0), ratio + half};
+}
+
+}  // namespace
+
+ErrorEstimate estimate_error(const Source& whole, const Landmarks& landmarks, In h,
+                             const std::vector<float>& misfits, bool with_diagonal,
+                             std::uint64_t seed) {
+  const Small g = gram(whole.comm, h, h, Sums::exact);
+  const Index n = whole.rows.n;
+  ErrorEstimate estimate;
+  if (n <= most_counted_whole) {
+    std::vector<Index> all(n);
+    std::iota(all.begin(), all.end(), 0);
+    estimate =
+        ratio_of({sum_pairs(whole, landmarks, h, all, std::vector<double>(n, 1), 1, with_diagonal)},
+                 dot(g, g));
+    estimate.pairs = n * (n - 1) / 2;
+    return estimate;
+  }
+  const RowDraws draws(whole.comm.join(misfits), seed);
+  std::vector<PairSums> groups;
+  for (bool wide = true; wide && std::ssize(groups) < most_groups;) {
+    const std::vector<Index> rows = draws.group(std::ssize(groups));
+    std::vector<double> stands_for(group_size);
+    std::transform(rows.begin(), rows.end(), stands_for.begin(),
+                   [&](Index row) { return draws.stands_for(row); });
+    groups.push_back(sum_pairs(whole, landmarks, h, rows, stands_for,
+                               group_size / (group_size - 1.0), with_diagonal));
+    if (std::ssize(groups) < fewest_groups) continue;
+    estimate = ratio_of(groups, dot(g, g));
+    wide = whole.comm.any(estimate.high > (1 + wanted_half_width) * estimate.value);
+  }
+  estimate.pairs = std::ssize(groups) * group_size * (group_size - 1) / 2;
+  return estimate;
+}
+
+}  // namespace symnmf

@@ -1,0 +1,100 @@
+#include "src/io/arrays/array_file.hpp"
+
+#include <fmt/core.h>
+
+#include "src/core/log.hpp"
+#include "src/io/arrays/raw_array.hpp"
+#include "src/io/hdf5/hdf5.hpp"
+#include "src/io/hdf5/pandas_store.hpp"
+#include "src/io/table/columns.hpp"
+#include "src/io/table/text_matrix.hpp"
+
+namespace symnmf {
+namespace {
+
+class H5Array : public ArrayFile {
+ public:
+  H5Array(const InputFile& source, const std::vector<std::string>& usual) : file_(source.path) {
+    const std::string name =
+        source.dataset.empty() ? find_dataset(source.path, usual) : source.dataset;
+    dataset_ = file_.open(name);
+    place = source.path.string() + ":" + name;
+    description = "HDF5 " + name;
+    if (dataset_.dimensions != 2)
+      throw InputError(fmt::format("{} has {} dimension(s), not 2", place, dataset_.dimensions));
+    rows = dataset_.rows;
+    cols = dataset_.cols;
+    const std::string group = name.substr(0, name.rfind('/') + 1);
+    const auto beside = [&](const char* sibling) {
+      return file_.has(group + sibling) ? file_.open(group + sibling).strings()
+                                        : std::vector<std::string>();
+    };
+    for (const char* sibling : {"instruments", "tickers", "symbols", "rows", "columns"}) {
+      if (names.empty()) names = beside(sibling);
+    }
+    column_names = beside("columns");
+    dates = beside("dates");
+    groups = number_groups(beside("labels"));
+  }
+
+  void read(Range r, Range c, View<float> host) const override { dataset_.read(r, c, host); }
+  void read(Range r, Range c, View<double> host) const override { dataset_.read(r, c, host); }
+
+ private:
+  std::string find_dataset(const std::string& path, const std::vector<std::string>& usual) const {
+    for (const std::string& name : usual) {
+      if (file_.has(name)) return name;
+    }
+    const std::vector<std::string> all = file_.datasets();
+    std::vector<std::string> arrays;
+    for (const std::string& name : all) {
+      // Ours have their own meanings: returns are not a matrix, nor the reverse.
+      if (name != "/S" && name != "/returns" && name != "/H" && file_.dimensions(name) == 2)
+        arrays.push_back(name);
+    }
+    if (arrays.size() == 1) return arrays[0];
+    throw InputError(fmt::format("{0} has no dataset {1}; it holds {2}. Name one as {0}:/dataset",
+                                 path, usual[0], all.empty() ? "none" : format_list(all)));
+  }
+
+  H5Reader file_;
+  H5Dataset dataset_;
+};
+
+}  // namespace
+
+std::unique_ptr<ArrayFile> open_array(const InputFile& source,
+                                      const std::vector<std::string>& usual) {
+  if (source.format == InputFile::Format::hdf5) {
+    if (auto frame = open_pandas_store(source)) return frame;
+    return std::make_unique<H5Array>(source, usual);
+  }
+  if (source.format == InputFile::Format::npy) return open_npy(source.path);
+  if (source.format == InputFile::Format::dat) return open_dat(source.path);
+  throw InputError(source.path.string() + " should be HDF5, .npy or .dat");
+}
+
+std::unique_ptr<ArrayFile> open_matrix(const Comm& comm, const InputFile& source,
+                                       const ReadOptions& options) {
+  std::unique_ptr<ArrayFile> matrix;
+  comm.agree([&] {
+    matrix =
+        source.format == InputFile::Format::text
+            ? open_text_matrix(comm, table_source(source, options.encoding), options.decimal, true)
+            : open_array(source, {"/S"});
+    if (matrix->rows != matrix->cols || matrix->rows == 0) {
+      throw InputError(
+          fmt::format("{} is {} x {}, not square; for prices or returns, use `symnmf cluster`",
+                      matrix->place, matrix->rows, matrix->cols));
+    }
+    for (const Index count : {std::ssize(matrix->names), std::ssize(matrix->groups)}) {
+      if (count == 0 || count == matrix->rows) continue;
+      throw InputError(fmt::format("{} has {} rows, but {} names or labels beside it",
+                                   matrix->place, matrix->rows, count));
+    }
+    require_distinct(matrix->names, matrix->place);
+  });
+  return matrix;
+}
+
+}  // namespace symnmf

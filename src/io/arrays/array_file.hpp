@@ -1,0 +1,71 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "src/comm/comm.hpp"
+#include "symnmf/input.hpp"
+
+namespace symnmf {
+
+/// FILE or FILE:/dataset, and what the file's first bytes say it is.
+struct InputFile {
+  enum class Format { text, hdf5, parquet, npy, dat, matrix_market, feather };
+
+  explicit InputFile(const std::string& text);
+
+  std::filesystem::path path;
+  std::string dataset;
+  Format format = Format::text;
+};
+
+/// A two-dimensional array on disk, read block by block into host memory. Never communicates.
+class ArrayFile {
+ public:
+  virtual ~ArrayFile() = default;
+  virtual void read(Range row_range, Range col_range, View<float> host) const = 0;
+  virtual void read(Range row_range, Range col_range, View<double> host) const = 0;
+
+  Index rows = 0;
+  Index cols = 0;
+  std::string place;  ///< for messages
+  std::string description;
+  /// Whatever the file keeps beside the array; each may be empty, or of another length.
+  std::vector<std::string> names;
+  std::vector<std::string> dates;
+  std::vector<int> groups;
+  std::vector<std::string> column_names;
+  bool is_frame = false;  ///< `names` are those of its rows, whether these are dates or instruments
+};
+
+/// HDF5, .npy or .dat. An HDF5 file with no dataset named gives the first of `usual` that it has,
+/// else its only two-dimensional one.
+std::unique_ptr<ArrayFile> open_array(const InputFile& source,
+                                      const std::vector<std::string>& usual);
+
+/// A square matrix in one of those formats, or in a text table, of which a rank can read only its
+/// own rows. Collective.
+std::unique_ptr<ArrayFile> open_matrix(const Comm& comm, const InputFile& source,
+                                       const ReadOptions& options);
+
+/// Numbers distinct labels in order of appearance; a blank, "-1", "NaN" or "#N/A" gives -1.
+std::vector<int> number_groups(const std::vector<std::string>& labels);
+/// Throws if a name is used twice.
+void require_distinct(const std::vector<std::string>& names, const std::string& place);
+
+/// Throws on every rank if any cannot open the file. Collective.
+inline InputFile agreed_file(const Comm& comm, const std::string& text) {
+  std::optional<InputFile> source;
+  comm.agree([&] { source.emplace(text); });
+  return std::move(source).value();
+}
+
+/// A covariance becomes its correlation, and a distance d becomes 1 − (d / the largest)². Without a
+/// kind, the matrix stays as it is, with a warning if it looks like either. Collective.
+std::unique_ptr<ArrayFile> as_similarity(const Comm& comm, std::unique_ptr<ArrayFile> file,
+                                         MatrixKind kind);
+
+}  // namespace symnmf

@@ -1,0 +1,167 @@
+#include "src/io/arrays/masks.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <unordered_map>
+
+#include "src/core/random.hpp"
+#include "src/io/output/outputs.hpp"
+#include "src/io/table/columns.hpp"
+
+namespace symnmf {
+namespace {
+
+/// Calls visit(column, value, whether it is listed) for what row i stores, and for the listed
+/// places that it does not store, which have the value `absent`.
+template <class Visit>
+void for_merged(const HostRows& rows, const HostRows& listed, Index i, float absent,
+                const Visit& visit) {
+  std::vector<int> places;
+  listed.for_row(i, [&](int j, float flag) {
+    if (flag != 0) places.push_back(j);
+  });
+  auto next = places.begin();
+  rows.for_row(i, [&](int j, float value) {
+    for (; next != places.end() && *next < j; ++next) visit(*next, absent, true);
+    const bool found = next != places.end() && *next == j;
+    next += found ? 1 : 0;
+    visit(j, value, found);
+  });
+  for (; next != places.end(); ++next) visit(*next, absent, true);
+}
+
+/// `fill(i, out)` adds the entries of row i.
+template <class Fill>
+HostRows rebuilt(Index count, bool sparse, const Fill& fill) {
+  HostRows out{0, {}, {0}};
+  for (Index i = 0; i < count; ++i, out.end_row()) fill(i, out);
+  return sparse ? out : HostRows{count, std::move(out.values)};
+}
+
+std::unordered_map<std::string, Index> numbers_of(const std::vector<std::string>& names,
+                                                  Index count) {
+  std::unordered_map<std::string, Index> numbers;
+  for (Index i = 0; i < count; ++i) numbers[names.empty() ? std::to_string(i) : names[i]] = i;
+  return numbers;
+}
+
+}  // namespace
+
+RowSource without_zeros(RowSource source) {
+  source.zeros_missing = true;
+  source.read = [read = std::move(source.read)](Range some) {
+    HostRows rows = read(some);
+    for (float& value : rows.values) value = value == 0 ? NAN : value;
+    return rows;
+  };
+  return source;
+}
+
+RowSource without_listed(RowSource source, const RowSource& listed) {
+  if (source.sparse && listed.sparse) source.stored += listed.stored;
+  source.read = [read = std::move(source.read), list = listed.read,
+                 sparse = source.sparse](Range some) {
+    const HostRows rows = read(some);
+    const HostRows places = list(some);
+    return rebuilt(rows.count, sparse, [&](Index i, HostRows& out) {
+      for_merged(rows, places, i, NAN,
+                 [&](int j, float value, bool hidden) { out.add(j, hidden ? NAN : value); });
+    });
+  };
+  return source;
+}
+
+RowSource only_listed(RowSource source, const RowSource& listed) {
+  const float absent = source.zeros_missing ? NAN : 0;
+  const auto read = [=, read = std::move(source.read), list = listed.read](Range some) {
+    const HostRows rows = read(some);
+    const HostRows places = list(some);
+    return rebuilt(rows.count, true, [&](Index i, HostRows& out) {
+      for_merged(rows, places, i, absent, [&](int j, float value, bool kept) {
+        if (kept && !std::isnan(value)) out.add(j, value);
+      });
+    });
+  };
+  return {source.rows, source.cols, true, true, listed.stored, read};
+}
+
+// Where zeros are missing, each stored entry gets a draw. Otherwise the gaps between places do.
+RowSource speckle(const RowSource& source, double share, std::uint64_t seed) {
+  const Random random{seed, Stream::speckle};
+  const auto read = [=](Range some) {
+    const HostRows rows = source.zeros_missing ? source.read(some) : HostRows();
+    return rebuilt(some.size(), true, [&](Index i, HostRows& out) {
+      const auto draw = [&](Index at) { return random(some.begin + i, at).uniform(0); };
+      if (source.zeros_missing) {
+        return rows.for_row(i, [&](int j, float value) {
+          if (!std::isnan(value) && draw(j) < share) out.add(j, 1);
+        });
+      }
+      for (Index j = -1;
+           (j += 1 + static_cast<Index>(std::log(draw(j + 1)) / std::log1p(-share))) < source.cols;)
+        out.add(static_cast<int>(j), 1);
+    });
+  };
+  const double places =
+      source.zeros_missing ? source.stored : static_cast<double>(source.rows.local() * source.cols);
+  return {source.rows, source.cols, true, false, share * places, read};
+}
+
+RowSource listed_pairs(const std::string& path, const MatrixRows& matrix) {
+  const auto rows = numbers_of(matrix.names, matrix.source.rows.n);
+  const auto columns = numbers_of(matrix.column_names, matrix.source.cols);
+  OwnEntries own(matrix.source.rows, matrix.source.cols, path);
+  read_records(TableSource(path), steadiest_delimiter(TableSource(path)),
+               [&](const Record& record) {
+                 if (record.cells.empty()) return true;
+                 const auto row = rows.find(from_csv_cell(record.cells.front()));
+                 const auto column = columns.find(from_csv_cell(record.cells.back()));
+                 if (record.cells.size() == 2 && row != rows.end() && column != columns.end()) {
+                   own.add(row->second, column->second, 1);
+                 } else if (record.line > 1) {
+                   throw InputError(fmt::format(
+                       "{}, line {}: expected a row and a column of {}, with a comma between them",
+                       path, record.line, matrix.place));
+                 }
+                 return true;
+               });
+  RowSource listed = own.finish();
+  listed.read = [read = std::move(listed.read)](Range some) { return tidied(read(some)); };
+  return listed;
+}
+
+RowSource as_dense(RowSource source) {
+  if (!source.sparse) return source;
+  const float absent = source.zeros_missing ? NAN : 0;
+  const auto read = [absent, read = std::move(source.read), cols = source.cols](Range some) {
+    const HostRows rows = read(some);
+    HostRows dense{rows.count, std::vector<float>(rows.count * cols, absent)};
+    for (Index i = 0; i < rows.count; ++i)
+      rows.for_row(i, [&](int j, float value) { dense.values[i * cols + j] = value; });
+    return dense;
+  };
+  return {source.rows,
+          source.cols,
+          false,
+          source.zeros_missing,
+          static_cast<double>(source.rows.local() * source.cols),
+          read};
+}
+
+RowSource only_rows(RowSource source, std::vector<bool> kept) {
+  source.read = [read = std::move(source.read), kept = std::move(kept), sparse = source.sparse,
+                 first = source.rows.mine().begin](Range some) {
+    std::vector<Index> chosen;
+    for (Index i = 0; i < some.size(); ++i) {
+      if (kept[some.begin + i - first]) chosen.push_back(i);
+    }
+    const HostRows rows = chosen.empty() ? HostRows() : read(some);
+    return rebuilt(std::ssize(chosen), sparse, [&](Index at, HostRows& out) {
+      rows.for_row(chosen[at], [&](int j, float value) { out.add(j, value); });
+    });
+  };
+  return source;
+}
+
+}  // namespace symnmf

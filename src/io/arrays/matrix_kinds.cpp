@@ -1,0 +1,107 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "src/core/log.hpp"
+#include "src/io/arrays/array_file.hpp"
+
+namespace symnmf {
+namespace {
+
+class ConvertedMatrix : public ArrayFile {
+ public:
+  /// `scales` has each row's deviation, or else the largest distance alone.
+  ConvertedMatrix(std::unique_ptr<ArrayFile> file, MatrixKind kind, std::vector<double> scales)
+      : file_(std::move(file)),
+        of_distances_(kind == MatrixKind::distance),
+        reaches_(std::move(scales)) {
+    ArrayFile::operator=(*file_);
+    description += ", converted from a " + name_of(kind);
+    for (double& reach : reaches_) reach = reach > 0 ? 1 / reach : 0;
+  }
+
+  void read(Range r, Range c, View<float> host) const override { read_converted(r, c, host); }
+  void read(Range r, Range c, View<double> host) const override { read_converted(r, c, host); }
+
+ private:
+  template <class T>
+  void read_converted(Range r, Range c, View<T> host) const {
+    file_->read(r, c, host);
+    for (Index i = 0; i < host.rows; ++i) {
+      for (Index j = 0; j < host.cols; ++j) {
+        const double share = host(i, j) * reaches_[of_distances_ ? 0 : r.begin + i];
+        host(i, j) =
+            static_cast<T>(of_distances_ ? 1 - share * share : share * reaches_[c.begin + j]);
+      }
+    }
+  }
+
+  std::unique_ptr<ArrayFile> file_;
+  bool of_distances_;
+  std::vector<double> reaches_;
+};
+
+Small block_of(const ArrayFile& file, Range rows, Range cols) {
+  Small block(rows.size(), cols.size());
+  file.read(rows, cols, block.view());
+  return block;
+}
+
+/// From the first rows: a zero diagonal with all else positive, or one that varies and is not 1 at
+/// most.
+MatrixKind apparent_kind(const Comm& comm, const ArrayFile& file) {
+  const Range first{0, std::min<Index>(file.rows, 48)};
+  Small corner(first.size(), first.size());
+  const Range own = comm.partition(file.rows).mine().within(first);
+  comm.agree([&] {
+    if (!own.empty()) file.read(own, first, corner.view().slice(own));
+  });
+  corner = comm.sum(corner);
+  std::vector<double> diagonal;
+  for (Index i = 0; i < corner.rows; ++i) diagonal.push_back(corner(i, i));
+  const double largest = *std::max_element(diagonal.begin(), diagonal.end());
+  const auto positive =
+      std::count_if(corner.values.begin(), corner.values.end(), [](double x) { return x > 0; });
+  if (largest <= 1e-6 * *std::max_element(corner.values.begin(), corner.values.end()))
+    return 10 * positive >= 9 * corner.rows * (corner.rows - 1) ? MatrixKind::distance
+                                                                : MatrixKind::similarity;
+  const bool varies = std::any_of(diagonal.begin(), diagonal.end(),
+                                  [&](double x) { return x > 0 && 2 * x < largest; });
+  return varies && std::abs(largest - 1) > 1e-3 ? MatrixKind::covariance : MatrixKind::similarity;
+}
+
+}  // namespace
+
+std::unique_ptr<ArrayFile> as_similarity(const Comm& comm, std::unique_ptr<ArrayFile> file,
+                                         MatrixKind kind) {
+  if (kind == MatrixKind::similarity) return file;
+  if (kind == MatrixKind::automatic) {
+    if (const MatrixKind seen = apparent_kind(comm, *file); seen != MatrixKind::similarity) {
+      warn(
+          fmt::format("{0} looks like a {1} matrix, which as it stands gives wrong clusters; give "
+                      "--matrix {1}, or --matrix similarity if it is not",
+                      file->place, name_of(seen)));
+    }
+    return file;
+  }
+  const Range mine = comm.partition(file->rows).mine();
+  const bool of_distances = kind == MatrixKind::distance;
+  std::vector<double> scales;
+  comm.agree([&] {
+    for (Index i = mine.begin; i < mine.end; ++i) {
+      const Small row =
+          block_of(*file, {i, i + 1}, of_distances ? Range{0, file->cols} : Range{i, i + 1});
+      const auto [least, most] = std::minmax_element(row.values.begin(), row.values.end());
+      if (*least < -1e-6 * std::abs(*most))
+        throw InputError(fmt::format("{} has {} in row {}, so it is no {} matrix", file->place,
+                                     *least, i, name_of(kind)));
+      scales.push_back(of_distances ? *most : std::sqrt(*most));
+    }
+  });
+  scales = comm.join(scales);
+  if (of_distances) scales = {*std::max_element(scales.begin(), scales.end())};
+  return std::make_unique<ConvertedMatrix>(std::move(file), kind, std::move(scales));
+}
+
+}  // namespace symnmf

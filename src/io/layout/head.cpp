@@ -1,0 +1,323 @@
+#include "src/io/layout/head.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "src/io/dates.hpp"
+#include "src/io/layout/headings.hpp"
+#include "src/io/table/cells.hpp"
+#include "src/io/table/records.hpp"
+
+namespace symnmf {
+namespace {
+
+struct HeadRow {
+  Index line = 0;
+  std::vector<std::string> cells;
+  std::vector<CellKind> kinds;
+
+  Index count(CellKind kind) const { return std::count(kinds.begin(), kinds.end(), kind); }
+  Index width() const { return std::ssize(cells); }
+  Index filled() const { return width() - count(CellKind::blank); }
+};
+using HeadRows = std::vector<HeadRow>;
+
+/// A few hundred rows, or fewer when they are long, or more when a late listing comes first.
+HeadRows first_rows(const TableSource& source, char delimiter) {
+  HeadRows rows;
+  Index cells = 0;
+  Index numbers = 0;
+  std::size_t bytes = 0;
+  read_records(source, delimiter, [&](const Record& record) {
+    HeadRow row{record.line, {record.cells.begin(), record.cells.end()}, {}};
+    for (const std::string_view cell : record.cells) {
+      row.kinds.push_back(kind_of(cell));
+      bytes += cell.size();
+    }
+    cells += row.width();
+    numbers += row.count(CellKind::number);
+    const bool waiting =
+        numbers < 12 && row.count(CellKind::date) > 0 && row.width() > 1 && cells < 200'000;
+    if (row.filled() > 0) rows.push_back(std::move(row));
+    return waiting ||
+           (rows.size() < 300 && (rows.size() < 12 || (cells < 50'000 && bytes < 1'000'000)));
+  });
+  return rows;
+}
+
+/// The delimiter that cuts the rows into the most numbers and the least text.
+std::pair<char, HeadRows> best_delimiter(const TableSource& source) {
+  std::pair<char, HeadRows> best{',', {}};
+  double best_share = -1;
+  std::exception_ptr failure;
+  for (const char delimiter : {',', ';', '\t', '|', ' '}) {
+    HeadRows rows;
+    try {
+      rows = first_rows(source, delimiter);
+    } catch (const InputError&) {  // the wrong delimiter makes a wide row one oversized cell
+      if (!failure) failure = std::current_exception();
+      continue;
+    }
+    double values = 0;
+    double filled = 1;
+    for (const HeadRow& row : rows) {
+      values += static_cast<double>(row.count(CellKind::number) + row.count(CellKind::date));
+      filled += static_cast<double>(row.filled());
+    }
+    const double share = values / filled * (delimiter == ' ' ? 0.2 : 1);
+    if (share > best_share) {
+      best_share = share;
+      best = {delimiter, std::move(rows)};
+    }
+    if (share > 0.9 && delimiter != ',') break;
+  }
+  if (failure && best_share < 0.1) std::rethrow_exception(failure);
+  return best;
+}
+
+template <class Measure>
+Index commonest(const HeadRows& rows, const Measure& measure) {
+  std::map<Index, Index> counts;
+  for (const HeadRow& row : rows) {
+    if (row.count(CellKind::number) > 0) ++counts[measure(row)];
+  }
+  const auto most = std::max_element(counts.begin(), counts.end(),
+                                     [](auto a, auto b) { return a.second < b.second; });
+  return most == counts.end() ? -1 : most->first;
+}
+
+/// Whether a row of numbers is in fact a header: of numeric tickers, dates or counts.
+bool numeric_header(const HeadRow& row, const HeadRow& next) {
+  if (row.width() < 2 || row.kinds[0] == CellKind::date) return false;
+  const std::set<std::string> distinct(row.cells.begin() + 1, row.cells.end());
+  if (std::ssize(distinct) + 1 < row.width()) return false;
+  const auto whole = [](const HeadRow& r) {
+    return std::all_of(r.cells.begin() + 1, r.cells.end(), is_whole_number);
+  };
+  if (!whole(row) || (looks_like_date(row.cells[0]) && looks_like_date(next.cells[0])))
+    return false;
+  Index counted = 0;
+  const bool counts =
+      row.width() > 3 && std::all_of(row.cells.begin(), row.cells.end(), [&](const auto& cell) {
+        return cell == std::to_string(counted++);
+      });
+  return counts || !whole(next) || (row.cells[0].empty() && !next.cells[0].empty()) ||
+         looks_like_date(row.cells[1]);
+}
+
+struct Sections {
+  std::vector<HeadRow> headers;  ///< one or two rows, or none
+  std::string corner;            ///< from a row that only names the date column
+  std::size_t first_data = 0;
+  Index width = 0;
+};
+
+/// Whether the row names a date, an instrument and a field, as the header of a long table does.
+bool heads_a_long_table(const HeadRow& row) {
+  const auto some = [&](auto test) {
+    return std::any_of(row.cells.begin(), row.cells.end(), test);
+  };
+  return row.width() < 100 && some(names_a_date) && some(names_a_ticker) && some(names_a_field);
+}
+
+bool names_fields(const HeadRow& row) {
+  return 2 * std::count_if(row.cells.begin() + 1, row.cells.end(), names_a_field) > row.width() - 1;
+}
+
+std::size_t distinct_cells(const HeadRow& row) {
+  return std::set(row.cells.begin(), row.cells.end()).size();
+}
+
+/// Of three or more header rows, the one with the names and the last one with fields.
+void keep_two_headers(HeadRows& headers) {
+  if (headers.size() <= 2) return;
+  const auto merit = [](const HeadRow& row) {
+    return std::pair(distinct_cells(row), names_a_ticker(row.cells[0])
+                                              ? not_a_ticker - ticker_preference(row.cells[0])
+                                              : 0);
+  };
+  const HeadRow names =
+      *std::max_element(headers.begin(), headers.end(),
+                        [&](const auto& a, const auto& b) { return merit(a) < merit(b); });
+  const auto fields = std::find_if(headers.rbegin(), headers.rend(), names_fields);
+  headers = HeadRows{names, fields == headers.rend() ? headers.back() : *fields};
+}
+
+Sections find_sections(const HeadRows& rows, const std::string& file) {
+  if (rows.empty()) throw InputError(file + " is empty");
+  Sections sections;
+  sections.width = commonest(rows, [](const HeadRow& row) { return row.width(); });
+  if (sections.width < 0)
+    throw InputError(file + " has no numbers in its first rows; is it a table?");
+  const Index texts = commonest(rows, [](const HeadRow& row) { return row.count(CellKind::text); });
+  const auto is_data = [&](const HeadRow& row) {
+    const bool dated = row.kinds[0] == CellKind::date;
+    const bool title = !dated && row.count(CellKind::text) > 0 && 2 * row.width() <= sections.width;
+    // Among named rows, one with a bad cell must be refused, and not pass for a second header.
+    const bool spoilt = texts > 0 && &row != rows.data() && row.kinds[0] == CellKind::text &&
+                        (&row - 1)->width() == row.width() &&
+                        (&row - 1)->count(CellKind::text) + 1 >= row.width() &&
+                        2 * row.count(CellKind::number) > row.width();
+    return row.count(CellKind::number) > 0 && !title &&
+           (dated || spoilt || row.count(CellKind::text) <= texts);
+  };
+  std::size_t at = std::find_if(rows.begin(), rows.end(), is_data) - rows.begin();
+  const std::size_t first_numbers = at;
+  // A row of units or dashes under the header has nothing where the data have their date or name.
+  const auto past_units = [&](std::size_t r) {
+    while (r < first_numbers && first_numbers < rows.size() && rows[r].cells[0].empty() &&
+           rows[r].count(CellKind::date) == 0 && rows[first_numbers].kinds[0] != CellKind::number &&
+           !rows[first_numbers].cells[0].empty())
+      ++r;
+    return r;
+  };
+  for (std::size_t r = 0; r < first_numbers; ++r) {
+    if (rows[r].width() == sections.width && heads_a_long_table(rows[r]))
+      return {{rows[r]}, "", past_units(r + 1), sections.width};
+  }
+  // Rows with no values yet, as the first of pct_change() is, come before the first with numbers.
+  const auto names_columns = [&](const HeadRow& row) {
+    const Index names = row.filled() - row.count(CellKind::missing);
+    if (row.kinds[0] == CellKind::date && row.count(CellKind::date) == 1) return false;
+    return row.width() + 1 >= sections.width && 2 * names >= sections.width - 1 &&
+           (names > 1 || row.kinds[0] != CellKind::text || sections.width == 1) && names > 0;
+  };
+  while (at > 0 && !names_columns(rows[at - 1])) --at;
+  if (at == 0) {
+    at = first_numbers;
+    if (at + 1 < rows.size() && numeric_header(rows[at], rows[at + 1]))
+      sections.headers = {rows[at++]};
+  } else {
+    sections.headers = {rows[at - 1]};
+    for (std::size_t r = at - 1;
+         r > 0 && rows[r - 1].line + 1 == rows[r].line && rows[r - 1].width() == rows[r].width() &&
+         rows[r - 1].filled() > 1 && names_columns(rows[r - 1]);
+         --r) {
+      sections.headers.insert(sections.headers.begin(), rows[r - 1]);
+    }
+    keep_two_headers(sections.headers);
+    for (; at < first_numbers &&
+           (names_a_date(rows[at].cells[0]) || rows[at].width() < sections.width);
+         ++at) {
+      if (names_a_date(rows[at].cells[0])) sections.corner = rows[at].cells[0];
+    }
+  }
+  sections.first_data = past_units(at);
+  return sections;
+}
+
+std::vector<Column> named_columns(Sections sections) {
+  std::vector<HeadRow>& headers = sections.headers;
+  if (headers.empty()) return std::vector<Column>(sections.width);
+  const bool two = headers.size() == 2;
+  const bool with_fields = two && names_fields(headers[0]) != names_fields(headers[1]);
+  const bool names_first =
+      with_fields
+          ? names_fields(headers[1])
+          : two && (distinct_cells(headers[0]) > distinct_cells(headers[1]) ||
+                    names_a_date(headers[0].cells[0]) || names_a_ticker(headers[0].cells[0]));
+  const HeadRow& names = names_first ? headers.front() : headers.back();
+  const HeadRow& fields = names_first ? headers.back() : headers.front();
+  std::vector<Column> columns;
+  for (Index c = 0; c < names.width(); ++c) {
+    columns.push_back({names.cells[c], Column::Kind::number, with_fields ? fields.cells[c] : ""});
+  }
+  // A ticker may stand over its own dates, with nothing over its values.
+  const bool over_dates = columns.size() > 1 && columns[1].name.empty();
+  if (two && !over_dates && (with_fields || !names_a_date(columns[0].name)))
+    columns[0].name = sections.corner;
+  return columns;
+}
+
+Column::Kind kind_of_column(const HeadRows& rows, std::size_t c, const std::string& heading) {
+  std::array<Index, 5> counts{};
+  bool rises = rows.size() > 2;
+  bool falls = rises;
+  Index last = 0;
+  for (const HeadRow& row : rows) {
+    const std::string& cell = row.cells[c];
+    // yyyymmdd is taken for a date only where a price or a volume does not stand.
+    const bool packed_date = cell.size() == 8 && is_whole_number(cell) &&
+                             (c < 2 || names_a_date(heading)) && looks_like_date(cell);
+    ++counts[static_cast<int>(packed_date ? CellKind::date : row.kinds[c])];
+    Index number = -1;
+    if ((rises || falls) && is_whole_number(cell))
+      std::from_chars(cell.data(), cell.data() + cell.size(), number);
+    const bool steady =
+        number >= 0 && (&row == rows.data() || rows.size() >= 12 || std::abs(number - last) == 1);
+    rises = rises && steady && (&row == rows.data() || number > last);
+    falls = falls && steady && (&row == rows.data() || number < last);
+    last = number;
+  }
+  const auto of = [&](CellKind kind) { return counts[static_cast<int>(kind)]; };
+  if (of(CellKind::date) > of(CellKind::number) + of(CellKind::text)) return Column::Kind::date;
+  if (of(CellKind::text) > of(CellKind::number) &&
+      of(CellKind::text) > std::min<Index>(1, std::ssize(rows) - 1))
+    return Column::Kind::text;
+  return rises || falls ? Column::Kind::counter : Column::Kind::number;
+}
+
+bool mostly_repeats(const HeadRows& rows, std::size_t c) {
+  std::set<std::string_view> distinct;
+  for (const HeadRow& row : rows) distinct.insert(row.cells[c]);
+  return 3 * distinct.size() <= rows.size();
+}
+
+bool has_fractions(const HeadRows& rows, std::size_t c) {
+  return std::any_of(rows.begin(), rows.end(), [&](const HeadRow& row) {
+    const std::string& cell = row.cells[c];
+    return row.kinds[c] == CellKind::number && cell.find_first_of(".,") != std::string::npos &&
+           !cell.ends_with(".0");
+  });
+}
+
+}  // namespace
+
+TableHead read_head(const TableSource& source) {
+  const double bytes = text_size(source);
+  char delimiter = 0;
+  std::vector<HeadRow> rows;
+  std::tie(delimiter, rows) = best_delimiter(source);
+  const Sections sections = find_sections(rows, source.name());
+  if (sections.first_data >= rows.size())
+    throw InputError(source.name() + " has no rows of numbers");
+  TableHead head{delimiter, named_columns(sections), rows[sections.first_data].line, {}, bytes};
+  rows.erase(rows.begin(), rows.begin() + static_cast<std::ptrdiff_t>(sections.first_data));
+
+  const auto never_filled = [&](Index c) {
+    return std::all_of(rows.begin(), rows.end(), [&](const HeadRow& row) {
+      return c >= row.width() || row.cells[c].empty();
+    });
+  };
+  // R writes no heading over its row names; spreadsheets end rows with empty columns.
+  if (std::ssize(head.columns) + 1 == sections.width && !never_filled(sections.width - 1)) {
+    head.columns.insert(head.columns.begin(), Column{});
+  }
+  while (head.columns.size() > 1 && head.columns.back().name.empty() && !sections.headers.empty() &&
+         never_filled(std::ssize(head.columns) - 1)) {
+    head.columns.pop_back();
+  }
+  const auto footer = std::find_if(rows.begin() + 1, rows.end(), [](const HeadRow& row) {
+    return row.count(CellKind::text) == row.filled() && row.filled() > 1;
+  });
+  rows.erase(footer, rows.end());
+  for (HeadRow& row : rows) {
+    row.cells.resize(head.columns.size());
+    row.kinds.resize(head.columns.size(), CellKind::blank);
+  }
+  for (std::size_t c = 0; c < head.columns.size(); ++c) {
+    const bool margin = head.columns[c].name.empty() && !sections.headers.empty() &&
+                        never_filled(static_cast<Index>(c));
+    head.columns[c].kind =
+        margin ? Column::Kind::counter : kind_of_column(rows, c, head.columns[c].name);
+    head.columns[c].fractional = has_fractions(rows, c);
+    head.columns[c].repeats = head.columns[c].kind == Column::Kind::date && mostly_repeats(rows, c);
+  }
+  for (HeadRow& row : rows) head.sample.push_back(std::move(row.cells));
+  return head;
+}
+
+}  // namespace symnmf

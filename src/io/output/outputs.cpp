@@ -1,0 +1,151 @@
+#include "src/io/output/outputs.hpp"
+
+#include <csv.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "src/core/timer.hpp"
+
+namespace symnmf {
+namespace {
+
+/// A spreadsheet may trim the spaces before a formula.
+bool starts_like_formula(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of("' \n"), text.size()));
+  return text.find_first_of("=+-@\t\r") == 0;
+}
+
+/// A rename can reach the disk before the data that it names.
+void flush_to_disk(const std::filesystem::path& path) {
+  const int file = open(path.c_str(), O_RDONLY);
+  const int failure = file < 0 || fsync(file) != 0 ? errno : 0;
+  if (file >= 0) close(file);
+  if (failure == 0 || failure == EINVAL) return;
+  throw InputError(fmt::format("cannot write {}: {}", path.string(), std::strerror(failure)));
+}
+
+}  // namespace
+
+OutputSet::OutputSet(const Comm& comm, std::filesystem::path folder)
+    : comm_(comm),
+      folder_(folder.empty() ? "." : std::move(folder)),
+      tag_(comm.broadcast(std::to_string(getpid()))) {
+  comm.agree([&] {
+    if (!comm.root()) return;
+    std::error_code failure;
+    made_folder_ = std::filesystem::create_directories(folder_, failure);
+    if (!failure && !std::ofstream(temporary("trial")))
+      failure.assign(errno, std::generic_category());
+    if (failure) {
+      throw InputError(
+          fmt::format("cannot write to the folder {}: {}", folder_.string(), failure.message()));
+    }
+    std::filesystem::remove(temporary("trial"));
+    for (const auto& entry : std::filesystem::directory_iterator(folder_, failure)) {
+      if (entry.path().extension() == ".partial") leftovers_.push_back(entry.path());
+    }
+  });
+}
+
+OutputSet::~OutputSet() {
+  std::error_code ignored;
+  for (const auto* names : {&staged_, &scratch_}) {
+    for (const std::string& name : *names) std::filesystem::remove(temporary(name), ignored);
+  }
+  if (made_folder_) rmdir(folder_.c_str());  // only if it is still empty
+}
+
+std::filesystem::path OutputSet::temporary(const std::string& name) const {
+  return folder_ / fmt::format(".{}.{}.partial", name, tag_);
+}
+
+std::filesystem::path OutputSet::stage(const std::string& name) {
+  comm_.agree([&] {
+    if (std::filesystem::is_directory(folder_ / name)) {
+      throw InputError(fmt::format("cannot write {}: it is a folder", (folder_ / name).string()));
+    }
+  });
+  remove_leftovers(name);
+  return temporary(staged_.emplace_back(name));
+}
+
+void OutputSet::remove_leftovers(const std::string& name) const {
+  std::error_code ignored;
+  for (const std::filesystem::path& path : leftovers_) {
+    if (path.stem().stem() == "." + name && path != temporary(name))
+      std::filesystem::remove(path, ignored);
+  }
+}
+
+std::filesystem::path OutputSet::scratch(const std::string& name) {
+  remove_leftovers(name);
+  return temporary(scratch_.emplace_back(name));
+}
+
+void OutputSet::text(const std::string& name, const std::function<void(std::ostream&)>& write) {
+  append(name, 1, write);
+}
+
+void OutputSet::text_in_turn(const std::string& name,
+                             const std::function<void(std::ostream&)>& write) {
+  append(name, comm_.size(), write);
+}
+
+void OutputSet::append(const std::string& name, int writers,
+                       const std::function<void(std::ostream&)>& write) {
+  const Charge charge(Activity::io);
+  const std::filesystem::path path = stage(name);
+  for (int turn = 0; turn < writers; ++turn) {
+    comm_.agree([&] {
+      if (turn != comm_.rank()) return;
+      std::ofstream out(path, turn == 0 ? std::ios::trunc : std::ios::app);
+      write(out);
+      out.close();
+      if (out) return;
+      throw InputError(
+          fmt::format("cannot write {}: {}", (folder_ / name).string(), std::strerror(errno)));
+    });
+  }
+}
+
+void OutputSet::commit(const std::vector<std::string>& outdated) {
+  const Charge charge(Activity::io);
+  // Each node has a cache of its own. One that did not write a file may not see it yet.
+  comm_.agree([&] {
+    for (const std::string& name : staged_) {
+      if (comm_.root() || std::filesystem::exists(temporary(name))) flush_to_disk(temporary(name));
+    }
+  });
+  comm_.agree([&] {
+    if (!comm_.root()) return;
+    for (const std::string& name : staged_)
+      std::filesystem::rename(temporary(name), folder_ / name);
+    for (const std::string& name : outdated) {
+      if (std::find(staged_.begin(), staged_.end(), name) == staged_.end()) {
+        std::filesystem::remove(folder_ / name);
+      }
+    }
+    flush_to_disk(folder_);
+  });
+  staged_.clear();
+}
+
+std::string csv_cell(std::string text) {
+  if (starts_like_formula(text)) text.insert(0, 1, '\'');
+  if (text.find_first_of(",;\"\t\r\n") == std::string::npos) return text;
+  std::string quoted(2 * text.size() + 2, '\0');
+  quoted.resize(csv_write(quoted.data(), quoted.size(), text.data(), text.size()));
+  return quoted;
+}
+
+std::string from_csv_cell(std::string_view cell) {
+  return std::string(cell.substr(cell.starts_with('\'') && starts_like_formula(cell) ? 1 : 0));
+}
+
+}  // namespace symnmf

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "src/comm/comm.hpp"
+
+namespace symnmf {
+
+/// Files of one folder that appear together. Each is written under a temporary name and renamed
+/// only when all are whole, so a failure leaves an earlier result as it was. All calls are
+/// collective.
+class OutputSet {
+ public:
+  /// Makes the folder, and proves that it can be written.
+  OutputSet(const Comm& comm, std::filesystem::path folder);
+  /// Removes whatever was not committed.
+  ~OutputSet();
+  OutputSet(const OutputSet&) = delete;
+  OutputSet& operator=(const OutputSet&) = delete;
+
+  const std::filesystem::path& folder() const { return folder_; }
+  /// Where to write the file that will be called `name`.
+  std::filesystem::path stage(const std::string& name);
+  /// A place for a file that is never committed.
+  std::filesystem::path scratch(const std::string& name);
+  /// Rank 0 writes the file.
+  void text(const std::string& name, const std::function<void(std::ostream&)>& write);
+  /// Each rank appends its part in turn.
+  void text_in_turn(const std::string& name, const std::function<void(std::ostream&)>& write);
+  /// Also removes those of `outdated` that this set does not replace.
+  void commit(const std::vector<std::string>& outdated = {});
+
+ private:
+  void append(const std::string& name, int writers,
+              const std::function<void(std::ostream&)>& write);
+  /// What a killed run left under a temporary name.
+  void remove_leftovers(const std::string& name) const;
+  std::filesystem::path temporary(const std::string& name) const;
+
+  const Comm& comm_;
+  std::filesystem::path folder_;
+  std::string tag_;
+  bool made_folder_ = false;
+  std::vector<std::string> staged_;
+  std::vector<std::string> scratch_;
+  std::vector<std::filesystem::path> leftovers_;  ///< found at the start, by rank 0
+};
+
+/// Users' text as a CSV cell: quoted if need be, and with an apostrophe before anything that a
+/// spreadsheet would run as a formula.
+std::string csv_cell(std::string text);
+/// The text that csv_cell() was given, from a cell that has been unquoted.
+std::string from_csv_cell(std::string_view cell);
+
+}  // namespace symnmf

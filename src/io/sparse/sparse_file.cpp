@@ -1,0 +1,77 @@
+#include "src/io/sparse/sparse_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "src/core/timer.hpp"
+#include "src/io/sparse/edge_list.hpp"
+#include "src/io/sparse/entry_collector.hpp"
+
+namespace symnmf {
+namespace {
+
+// Checking symmetry needs the transpose, so every rank sees all entries.
+SparseFile collect_symmetric(const Comm& comm, const InputFile& source) {
+  std::string place = source.path.string();
+  std::optional<EntryCollector> collector;
+  const EntrySink sink{[&](Index rows, Index cols) {
+                         if (rows != cols)
+                           throw InputError(fmt::format(
+                               "{} is {} x {}, not square; see `symnmf nmf`", place, rows, cols));
+                         collector.emplace(comm, rows, place);
+                       },
+                       [&](Index i, Index j, double value, bool mirrored) {
+                         collector->add(i, j, value, mirrored);
+                       }};
+  if (is_edge_list(source)) {
+    std::vector<std::string> nodes = scan_edge_list(source, sink);
+    SparseFile graph = collector->finish("an edge list", collector->added);
+    graph.names = std::move(nodes);
+    return graph;
+  }
+  if (source.format != InputFile::Format::hdf5) {
+    const Index stored = scan_matrix_market(source.path, sink);
+    return collector->finish("Matrix Market", stored);
+  }
+  const CompressedGroup matrix(source);
+  place = matrix.place;
+  matrix.scan(sink);
+  SparseFile result = collector->finish("HDF5 CSR " + matrix.group, matrix.indices.rows);
+  result.names = matrix.beside({"instruments"}, matrix.rows);
+  result.groups = number_groups(matrix.beside({"labels"}, matrix.rows));
+  require_distinct(result.names, place);
+  return result;
+}
+
+}  // namespace
+
+void sort_entries(std::vector<SparseEntry>& entries) {
+  const auto key = [](const SparseEntry& e) { return Index{e.row} << 32 | e.column; };
+  std::sort(entries.begin(), entries.end(),
+            [&](const auto& a, const auto& b) { return key(a) < key(b); });
+  std::size_t kept = 0;
+  for (const SparseEntry& entry : entries) {
+    if (kept > 0 && key(entries[kept - 1]) == key(entry)) {
+      entries[kept - 1].value += entry.value;
+    } else {
+      entries[kept++] = entry;
+    }
+  }
+  entries.resize(kept);
+}
+
+bool is_sparse(const InputFile& source) {
+  return source.format == InputFile::Format::matrix_market || is_edge_list(source) ||
+         (source.format == InputFile::Format::hdf5 && !compressed_group(source).empty());
+}
+
+SparseFile read_sparse(const Comm& comm, const InputFile& source) {
+  const Charge charge(Activity::io);
+  SparseFile result;
+  comm.agree([&] { result = collect_symmetric(comm, source); });
+  return result;
+}
+
+}  // namespace symnmf

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "src/monitor/restatements.hpp"
+#include "src/monitor/windows.hpp"
+
+namespace symnmf {
+
+struct MonitorOptions {
+  FitSettings fit;
+  bool keep_loadings = false;
+  /// Each finished window is stored here as a file of its own, unless this is empty.
+  std::filesystem::path store;
+  bool resume = false;
+  /// Stored windows are refused unless they were made with the same text here.
+  std::string identity;
+  /// Whether this rank has been asked to stop; asked between windows.
+  std::function<bool()> stop_requested;
+};
+
+/// How the input differs from what the stored windows were made of.
+struct Revisions {
+  std::vector<std::string> restated;
+  std::vector<std::string> added;
+  std::vector<std::string> dropped;
+  std::vector<Renaming> renamed;  ///< since the first run
+};
+
+struct Timeline {
+  Index k = 0;
+  RankRule rule = RankRule::given;
+  /// By measure, then by window. Cluster numbers are matched from each window to the next.
+  std::vector<std::vector<WindowResult>> results;
+  Revisions revisions;
+  Index reused = 0;   ///< windows taken from the store
+  Index updated = 0;  ///< those of them that an earlier method had labelled, and were solved again
+  /// With `keep_loadings` and no store: by window, then by measure.
+  std::vector<std::vector<Array<float>>> loadings;
+};
+
+/// Fits every window on its own, from the same seed and at one rank. The result is for the rows of
+/// all ranks, whatever groups of them made it. Collective.
+Timeline watch_windows(WindowSource& source, const MonitorOptions& options);
+
+}  // namespace symnmf

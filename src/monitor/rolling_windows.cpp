@@ -1,0 +1,341 @@
+// Windows of a series. A daily run goes on from its stored windows by their dates.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "src/clustering/fit.hpp"
+#include "src/clustering/labels/closeness.hpp"
+#include "src/core/log.hpp"
+#include "src/core/random.hpp"
+#include "src/matrix/source.hpp"
+#include "src/monitor/change_statistics.hpp"
+#include "src/monitor/windows.hpp"
+#include "src/series/market.hpp"
+#include "src/series/series.hpp"
+#include "src/solvers/tall.hpp"
+
+namespace symnmf {
+namespace {
+
+/// For each pair of rows, on how many days both are among their own lowest `days`.
+Small count_joint_lows(const Small& series, Index days) {
+  Small low(series.rows, series.cols);
+  for (Index c = 0; c < series.rows; ++c) {
+    std::vector<double> sorted = series.slice({c, c + 1}).values;
+    std::nth_element(sorted.begin(), sorted.begin() + days, sorted.end());
+    for (Index t = 0; t < series.cols; ++t) low(c, t) = series(c, t) < sorted[days] ? 1 : 0;
+  }
+  return low * transpose(low);
+}
+
+/// The labels of the members that are at least as close to their cluster's centre as its mean
+/// member is; the others get -1. Members that changed cluster within the window would otherwise
+/// thin out one part of it, and crowd every cluster's worst days into the other.
+std::vector<int> core_members(In z, const Small& centres, std::vector<int> labels) {
+  const Array<float> closeness("closeness", z.rows, centres.rows, Contents::unset);
+  mix(z, transpose(centres), closeness);
+  const std::vector<float> values = own_entries(labels, closeness);
+  const Small means = centres * transpose(centres);
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    if (labels[i] >= 0 && values[i] < 0.99 * means(labels[i], labels[i])) labels[i] = -1;
+  }
+  return labels;
+}
+
+/// A window needs the one a width before it, so no more than a width of them run at once.
+int groups_for_windows(const Comm& comm, const Series& series, const WindowOptions& options) {
+  if (options.storage == Storage::stream ||
+      !has_room_for_returns(comm, 2 * series.rows.n, series.observations))
+    return 1;
+  return groups_for(comm, series.rows.n, ceil_div(options.width, options.stride));
+}
+
+class RollingWindows : public WindowSource {
+ public:
+  RollingWindows(const Comm& comm, const Series& series, const WindowOptions& options,
+                 bool may_group);
+
+  Factorization examine(Index window, Index measure, const FitSettings& settings,
+                        WindowResult& result) override;
+  double checksum(Index window) const override;
+  std::optional<std::vector<int>> truth(Index window) const override;
+  RankChoice choose_rank() override;
+  void find_changes(Index window, Index measure, const WindowResult* earlier, Index k,
+                    WindowResult& result) override;
+  double mean_dependence(Index window) const override;
+  void continue_from(const std::vector<std::string>& stored_ends) override;
+  std::string digest_start(Index window) const override;
+  std::optional<std::vector<float>> digest(const std::string& first,
+                                           const std::string& last) const override;
+
+ private:
+  /// What the measures of one window share.
+  struct Shared {
+    Index window = -1;
+    std::unique_ptr<Series> held_ranks;
+    std::optional<Standardised> plain;
+  };
+
+  Range time(Index window) const { return {stops_[window] - options_.width, stops_[window]}; }
+  std::string day_name(Index observation) const;
+  /// The observations up to and including that day.
+  Index count_to(const std::string& day) const;
+  void add_windows_from(Index stop);
+  Shared& shared(Index window);
+  /// The window's rank correlation, with the market kept.
+  const Standardised& plain_ranks(Index window);
+  Range stretch_for_rank() const;
+
+  const Series& original_;
+  WindowOptions options_;
+  const Comm& comm_;
+  std::unique_ptr<Series> held_;
+  const Series* series_;  ///< the original, or its copy in memory
+  Machine machine_;
+  std::deque<SeriesSource> sources_;  ///< of each measure, on all days
+  std::vector<Index> stops_;          ///< the observation after each window
+  Shared shared_;
+  mutable std::vector<double> day_hashes_;
+};
+
+RollingWindows::RollingWindows(const Comm& comm, const Series& series, const WindowOptions& options,
+                               bool may_group)
+    : WindowSource(comm, may_group ? groups_for_windows(comm, series, options) : 1, options),
+      original_(series),
+      options_(options),
+      comm_(groups.own()),
+      series_(&series) {
+  if (options_.width < 10 || options_.width > series.observations) {
+    throw InputError(fmt::format("--window {} must be from 10 to the {} returns of the series",
+                                 options_.width, series.observations));
+  }
+  rows = comm_.partition(series.rows.n);
+  names = series.names;
+  of_returns = true;
+  crash_days = std::max<Index>(options_.width / 20, 2);
+  add_windows_from(options_.width);
+  if (groups.count() > 1 || has_room_for_returns(comm, rows.block(), series.observations)) {
+    held_ = hold_in_groups(groups, series);
+    series_ = held_.get();
+  }
+  machine_ = this_machine(comm);
+  machine_.ranks = comm_.size();
+  groups.agree([&] {
+    for (const MeasureOptions& measure : options_.measures) {
+      measures.push_back(name_of(measure.measure));
+      const Workload work{.n = rows.n,
+                          .observations = options_.width,
+                          .measure = measure,
+                          .k = options_.k,
+                          .landmarks = options_.landmarks};
+      // With several measures, `gram` means for those that have that form.
+      const bool skip = options_.storage == Storage::gram && !has_gram_form(measure) &&
+                        options_.measures.size() > 1;
+      storage.push_back(
+          choose_storage(skip ? Storage::automatic : options_.storage, work, machine_).storage);
+      sources_.emplace_back(comm_, *series_, Range{0, series.observations}, measure, storage.back(),
+                            options_.scratch);
+    }
+  });
+}
+
+std::string RollingWindows::day_name(Index observation) const {
+  return series_->dates.empty() ? std::to_string(observation + 1) : series_->dates[observation];
+}
+
+Index RollingWindows::count_to(const std::string& day) const {
+  const std::vector<std::string>& dates = series_->dates;
+  if (dates.empty()) return std::strtol(day.c_str(), nullptr, 10);
+  return std::upper_bound(dates.begin(), dates.end(), day) - dates.begin();
+}
+
+void RollingWindows::add_windows_from(Index stop) {
+  for (; stop <= series_->observations; stop += options_.stride) {
+    stops_.push_back(stop);
+    ends.push_back(day_name(stop - 1));
+  }
+}
+
+void RollingWindows::continue_from(const std::vector<std::string>& stored_ends) {
+  const std::string& last = stored_ends.back();
+  const std::string final_day = day_name(series_->observations - 1);
+  if (series_->dates.empty() ? count_to(last) > series_->observations : final_day < last) {
+    throw InputError(
+        fmt::format("cannot resume: the folder holds more windows than this input has. They end at "
+                    "{}, and it ends at {}",
+                    last, final_day));
+  }
+  if (count_to(last) + options_.stride < options_.width) {
+    throw InputError(fmt::format(
+        "cannot resume: the next window needs {} returns up to {}, and this input has {}",
+        options_.width - options_.stride, last, count_to(last)));
+  }
+  ends = stored_ends;
+  stops_.clear();
+  for (const std::string& end : ends) stops_.push_back(count_to(end));
+  add_windows_from(stops_.back() + options_.stride);
+}
+
+std::string RollingWindows::digest_start(Index window) const {
+  const Index days = window == 0
+                         ? options_.width
+                         : std::max(options_.stride, std::min<Index>(options_.width / 2, 60));
+  return day_name(std::max<Index>(stops_[window] - days, 0));
+}
+
+// Each day has its own weights, so a day more or less changes only its own term.
+std::optional<std::vector<float>> RollingWindows::digest(const std::string& first,
+                                                         const std::string& last) const {
+  const Range days{count_to(first) - 1, count_to(last)};
+  if (days.begin < 0 || days.end > series_->observations) return {};
+  Small weights(days.size(), digest_length);
+  for (Index t = 0; t < weights.rows; ++t) {
+    const Random random{key_of(day_name(days.begin + t)), Stream::fingerprint};
+    for (Index j = 0; j < digest_length; ++j) weights(t, j) = random(j).sign(0);
+  }
+  const Array<float> sums("digests", rows.local(), digest_length, Contents::unset);
+  series_->for_blocks(comm_, days, "checking returns", [&](Range local, Out block) {
+    finish_rows(block, false);
+    mix(block, weights, sums.slice(local));
+  });
+  return download(sums);
+}
+
+double RollingWindows::checksum(Index window) const {
+  if (day_hashes_.empty()) {
+    const Array<std::uint64_t> keys = row_keys(rows, names);
+    std::vector<double> sums(series_->observations);
+    series_->for_blocks(
+        comm_, {0, series_->observations}, "checking returns",
+        [&](Range local, Out block) { add_hashes(block, keys.slice(local), sums); });
+    day_hashes_ = comm_.sum(sums);
+  }
+  return fold_hashes(std::span(day_hashes_).subspan(time(window).begin, options_.width));
+}
+
+std::optional<std::vector<int>> RollingWindows::truth(Index window) const {
+  if (!original_.has_truth || time(window).begin < 0) return {};
+  return original_.truth(time(window).end - 1);
+}
+
+double RollingWindows::mean_dependence(Index window) const {
+  return sources_[0].of(time(window)).z().mean_dependence;
+}
+
+// A year of days shows only the strongest groups, so k is chosen on up to four years.
+Range RollingWindows::stretch_for_rank() const {
+  const Index all = series_->observations;
+  const Index length =
+      std::min(all, std::max(options_.width, std::min<Index>(4 * options_.width, 1000)));
+  std::vector<double> present(all);
+  series_->for_blocks(comm_, {0, all}, "counting returns", [&](Range, Out block) {
+    mark_present(block, block);
+    const std::vector<double> part = column_sums(block);
+    std::transform(part.begin(), part.end(), present.begin(), present.begin(), std::plus<>());
+  });
+  present = comm_.sum(present);
+  const double enough = 0.7 * *std::max_element(present.begin(), present.end());
+  const Index first =
+      std::find_if(present.begin(), present.end(), [&](double count) { return count >= enough; }) -
+      present.begin();
+  return Range{0, length}.shifted(std::min(first, all - length));
+}
+
+// By the default solver and seed, so that k is a fact of the data.
+RankChoice RollingWindows::choose_rank() {
+  const Range days = stretch_for_rank();
+  // Tails are too few to count groups by, where there is a correlation to ask.
+  const auto first_correlation =
+      std::find_if(options_.measures.begin(), options_.measures.end(),
+                   [](const MeasureOptions& m) { return !of_tails(m.measure); });
+  const MeasureOptions& options =
+      first_correlation == options_.measures.end() ? options_.measures[0] : *first_correlation;
+  const Storage mode =
+      options_.storage == Storage::sampled
+          ? Storage::sampled
+          : choose_storage(Storage::automatic, {rows.n, days.size(), options, options_.k}, machine_)
+                .storage;
+  SeriesSource source(comm_, *series_, days, options, mode, options_.scratch);
+  source.market_is_fixed = true;
+  if (source.z().active < 2)
+    throw InputError("there are fewer than 2 usable instruments to choose the rank by; give --k");
+  RankChoice choice = fit_quietly(source, {.landmarks = options_.landmarks}).rank;
+  note(fmt::format("on {} to {}: {}", day_name(days.begin), day_name(days.end - 1),
+                   describe(choice)));
+  return choice;
+}
+
+// A TPDM window needs the ranks three times, so they are kept where there is room.
+RollingWindows::Shared& RollingWindows::shared(Index window) {
+  if (shared_.window == window) return shared_;
+  shared_ = {window};
+  const bool ranks_tails =
+      std::any_of(options_.measures.begin(), options_.measures.end(), [](const MeasureOptions& m) {
+        return of_tails(m.measure) && m.tail_margins == TailMargins::ranks;
+      });
+  if (held_ && ranks_tails)
+    comm_.agree([&] { shared_.held_ranks = hold_ranks(*series_, time(window)); });
+  return shared_;
+}
+
+const Standardised& RollingWindows::plain_ranks(Index window) {
+  const Series* const kept = shared(window).held_ranks.get();
+  if (!shared_.plain) {
+    shared_.plain = standardise(comm_, kept != nullptr ? *kept : *series_,
+                                kept != nullptr ? Range{0, options_.width} : time(window),
+                                {Measure::spearman, Market::keep, Transform::identity});
+  }
+  return *shared_.plain;
+}
+
+Factorization RollingWindows::examine(Index window, Index measure, const FitSettings& settings,
+                                      WindowResult& result) {
+  const MeasureOptions& options = options_.measures[measure];
+  const Index k = settings.k;
+  const Series* const kept = of_tails(options.measure) ? shared(window).held_ranks.get() : nullptr;
+  Factorization found;
+  {
+    SeriesSource source = sources_[measure].of(time(window));
+    source.market_is_fixed = true;
+    if (kept != nullptr) source.hold(standardise(comm_, *kept, {0, options_.width}, options));
+    const Standardised& z = source.z();
+    found = fit_quietly(source, settings);
+    result.mean_dependence = z.active < 2 ? NAN : z.mean_dependence;
+    result.labels = found.clustering.labels;
+    const Small centres = day_means(comm_, z, result.labels, k);
+    result.dependence = centres * transpose(centres);
+  }
+  if (!of_tails(options.measure)) return found;
+  const Standardised& ranks = plain_ranks(window);
+  const Small centres = day_means(comm_, ranks, result.labels, k);
+  result.correlation = centres * transpose(centres);
+  result.joint_crashes = count_joint_lows(
+      day_means(comm_, ranks, core_members(ranks.z, centres, result.labels), k), crash_days);
+  return found;
+}
+
+void RollingWindows::find_changes(Index window, Index measure, const WindowResult* earlier, Index k,
+                                  WindowResult& result) {
+  const Standardised& ranks = plain_ranks(window);
+  const std::vector<int> none(rows.local(), -1);
+  Changes& changes = result.changes.emplace(Changes{none, none});
+  changes.levels = recent_levels(comm_, ranks, options_.stride);
+  if (k == 1 || ranks.active < 2) return;
+  changes.firm = firm_members(comm_, ranks, result.labels, k);
+  if (earlier == nullptr) return;
+  find_moves(comm_, ranks, earlier->changes->firm, k, changes);
+  if (of_tails(options_.measures[measure].measure))
+    find_shocks(comm_, ranks, earlier->changes->firm, k, changes);
+}
+
+}  // namespace
+
+std::unique_ptr<WindowSource> windows_of_series(const Comm& comm, const Series& series,
+                                                const WindowOptions& options, bool may_group) {
+  return std::make_unique<RollingWindows>(comm, series, options, may_group);
+}
+
+}  // namespace symnmf

@@ -1,0 +1,252 @@
+#include "src/monitor/window_store.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <regex>
+
+#include "src/core/log.hpp"
+#include "src/io/output/checkpoint.hpp"
+#include "src/monitor/windows.hpp"
+
+namespace symnmf {
+namespace {
+
+std::string window_file(Index window) { return fmt::format("{:06}.h5", window); }
+
+std::vector<std::string> or_numbers(std::vector<std::string> names, Index count) {
+  while (std::ssize(names) < count) names.push_back(std::to_string(names.size()));
+  return names;
+}
+
+std::vector<std::string> stored_names(const H5Reader& file, const WindowSource& source) {
+  return or_numbers(file.open("/instruments").strings(),
+                    file.open("/" + source.measures[0] + "/labels").rows);
+}
+
+std::vector<Renaming> stored_renamings(const H5Reader& file) {
+  if (!file.has("/renamed")) return {};
+  const std::vector<std::string> words = file.open("/renamed").strings();
+  std::vector<Renaming> renamings;
+  for (std::size_t at = 0; at + 2 < words.size(); at += 3)
+    renamings.push_back({words[at], words[at + 1], std::stol(words[at + 2])});
+  return renamings;
+}
+
+[[noreturn]] void refuse_other_data(const std::string& end) {
+  throw InputError(fmt::format(
+      "cannot resume: the data in the window ending at {} differ from those it was computed from, "
+      "by more than corrections would. Run without --resume to start again",
+      end));
+}
+
+}  // namespace
+
+WindowStore::WindowStore(WindowSource& source, const MonitorOptions& options, Timeline& timeline)
+    : comm_(source.groups.own()),
+      source_(source),
+      options_(options),
+      timeline_(timeline),
+      names_(or_numbers(source.names, source.rows.n)) {}
+
+std::filesystem::path WindowStore::path(Index window) const {
+  return options_.store / window_file(window);
+}
+
+// The last go first, so that a kill leaves a run that can be resumed.
+void WindowStore::clear() const {
+  std::vector<std::filesystem::path> stale;
+  std::error_code absent;
+  const std::regex numbered(R"(\d{6,}\.h5)");
+  for (const auto& entry : std::filesystem::directory_iterator(options_.store, absent)) {
+    if (std::regex_match(entry.path().filename().string(), numbered)) stale.push_back(entry.path());
+  }
+  if (!stale.empty())
+    note(fmt::format("replacing {} stored windows, which --resume would reuse", stale.size()));
+  std::sort(stale.rbegin(), stale.rend());
+  for (const std::filesystem::path& file : stale) std::filesystem::remove(file);
+}
+
+void WindowStore::save(Index window, const std::vector<Array<float>>& loadings) {
+  if (!outputs_) outputs_.emplace(comm_, options_.store);
+  const auto bytes_a_row = static_cast<double>(
+      48 + 4 * std::ssize(loadings) * (3 + (options_.keep_loadings ? timeline_.k : 0)));
+  const std::filesystem::path staged = outputs_->stage(window_file(window));
+  H5Writer file(comm_, staged, bytes_a_row * static_cast<double>(source_.rows.n));
+  file.strings("/instruments", source_.names);
+  file.values<double>("/state",
+                      {source_.of_returns ? 0 : source_.checksum(window),
+                       static_cast<double>(timeline_.k), static_cast<double>(timeline_.rule)});
+  std::vector<std::string> identity{options_.identity, source_.ends[window]};
+  if (source_.of_returns) {
+    identity.push_back(source_.digest_start(window));
+    file.values("/digests", comm_.join(*source_.digest(identity[2], identity[1])),
+                WindowSource::digest_length);
+  }
+  file.strings("/identity", identity);
+  std::vector<std::string> renamed;
+  for (const Renaming& each : timeline_.revisions.renamed)
+    renamed.insert(renamed.end(), {each.former, each.name, std::to_string(each.since)});
+  if (!renamed.empty()) file.strings("/renamed", renamed);
+  for (std::size_t m = 0; m < loadings.size(); ++m) {
+    const std::string group = "/" + source_.measures[m];
+    visit_parts(
+        timeline_.results[m][window], timeline_.k,
+        [&](const char* name, const std::vector<int>& local) {
+          file.values(group + name, comm_.join(local));
+        },
+        [&](const char* name, const std::vector<double>& values, Index cols) {
+          if (!values.empty()) file.values(group + name, values, cols);
+        });
+    if (options_.keep_loadings) file.shards(group + "/H", source_.rows, loadings[m]);
+  }
+  seal(comm_, file, staged);
+  outputs_->commit();
+}
+
+void WindowStore::resume() {
+  std::vector<Head> heads;
+  while (comm_.any(comm_.root() && std::filesystem::exists(path(std::ssize(heads)))))
+    heads.push_back(read_head(std::ssize(heads)));
+  std::vector<std::string> standing;
+  for (auto head = heads.begin(); head != heads.end() && head->up_to_date; ++head)
+    standing.push_back(head->end);
+  timeline_.reused = std::ssize(heads);
+  timeline_.updated = timeline_.reused - std::ssize(standing);
+  const bool by_digests = source_.of_returns && !standing.empty();
+  if (by_digests) source_.continue_from(standing);
+  if (heads.size() > source_.ends.size()) {
+    throw InputError(
+        fmt::format("cannot resume: {} holds more windows than the {} that this input has",
+                    options_.store.string(), source_.ends.size()));
+  }
+  if (by_digests) check_by_digests(std::ssize(standing));
+  for (Index window = 0; window < timeline_.reused; ++window) {
+    if (!source_.of_returns || !heads[window].up_to_date) check_by_sum(window, heads[window]);
+  }
+  for (Index window = 0; window < std::ssize(standing); ++window) load(window);
+  if (timeline_.updated > 0) {
+    note(fmt::format(
+        "{} stored windows were labelled by an earlier method, and are brought up to date",
+        timeline_.updated));
+  }
+}
+
+WindowStore::Head WindowStore::read_head(Index window) const {
+  const int method = check_stored_work(comm_, path(window));
+  Head head;
+  comm_.agree([&] {
+    const H5Reader file(path(window));
+    const std::vector<std::string> identity = file.open("/identity").strings();
+    if (identity.at(0) != options_.identity) {
+      throw InputError(
+          fmt::format("cannot resume: the stored windows were made with the options {}, not {}",
+                      identity[0], options_.identity));
+    }
+    head = {identity.at(1),
+            method == method_version && (!source_.of_returns || file.has("/digests"))};
+  });
+  return head;
+}
+
+// Any restatement changes a checksum. An earlier release's window is solved again in any case, so
+// there it is enough that the mean dependence has hardly changed.
+void WindowStore::check_by_sum(Index window, const Head& head) const {
+  double checksum = 0;
+  double dependence = 0;
+  comm_.agree([&] {
+    const H5Reader file(path(window));
+    checksum = file.open("/state").values<double>().at(0);
+    dependence = file.open("/" + source_.measures[0] + "/state").values<double>().at(3);
+  });
+  if (head.end != source_.ends[window]) refuse_other_data(head.end);
+  if (checksum == source_.checksum(window)) return;
+  if (!(std::abs(source_.mean_dependence(window) - dependence) < 0.02 * std::abs(dependence)))
+    refuse_other_data(head.end);
+}
+
+std::optional<std::pair<Digests, Digests>> WindowStore::digests(Index window) const {
+  std::vector<std::string> identity;
+  Digests stored;
+  comm_.agree([&] {
+    const H5Reader file(path(window));
+    identity = file.open("/identity").strings();
+    stored = {stored_names(file, source_), file.open("/digests").values<float>()};
+  });
+  const auto local = source_.digest(identity.at(2), identity.at(1));
+  if (!local) return {};
+  return std::pair{std::move(stored), Digests{names_, comm_.join(*local)}};
+}
+
+void WindowStore::check_by_digests(Index windows) {
+  const Index last = windows - 1;
+  std::vector<Renaming>& renamed = timeline_.revisions.renamed;
+  comm_.agree([&] { renamed = stored_renamings(H5Reader(path(last))); });
+  const auto newest = digests(last);
+  if (!newest) refuse_other_data(source_.ends[last]);
+  const auto& [stored, now] = *newest;
+  for (Renaming& found :
+       find_renamings(now, stored, match_rows(names_, stored.names, renamed, last), windows))
+    renamed.push_back(std::move(found));
+  const std::vector<Index> rows = match_rows(names_, stored.names, renamed, last);
+  if (!related(now, stored, rows)) refuse_other_data(source_.ends[last]);
+
+  std::vector<bool> restated(names_.size());
+  for (Index window = 0; window < windows; ++window) {
+    if (const auto pair = digests(window))
+      mark_restated(pair->second, pair->first,
+                    match_rows(names_, pair->first.names, renamed, window), restated);
+  }
+  std::vector<bool> kept(stored.names.size());
+  for (std::size_t i = 0; i < names_.size(); ++i) {
+    if (restated[i]) timeline_.revisions.restated.push_back(names_[i]);
+    if (rows[i] < 0) timeline_.revisions.added.push_back(names_[i]);
+    if (rows[i] >= 0) kept[rows[i]] = true;
+  }
+  for (std::size_t row = 0; row < kept.size(); ++row) {
+    if (!kept[row]) timeline_.revisions.dropped.push_back(stored.names[row]);
+  }
+}
+
+void WindowStore::load(Index window) const {
+  comm_.agree([&] {
+    const H5Reader file(path(window));
+    const std::vector<double> state = file.open("/state").values<double>();
+    timeline_.k = std::llround(state.at(1));
+    timeline_.rule = static_cast<RankRule>(std::lround(state.at(2)));
+    const std::vector<Index> rows =
+        match_rows(names_, stored_names(file, source_), timeline_.revisions.renamed, window);
+    for (std::size_t m = 0; m < source_.measures.size(); ++m) {
+      const std::string group = "/" + source_.measures[m];
+      WindowResult& result = timeline_.results[m].emplace_back();
+      if (source_.of_returns) result.changes.emplace();
+      const auto of_rows = [&](const char* name, std::vector<int>& local) {
+        const std::vector<int> all = file.open(group + name).values<int>();
+        for (Index i = source_.rows.mine().begin; i < source_.rows.mine().end; ++i)
+          local.push_back(rows[i] < 0 ? -1 : all.at(rows[i]));
+      };
+      visit_parts(result, timeline_.k, of_rows,
+                  [&](const char* name, std::vector<double>& values, Index) {
+                    if (file.has(group + name)) values = file.open(group + name).values<double>();
+                  });
+    }
+  });
+}
+
+Array<float> stored_loadings(const std::filesystem::path& store, const WindowSource& source,
+                             const Partition& rows, const std::vector<Renaming>& renamed,
+                             Index window, Index measure) {
+  const H5Reader file(store / window_file(window));
+  const H5Dataset stored = file.open("/" + source.measures[measure] + "/H");
+  const std::vector<float> all = stored.values<float>();
+  const std::vector<Index> places =
+      match_rows(or_numbers(source.names, rows.n), stored_names(file, source), renamed, window);
+  std::vector<float> local;
+  for (Index i = rows.mine().begin; i < rows.mine().end; ++i) {
+    for (Index j = 0; j < stored.cols; ++j)
+      local.push_back(places[i] < 0 ? 0 : all[places[i] * stored.cols + j]);
+  }
+  return upload("stored loadings", local, stored.cols);
+}
+
+}  // namespace symnmf

@@ -1,0 +1,53 @@
+#pragma once
+
+// A monitor's finished windows, one file each, numbered from its first run. Calls are collective
+// over the communicator, which may be that of a group of ranks.
+
+#include "src/io/hdf5/hdf5.hpp"
+#include "src/io/output/outputs.hpp"
+#include "src/monitor/monitor.hpp"
+#include "src/monitor/restatements.hpp"
+#include "src/monitor/windows.hpp"
+
+namespace symnmf {
+
+class WindowStore {
+ public:
+  WindowStore(WindowSource& source, const MonitorOptions& options, Timeline& timeline);
+
+  /// Loads the windows that stand, and has the source go on from them. Throws if the folder is
+  /// damaged, or belongs to other options or data.
+  void resume();
+  /// An earlier run's windows must not be taken for the continuation of this one.
+  void clear() const;
+  void save(Index window, const std::vector<Array<float>>& loadings);
+
+ private:
+  struct Head {
+    std::string end;
+    bool up_to_date = false;
+  };
+
+  std::filesystem::path path(Index window) const;
+  Head read_head(Index window) const;
+  /// For windows without digests: those of matrices, and of earlier releases.
+  void check_by_sum(Index window, const Head& head) const;
+  void check_by_digests(Index windows);
+  /// What is stored, and the same of today's input if it still has those days.
+  std::optional<std::pair<Digests, Digests>> digests(Index window) const;
+  void load(Index window) const;
+
+  const Comm& comm_;
+  WindowSource& source_;
+  const MonitorOptions& options_;
+  Timeline& timeline_;
+  std::vector<std::string> names_;  ///< numbers, where the source has none
+  std::optional<OutputSet> outputs_;
+};
+
+/// These rows of a stored window's loadings.
+Array<float> stored_loadings(const std::filesystem::path& store, const WindowSource& source,
+                             const Partition& rows, const std::vector<Renaming>& renamed,
+                             Index window, Index measure);
+
+}  // namespace symnmf

@@ -1,0 +1,47 @@
+#pragma once
+
+// A ≈ W·Hᵀ with W, H ≥ 0. Here H has a row for each column of A. All calls are collective.
+
+#include "src/io/output/checkpoint.hpp"
+#include "src/rectangular/rectangle.hpp"
+
+namespace symnmf {
+
+struct NmfOptions {
+  Index k = 1;
+  Loss loss = Loss::mse;
+  double width = 0;  ///< of the loss, from loss_width()
+  double tolerance = 1e-5;
+  Index max_iterations = 500;
+  std::uint64_t seed = 0;
+  std::array<FactorPenalty, 2> penalties = {};  ///< of W and of H
+  std::array<const Rectangle*, 2> graphs = {};
+  In start = {};  ///< a whole H
+  bool hold_h = false;
+  const Checkpoint* checkpoint = nullptr;
+};
+
+struct Misfit {
+  double loss = 0;
+  double squares = 0;
+};
+
+struct NmfFit {
+  Array<float> w;  ///< this rank's rows
+  Array<float> h;  ///< whole
+  Misfit misfit;
+  double objective = 0;
+  std::vector<double> history;  ///< the objective at each iteration
+  bool converged = false;
+};
+
+inline bool is_robust(Loss loss) { return loss == Loss::huber || loss == Loss::mae; }
+/// The default LossRule::width. A robust loss needs the facts' logarithms.
+double loss_width(Loss loss, const EntryFacts& facts);
+
+/// A robust loss needs an `a` without implied zeros.
+NmfFit fit_nmf(const Rectangle& a, const NmfOptions& options);
+/// Over the entries that `a` has.
+Misfit misfit_of(const Rectangle& a, In w, In h, const NmfOptions& options);
+
+}  // namespace symnmf

@@ -1,0 +1,49 @@
+#include <algorithm>
+
+#include "src/core/log.hpp"
+#include "src/io/arrays/masks.hpp"
+#include "src/rectangular/nmf_selection.hpp"
+
+namespace symnmf {
+
+HeldOutCurve cross_validate_nmf(const Comm& comm, const RowSource& source, const EntryFacts& facts,
+                                RectangleOptions layout, NmfOptions options) {
+  // Hidden zeros must be stored, so a very sparse matrix hides a smaller share.
+  const RowSource hidden =
+      speckle(source, std::min(0.1, 4 * facts.nonzeros / facts.observed), options.seed);
+  const Rectangle fitted(comm, without_listed(source, hidden), layout);
+  const Rectangle held_out(comm, only_listed(source, hidden), layout);
+  if (held_out.facts.nonzeros == 0 || fitted.facts.nonzeros == 0)
+    throw InputError("the matrix has too few entries to cross-validate; give --k a number");
+  if (options.tolerance > 0) options.tolerance = std::max(options.tolerance, 1e-4);
+
+  HeldOutCurve curve;
+  Progress progress("cross-validation");
+  // A rank must gain more than an unfinished solve can.
+  const auto score = [&](Index k) {
+    return curve.losses.at(k)[1] + 1e-5 * static_cast<double>(k) * curve.losses.at(1)[1];
+  };
+  const auto attempt = [&](Index k) {
+    options.k = k;
+    const NmfFit fit = fit_nmf(fitted, options);
+    curve.losses[k] = {fit.misfit.loss / fitted.facts.observed,
+                       misfit_of(held_out, fit.w, fit.h, options).loss / held_out.facts.observed};
+    if (score(k) < score(curve.k)) curve.k = k;
+    progress.update("k = " + std::to_string(k));
+  };
+  // Doubling brackets the best rank, and halving the wider side closes in on it.
+  const auto most = std::min<Index>({source.rows.n, source.cols, 256});
+  attempt(1);
+  while (curve.k < most && curve.k == curve.losses.rbegin()->first)
+    attempt(std::min(2 * curve.k, most));
+  while (true) {
+    const auto best = curve.losses.find(curve.k);
+    const Index below = best == curve.losses.begin() ? 0 : curve.k - std::prev(best)->first;
+    const Index above =
+        std::next(best) == curve.losses.end() ? 0 : std::next(best)->first - curve.k;
+    if (std::max(below, above) <= 1) return curve;
+    attempt(above > below ? curve.k + above / 2 : curve.k - below / 2);
+  }
+}
+
+}  // namespace symnmf

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "src/comm/comm.hpp"
+#include "src/comm/rank_groups.hpp"
+#include "symnmf/choices.hpp"
+#include "symnmf/input.hpp"
+
+namespace symnmf {
+
+/// A price that moved overnight as it would at an unadjusted split.
+struct SuspectedSplit {
+  Index instrument = 0;
+  Index time = 0;  ///< of the return
+  double before = 0;
+  double after = 0;
+};
+
+/// Returns of instruments over time, oldest first, produced a block at a time.
+class Series {
+ public:
+  virtual ~Series() = default;
+  /// Some of this rank's instruments (by global index) into device memory; NaN marks a gap.
+  virtual void read(Range instruments, Range time, Out out) const = 0;
+  /// The known group of each of this rank's instruments at an observation, if `has_truth`.
+  virtual std::vector<int> truth(Index /*time*/) const { return groups; }
+
+  /// Calls visit(local rows, block) on blocks of this rank's instruments, which it may overwrite.
+  void for_blocks(Range time, const std::string& task,
+                  const std::function<void(Range, Out)>& visit) const;
+  /// The same, where a failure on one rank is thrown on all. Collective.
+  void for_blocks(const Comm& comm, Range time, const std::string& task,
+                  const std::function<void(Range, Out)>& visit) const {
+    comm.agree([&] { for_blocks(time, task, visit); });
+  }
+
+  Partition rows;
+  Index observations = 0;
+  std::vector<std::string> names;  ///< of all instruments, or empty
+  std::vector<std::string> dates;  ///< ISO, one an observation, or empty
+  /// Whether many returns are under -1, as in percent, and whether none can be.
+  bool looks_like_percent = false;
+  bool in_fractions = false;
+  bool ranked = false;  ///< it holds ranks over all its observations, and is only read whole
+  bool has_truth = false;
+  std::vector<int> groups;
+  /// How the input was read, in one line.
+  std::string description;
+  std::vector<SuspectedSplit> splits;  ///< of all instruments, in their order
+};
+
+/// Reads a file, puts its dates in order, and turns prices into returns. Collective.
+std::unique_ptr<Series> open_series(const Comm& comm, const std::string& source,
+                                    const ReadOptions& options);
+
+/// The same series with this rank's returns held on the device. Does not communicate.
+std::unique_ptr<Series> hold_in_memory(const Series& series);
+/// The ranks within a stretch of time, held likewise, for several measures to share.
+std::unique_ptr<Series> hold_ranks(const Series& series, Range time);
+
+// Other arrangements of the same returns.
+
+/// The returns held in memory, whole in each group of ranks. It has no known groups. Collective.
+std::unique_ptr<Series> hold_in_groups(const RankGroups& groups, const Series& series);
+/// Whether so many returns take little of a rank's memory. Collective.
+bool has_room_for_returns(const Comm& comm, Index instruments, Index observations);
+/// Some observations of a series, which must outlive the result, in that order.
+std::unique_ptr<Series> chosen_days(const Series& series, const std::vector<int>& days);
+/// Some of this rank's instruments, as the series of a single rank. `series` must outlive it.
+std::unique_ptr<Series> own_instruments(const Series& series, Range local);
+/// A stretch of these instruments, in rising order, held as a series of all ranks. Collective.
+std::unique_ptr<Series> chosen_instruments(const Comm& comm, const Series& series, Range time,
+                                           const std::vector<Index>& instruments);
+
+/// The sectors model's whole stream, which holds a reclassification and a crisis.
+constexpr Index stream_observations = 11'960;
+
+/// Returns that are generated on the device whenever they are read.
+std::unique_ptr<Series> planted_series(const Comm& comm, const PlantedOptions& options);
+
+}  // namespace symnmf

@@ -1,0 +1,147 @@
+#include "src/tasks/call/call.hpp"
+
+#include <fmt/core.h>
+
+#include <fstream>
+
+#include "kernels/runtime/runtime.hpp"
+#include "src/comm/sameness.hpp"
+#include "src/io/arrays/array_file.hpp"
+#include "src/tasks/results/own_files.hpp"
+
+namespace symnmf {
+namespace {
+
+/// Each rank reads its share of one input, so other paths can only be copies of it.
+void require_same_file(const Comm& comm, const std::string& text) {
+  if (Sameness().add(text).holds(comm)) return;
+  Sameness contents;
+  comm.agree([&] {
+    const InputFile source(text);
+    contents.add(source.dataset);
+    std::ifstream in(source.path, std::ios::binary);
+    for (std::string block(1 << 20, '\0'); in.read(block.data(), std::ssize(block)).gcount() > 0;)
+      contents.add(std::string_view(block).substr(0, in.gcount()));
+  });
+  contents.require(comm,
+                   "the ranks were given different files; give all the same file, or each its own "
+                   "instruments in memory");
+}
+
+}  // namespace
+
+Call::Call(Context& context, const char* name, const Input& given)
+    : turn_(take_turn()),
+      comm(context.state_->comm),
+      machine(context.state_->options),
+      command(name),
+      input(path_or_mark(given)),
+      origin_(context.state_->origin),
+      input_path_(path_of(given)),
+      input_kind_(given.index()) {
+  scope_.stop_requested = machine.stop_requested;
+  scope_.listener = [this](Message kind, const std::string& text) {
+    if (machine.listener && comm.root() && (kind == Message::warning || !machine.quiet))
+      machine.listener(kind, text);
+  };
+}
+
+void Call::set_origin(Context& context, Origin origin) {
+  context.state_->origin = std::move(origin);
+}
+
+void Call::begin(OptionTable& table, OptionTable& defaults) {
+  ContextOptions given{machine.resource, machine.engine, machine.precision, {}, machine.quiet};
+  ContextOptions usual;
+  const std::size_t task_rows = table.rows.size();
+  add_rows(table, given);
+  add_rows(defaults, usual);
+  std::vector<OptionValue> default_values;
+  for (const Option& row : defaults.rows) default_values.push_back(row.get());
+  // Defaults stay out of the identity, so that a release with new options can resume an older run.
+  identity = "[" + command;
+  Sameness same;
+  same.add(command).add(std::to_string(input_kind_));
+  comm.agree([&] {
+    for (std::size_t r = 0; r < table.rows.size(); ++r) {
+      const Option& row = table.rows[r];
+      std::string key = row.name;
+      std::replace(key.begin(), key.end(), '-', '_');
+      options_[key] = std::visit([](const auto& value) { return Json(value); }, row.get());
+      if (row.get() == default_values[r]) continue;
+      // A rank may have its own copy of a file, so what that holds is compared instead.
+      if (r < task_rows)
+        same.add(row.name).add(row.placeholder == "PATH" && row.text() != in_memory ? ""
+                                                                                    : row.text());
+      defaults.rows[r].set(row.text());
+      if (row.shapes_result) identity += fmt::format(" --{}={}", row.name, row.text());
+    }
+  });
+  identity += "]";
+  same.require(comm, "the ranks were given different tasks, options or kinds of input");
+  require_same_file(comm, input_path_);
+  set_engine(machine.engine, machine.precision);
+  if (command != "plan") {
+    if (machine.resource == (on_gpu() ? Resource::cpu : Resource::gpu))
+      throw InputError(
+          fmt::format("--resource {} needs the other build of the library; see docs/gpu.md",
+                      name_of(machine.resource)));
+    note(fmt::format("resource: {} ({}), {} rank(s), {}", on_gpu() ? "gpu" : "cpu",
+                     origin_.why_this_build, comm.size(),
+                     on_gpu() ? device_info().name : simd_level()));
+  }
+  if (!origin_.unused_keys.empty())
+    note("the deck's keys for other commands are passed over: " + format_list(origin_.unused_keys));
+}
+
+void Call::open_folder(const std::string& output, bool resume, std::vector<std::string> also_read) {
+  if (output.empty() && resume)
+    throw InputError("--resume needs --output, the folder to continue from");
+  if (output.empty()) return;
+  also_read.insert(also_read.end(), {input_path_, origin_.deck});
+  comm.agree([&] {
+    if (comm.root())
+      refuse_to_replace(also_read, files_of_folder(output, command == "monitor"), "folder");
+  });
+  outputs.emplace(comm, output);
+  comm.agree([&] {
+    if (comm.root()) lock_.emplace(output, FolderLock::Busy::refuse);
+  });
+}
+
+void Call::open_file(const std::filesystem::path& output) {
+  if (output.empty()) return;
+  if (output.filename().empty())
+    throw InputError(output.string() + " is a folder; -o takes the name of an HDF5 file here");
+  comm.agree([&] {
+    if (comm.root()) refuse_to_replace({input_path_, origin_.deck}, {output}, "file");
+  });
+  outputs.emplace(comm, output.parent_path());
+}
+
+std::filesystem::path Call::scratch() { return outputs ? outputs->scratch("matrix.h5") : ""; }
+
+double Call::timed(const std::function<void()>& work) const {
+  const Stopwatch watch;
+  work();
+  fence();
+  return comm.max(watch.seconds());
+}
+
+void Call::time_solve(const std::function<void()>& work) {
+  before_solve_ = traffic();
+  seconds.solve = timed(work);
+  after_solve_ = traffic();
+}
+
+Checkpoint Call::checkpoint(const Partition& rows, double fingerprint, bool resume,
+                            double interval) {
+  const auto stop = [this] {
+    scope_.can_save = true;
+    return stop_requested();
+  };
+  return {comm,    outputs.value().folder(), rows, identity, fingerprint, stop, resume, true,
+          interval};
+}
+
+}  // namespace symnmf

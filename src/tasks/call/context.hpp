@@ -1,0 +1,27 @@
+#pragma once
+
+#include <mutex>
+
+#include "kernels/runtime/runtime.hpp"
+#include "src/comm/comm.hpp"
+#include "src/tasks/options/commands.hpp"
+
+namespace symnmf {
+
+struct Context::State {
+  State(MPI_Comm parent, ContextOptions given) : comm(parent), options(std::move(given)) {}
+
+  std::shared_ptr<const Runtime> runtime;  ///< outlives NCCL
+  Comm comm;
+  ContextOptions options;
+  Origin origin;
+};
+
+/// Held by whoever uses MPI, HDF5 or Kokkos, none of which may be entered twice at once. It
+/// gives the calling thread the device.
+std::unique_lock<std::recursive_mutex> take_turn();
+
+/// Compares small products and collectives with the host's arithmetic. Collective.
+void self_check(const Comm& comm);
+
+}  // namespace symnmf

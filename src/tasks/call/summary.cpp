@@ -1,0 +1,128 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <ctime>
+#include <fstream>
+#include <set>
+
+#include "kernels/runtime/runtime.hpp"
+#include "src/comm/session.hpp"
+#include "src/core/log.hpp"
+#include "src/core/memory.hpp"
+#include "src/io/hdf5/hdf5.hpp"
+#include "src/tasks/call/build_info.hpp"
+#include "src/tasks/call/call.hpp"
+
+namespace symnmf {
+namespace {
+
+std::string processor_name() {
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    if (line.starts_with("model name") || line.starts_with("CPU part"))
+      return line.substr(std::min(line.find(':') + 2, line.size()));
+  }
+  return "unknown";
+}
+
+/// The least, mean and greatest over ranks.
+Json over_ranks(const Comm& comm, double value) {
+  return {
+      {"min", comm.min(value)}, {"mean", comm.sum(value) / comm.size()}, {"max", comm.max(value)}};
+}
+
+/// The most on any rank.
+Json traffic_between(const Comm& comm, const Traffic& before, const Traffic& after) {
+  constexpr std::array<std::pair<const char*, Index Traffic::*>, 7> counts{
+      {{"blocking_copies", &Traffic::blocking_copies},
+       {"queued_copies", &Traffic::queued_copies},
+       {"copied_bytes", &Traffic::copied_bytes},
+       {"fences", &Traffic::fences},
+       {"allocations", &Traffic::allocations},
+       {"collectives", &Traffic::collectives},
+       {"collective_bytes", &Traffic::collective_bytes}}};
+  Json most;
+  for (const auto& [name, count] : counts)
+    most[name] = std::llround(comm.max(static_cast<double>(after.*count - before.*count)));
+  return most;
+}
+
+}  // namespace
+
+std::string host_name() {
+  std::array<char, 256> text{};
+  gethostname(text.data(), text.size() - 1);
+  return text.data();
+}
+
+Json Call::provenance() const {
+  static const std::string processor = processor_name();
+  const BuildInfo& build = build_info();
+  const std::vector<std::string> hosts = comm.gather(host_name());
+  std::array<char, 32> text{};
+  const std::time_t now = std::time(nullptr);
+  std::strftime(text.data(), text.size(), "%FT%TZ", std::gmtime(&now));
+  const char* job_id = std::getenv("SLURM_JOB_ID");
+  Json deck;
+  if (!origin_.deck.empty()) {
+    std::ifstream in(origin_.deck);
+    deck = {{"path", origin_.deck}, {"text", std::string(std::istreambuf_iterator<char>(in), {})}};
+  }
+  return {{"version", build.version},
+          {"commit", build.commit},
+          {"compiler", build.compiler},
+          {"flags", build.flags},
+          {"libraries",
+           {{"mpi", mpi_version()},
+            {"hdf5", hdf5_version()},
+            {"kokkos", kokkos_version()},
+            {"kernels", kernel_library_versions()},
+            {"arrow", *build.parquet == '\0' ? "none" : build.parquet}}},
+          {"resource", on_gpu() ? "gpu" : "cpu"},
+          {"cpu", processor},
+          {"simd", simd_level()},
+          {"gpu", on_gpu() ? Json(device_info().name) : Json()},
+          {"engine", name_of(engine())},
+          {"collectives", comm.device().name()},
+          {"ranks", comm.size()},
+          {"threads_per_rank", host_threads()},
+          {"hosts", std::set(hosts.begin(), hosts.end())},
+          {"job_id", job_id == nullptr ? Json() : Json(job_id)},
+          {"time", text.data()},
+          {"arguments", origin_.arguments},
+          {"deck", deck}};
+}
+
+Json Call::summary(const Json& fields) const {
+  Json summary{{"format_version", format_version}, {"command", command}, {"input", input}};
+  summary.update(fields);
+  const double total = clock_.seconds();
+  const Traffic so_far = traffic();
+  const double communication = seconds_spent(Activity::communication) - earlier_communication_;
+  const double io = seconds_spent(Activity::io) - earlier_io_;
+  summary["seconds"] = {{"load", seconds.load},
+                        {"build", seconds.build},
+                        {"solve", seconds.solve},
+                        {"total", comm.max(total)}};
+  summary["seconds_by_rank"] = {
+      {"compute", over_ranks(comm, std::max(0.0, total - communication - io))},
+      {"communication", over_ranks(comm, communication)},
+      {"io", over_ranks(comm, io)}};
+  summary["traffic"] = {{"solve", traffic_between(comm, before_solve_, after_solve_)},
+                        {"total", traffic_between(comm, earlier_traffic_, so_far)}};
+  const double device_bytes = on_gpu() ? comm.sum(peak_array_bytes()) : 0;
+  summary["peak_memory_bytes"] = std::llround(comm.sum(peak_resident_memory()) + device_bytes);
+  summary["peak_device_bytes"] = std::llround(device_bytes);
+  summary["warnings"] = scope_.warnings;
+  summary["options"] = options_;
+  // What was left to the program is recorded as it was resolved.
+  for (const char* key : {"k", "storage", "window", "stride"}) {
+    if (fields.contains(key) && options_.contains(key)) summary["options"][key] = fields[key];
+  }
+  summary["provenance"] = provenance();
+  return summary;
+}
+
+}  // namespace symnmf

@@ -1,0 +1,197 @@
+#include "src/tasks/inputs/fit_inputs.hpp"
+
+#include <fmt/core.h>
+
+#include <unordered_map>
+
+#include "kernels/dense/reductions.hpp"
+#include "src/clustering/rank.hpp"
+#include "src/io/borrowed.hpp"
+#include "src/io/lists/lists.hpp"
+#include "src/matrix/plan.hpp"
+#include "src/solvers/methods.hpp"
+
+namespace symnmf {
+namespace {
+
+/// This rank's rows of a start with `shape`, each filled in by `read`.
+Array<float> checked_start(const std::string& place, const Partition& rows, Index start_rows,
+                           Index cols, const std::function<void(Out)>& read) {
+  if (start_rows != rows.n || cols < 1) {
+    throw InputError(fmt::format("the start {} is {} x {}, but there are {} instruments", place,
+                                 start_rows, cols, rows.n));
+  }
+  Array<float> start("start", rows.local(), cols);
+  write_from_host(start, [&](Out host) {
+    read(host);
+    for (Index at = 0; at < host.size(); ++at) {
+      if (host.data[at] >= 0 && std::isfinite(host.data[at])) continue;
+      throw InputError(fmt::format(
+          "the start {} has {} at row {}, column {}; loadings are finite and not negative", place,
+          host.data[at], rows.mine().begin + at / host.cols, at % host.cols));
+    }
+  });
+  return start;
+}
+
+Array<float> start_from(const std::string& path, const Partition& rows,
+                        const std::vector<std::string>& /*names*/) {
+  const auto file = open_array(InputFile(path), {"/H", "/H0"});
+  return checked_start(file->place, rows, file->rows, file->cols, [&](Out host) {
+    file->read(rows.mine(), {0, file->cols}, host);
+  });
+}
+
+Array<float> start_from(const HostMatrix& given, const Partition& rows,
+                        const std::vector<std::string>& names) {
+  const Borrowed& values = given.values;
+  const Range mine = rows.mine();
+  check_borrowed(values, "the start");
+  if (given.names.empty()) {
+    return checked_start(in_memory, rows, values.rows, values.cols, [&](Out host) {
+      read_borrowed(values, mine, {0, values.cols}, host);
+    });
+  }
+  if (std::ssize(given.names) != values.rows)
+    throw InputError(
+        fmt::format("the start has {} rows, but {} names", values.rows, given.names.size()));
+  require_distinct(given.names, "the start");
+  std::unordered_map<std::string, Index> row_of;
+  for (const std::string& name : given.names) row_of.emplace(name, std::ssize(row_of));
+  return checked_start(in_memory, rows, rows.n, values.cols, [&](Out host) {
+    for (Index i = 0; i < host.rows; ++i) {
+      const auto found = row_of.find(instrument_name(names, mine.begin + i));
+      if (found == row_of.end()) continue;
+      read_borrowed(values, {found->second, found->second + 1}, {0, values.cols},
+                    host.slice({i, i + 1}));
+    }
+  });
+}
+
+std::string advice_to_sample(const Workload& work, const Machine& machine, double exact_seconds) {
+  if (!can_sample(work)) return "";
+  const Estimate sampled = estimate_sampled(work, machine);
+  if (!sampled.fits || sampled.seconds > exact_seconds / 4) return "";
+  return ". --storage sampled approximates it in about " + format_seconds(sampled.seconds);
+}
+
+}  // namespace
+
+void check_options(const ClusterTask& task) {
+  const Penalty& penalty = task.solver.penalty;
+  const bool constrained = penalty.l1 > 0 || penalty.l2 > 0 || std::isfinite(penalty.upper_bound) ||
+                           task.fit.skip_diagonal || is_given(task.fit.unknown_pairs);
+  const bool started = is_given(task.fit.init);
+  const bool cross_validated = task.k == cross_validated_k;
+  if (constrained && !traits_of(task.solver.solver).fits_loadings) {
+    throw InputError(fmt::format(
+        "--solver {} has no loadings to penalise or bound, and cannot leave entries out",
+        name_of(task.solver.solver)));
+  }
+  if (task.fit.hierarchy && (cross_validated || constrained || started || task.fit.restarts > 1)) {
+    throw InputError(
+        "--hierarchy does not go with --k cv, --init, --restarts, penalties or entries left out");
+  }
+  const bool sampled = task.storage == Storage::sampled;
+  if (task.landmarks > 0 && !sampled) throw InputError("--landmarks needs --storage sampled");
+  if (sampled && is_given(task.fit.unknown_pairs))
+    throw InputError(
+        "--unknown-pairs needs exact storage, so it does not go with --storage sampled");
+  if (cross_validated && started)
+    throw InputError("--init fixes the rank, so it does not go with --k cv");
+}
+
+SideInputs read_side_inputs(const Comm& comm, const ClusterTask& task, const Partition& rows,
+                            const std::vector<std::string>& names) {
+  const FitOptions& fit = task.fit;
+  const Range mine = rows.mine();
+  require_rank_within(task.k, rows.n);
+  SideInputs given;
+  Sameness same;
+  comm.agree([&] {
+    if (is_given(fit.truth)) {
+      const std::vector<std::string> sectors =
+          fit.truth.index() == 0
+              ? read_group_names(InputFile(path_of(fit.truth)), names, rows.n, task.read.encoding)
+              : group_names(std::get<1>(fit.truth), names, rows.n);
+      for (const std::string& sector : sectors) same.add(sector);
+      const std::vector<int> all = number_groups(sectors);
+      for (std::size_t i = 0; i < all.size(); ++i) {
+        if (all[i] == std::ssize(given.sector_names)) given.sector_names.push_back(sectors[i]);
+      }
+      given.sectors.assign(sectors.begin() + mine.begin, sectors.begin() + mine.end);
+      given.truth.emplace(all.begin() + mine.begin, all.begin() + mine.end);
+    }
+    if (is_given(fit.init))
+      given.initial =
+          std::visit([&](const auto& init) { return start_from(init, rows, names); }, fit.init);
+    if (is_given(fit.unknown_pairs)) {
+      given.unknown = fit.unknown_pairs.index() == 0
+                          ? read_pairs(path_of(fit.unknown_pairs), names, rows)
+                          : entries_of_pairs(std::get<1>(fit.unknown_pairs), names, rows);
+    }
+  });
+  if (const auto* start = std::get_if<HostMatrix>(&fit.init))
+    sameness_of(comm, start->values)
+        .require(comm, "--init must be whole, and the same, on every rank");
+  if (const auto* pairs = std::get_if<1>(&fit.unknown_pairs)) {
+    for (const auto& [first, second] : *pairs) same.add(first).add(second);
+  }
+  same.require(comm, "--truth and --unknown-pairs must be whole, and the same, on every rank");
+  if (is_given(fit.init) && comm.max(largest_size(given.initial)) == 0)
+    throw InputError("the start " + path_or_mark(fit.init) +
+                     " is all zero, or names no instrument");
+  if (fit.skip_diagonal)
+    std::ranges::copy(diagonal_entries(rows), std::back_inserter(given.unknown));
+  return given;
+}
+
+Workload workload_of(const Comm& comm, const ClusterTask& task, const SideInputs& given, Index n,
+                     Index observations, Index likely_k) {
+  Workload work{n, observations, task.measure, likely_k};
+  if (given.initial.cols > 0) work.k = given.initial.cols;
+  if (task.k > 0) work.k = task.k;
+  work.solver_columns = traits_of(task.solver.solver).columns_a_cluster;
+  work.k_assumed = task.k <= 0 && given.initial.cols == 0;
+  work.restarts = task.fit.restarts;
+  work.hidden_entries = comm.sum(static_cast<double>(given.unknown.size()));
+  work.cross_validated = task.k == cross_validated_k;
+  work.hierarchy = task.fit.hierarchy;
+  work.landmarks = task.landmarks;
+  return work;
+}
+
+void tell_storage(Storage asked, const Estimate& chosen, int ranks) {
+  note(fmt::format("storage: {}{}, about {} on each of {} rank(s)", name_of(chosen.storage),
+                   asked == Storage::automatic ? " (auto)" : "", format_bytes(chosen.bytes),
+                   ranks));
+}
+
+Storage plan_storage(const Comm& comm, Storage asked, Workload work) {
+  const Machine machine = this_machine(comm);
+  const Estimate chosen = choose_storage(asked, work, machine);
+  tell_storage(asked, chosen, machine.ranks);
+  if (chosen.storage == Storage::sampled) return chosen.storage;
+  const std::string sampling = advice_to_sample(work, machine, chosen.seconds);
+  if (chosen.seconds < 1800) {
+    if (chosen.seconds > 60 && !sampling.empty())
+      note(fmt::format("this run will take about {}{}", format_seconds(chosen.seconds), sampling));
+    return chosen.storage;
+  }
+  std::string advice;
+  const Estimate best = choose_storage(Storage::automatic, work, machine);
+  if (best.seconds < chosen.seconds / 2) {
+    advice = fmt::format(". --storage {} gives the same matrix in about {}", name_of(best.storage),
+                         format_seconds(best.seconds));
+  } else if (work.observations > 0 && !has_gram_form(work.measure)) {
+    work.measure.transform = Transform::identity;
+    advice = fmt::format(
+        ". --transform signed (about {}) and --measure tpdm are exact without forming S",
+        format_seconds(estimate_storage(work, machine).front().seconds));
+  }
+  warn(fmt::format("this run will take about {}{}{}", format_seconds(chosen.seconds), sampling,
+                   advice));
+  return chosen.storage;
+}
+
+}  // namespace symnmf

@@ -1,0 +1,101 @@
+#include "src/tasks/inputs/series_input.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "src/io/borrowed.hpp"
+#include "src/matrix/plan.hpp"
+#include "src/series/file_series.hpp"
+#include "src/series/series.hpp"
+
+namespace symnmf {
+namespace {
+
+constexpr std::string_view planted_prefix = "planted:";
+
+std::unique_ptr<Series> series_from(const Comm& comm, const Input& input, const ReadOptions& read,
+                                    PlantedOptions& planted) {
+  if (const auto* panel = std::get_if<HostPanel>(&input))
+    return series_of(comm, borrow_panel(comm, *panel, read, "the panel"), "the panel", read);
+  if (input.index() != 0) throw InputError("this is a matrix, not prices or returns; use `factor`");
+  const auto& text = std::get<std::string>(input);
+  if (!is_planted(input)) return open_series(comm, text, read);
+  if (read.horizon > 1)
+    throw InputError("--horizon is for prices or returns that are read, not planted ones");
+  const char* const last = text.data() + text.size();
+  const auto [end, error] =
+      std::from_chars(text.data() + planted_prefix.size(), last, planted.instruments);
+  if (error != std::errc() || end != last)
+    throw InputError("'" + text + "' should be planted:N, with N a whole number");
+  return planted_series(comm, planted);
+}
+
+}  // namespace
+
+bool is_planted(const Input& input) { return path_of(input).starts_with(planted_prefix); }
+
+Index likely_rank(const Input& input, const PlantedOptions& planted) {
+  return is_planted(input) ? planted.groups : typical_rank;
+}
+
+std::unique_ptr<Series> open_input(Call& call, const Input& input, const ReadOptions& read,
+                                   PlantedOptions planted) {
+  std::unique_ptr<Series> series;
+  call.seconds.load += call.timed([&] { series = series_from(call.comm, input, read, planted); });
+  note("read " + series->description);
+  return series;
+}
+
+void require_instruments(const Call& call, SeriesSource& source) {
+  if (!source.lacks_instruments()) return;
+  const Json excluded =
+      report_excluded(call.comm, source.rows, source.returns.names, source.reasons());
+  throw InputError(
+      fmt::format("{} has {} usable instrument(s), and at least 2 are needed{}",
+                  call.input == in_memory ? "the panel" : call.input, source.z().active,
+                  excluded.empty() ? "" : ": " + excluded[0]["reason"].get<std::string>()));
+}
+
+Json report_excluded(const Comm& comm, const Partition& rows, const std::vector<std::string>& names,
+                     const std::vector<Exclusion>& reasons,
+                     const std::function<bool(Index)>& left_out) {
+  std::vector<std::array<Index, 2>> local;
+  for (Index i = 0; i < rows.local(); ++i) {
+    if (reasons[i] != Exclusion::none || (left_out && left_out(i)))
+      local.push_back({rows.mine().begin + i, static_cast<Index>(reasons[i])});
+  }
+  Json excluded = Json::array();
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const auto& [instrument, code] : comm.join(local)) {
+    const std::string reason = describe(static_cast<Exclusion>(code));
+    excluded.push_back({{"name", instrument_name(names, instrument)}, {"reason", reason}});
+    by_reason[reason].push_back(instrument_name(names, instrument));
+  }
+  for (const auto& [reason, named] : by_reason)
+    warn(fmt::format("left out ({}): {}", reason, format_list(named, 20)));
+  return excluded;
+}
+
+void add_splits(Findings& findings, const Series& series) {
+  findings.add_table("splits.csv", [&](std::ostream& out) {
+    out << "instrument,date,price_before,price_after,ratio\n";
+    for (const SuspectedSplit& split : series.splits) {
+      out << fmt::format(
+          "{},{},{},{},{:.4g}\n", csv_cell(instrument_name(series.names, split.instrument)),
+          series.dates.empty() ? std::to_string(split.time + 1) : series.dates[split.time],
+          split.before, split.after, split.before / split.after);
+    }
+  });
+}
+
+void add_labels(Findings& findings, const std::vector<int>& labels,
+                const std::vector<float>& margins) {
+  findings.add_table_by_rank("labels.csv", "instrument,cluster,margin", [&](std::ostream& out) {
+    write_lines(out, std::ssize(labels), [&](Index i, std::string& text) {
+      text += fmt::format("{},{},{:.4f}\n", findings.cell_of(i), labels[i], margins[i]);
+    });
+  });
+}
+
+}  // namespace symnmf

@@ -1,0 +1,31 @@
+#pragma once
+
+// What the tasks that start from a series share. All of it is collective.
+
+#include "src/matrix/source.hpp"
+#include "src/tasks/results/findings.hpp"
+
+namespace symnmf {
+
+bool is_planted(const Input& input);
+/// The rank to plan for where none is given.
+Index likely_rank(const Input& input, const PlantedOptions& planted);
+/// The series that is planted, read or borrowed, timed as the call's `load`.
+std::unique_ptr<Series> open_input(Call& call, const Input& input, const ReadOptions& read,
+                                   PlantedOptions planted);
+/// Throws if Z has been made, and fewer than two instruments are left.
+void require_instruments(const Call& call, SeriesSource& source);
+
+/// Name and reason of every instrument that has a reason or is `left_out(local row)`, with a
+/// warning.
+Json report_excluded(const Comm& comm, const Partition& rows, const std::vector<std::string>& names,
+                     const std::vector<Exclusion>& reasons,
+                     const std::function<bool(Index)>& left_out = {});
+
+/// splits.csv. The series must outlive the findings.
+void add_splits(Findings& findings, const Series& series);
+/// labels.csv, from each rank's own rows, which must outlive the findings.
+void add_labels(Findings& findings, const std::vector<int>& labels,
+                const std::vector<float>& margins);
+
+}  // namespace symnmf

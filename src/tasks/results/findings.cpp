@@ -1,0 +1,206 @@
+#include "src/tasks/results/findings.hpp"
+
+#include <fmt/compile.h>
+
+#include <cmath>
+#include <deque>
+#include <future>
+#include <sstream>
+
+#include "kernels/dense/elementwise.hpp"
+#include "kernels/runtime/runtime.hpp"
+#include "src/tasks/results/own_files.hpp"
+
+namespace symnmf {
+namespace {
+
+template <class T>
+double bytes_of(const HostArray<T>& array) {
+  std::size_t each = sizeof(T);
+  if constexpr (std::is_same_v<T, std::string>) {
+    each = 1;
+    for (const std::string& text : array.values) each = std::max(each, text.size());
+  }
+  return static_cast<double>(array.values.size() * each);
+}
+
+template <class T>
+void write_array(H5Writer& file, const std::string& name, const HostArray<T>& array) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    file.strings(name, array.values);
+  } else {
+    file.values(name, array.values, array.cols);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> numbered(const std::string& prefix, Index count) {
+  std::vector<std::string> names(count);
+  for (Index i = 0; i < count; ++i) names[i] = prefix + std::to_string(i);
+  return names;
+}
+
+void write_lines(std::ostream& out, Index count,
+                 const std::function<void(Index, std::string&)>& add) {
+  const std::size_t threads = helper_threads();
+  std::deque<std::future<std::string>> pending;
+  const auto write_down_to = [&](std::size_t left) {
+    for (; pending.size() > left; pending.pop_front()) out << pending.front().get();
+  };
+  for_pieces({0, count}, 2048, [&](Range lines) {
+    pending.push_back(
+        std::async(threads > 1 ? std::launch::async : std::launch::deferred, [&add, lines] {
+          std::string text;
+          for (Index i = lines.begin; i < lines.end; ++i) add(i, text);
+          return text;
+        }));
+    write_down_to(threads - 1);
+  });
+  write_down_to(0);
+}
+
+void write_rows(std::ostream& out, In rows, const std::function<std::string(Index)>& first_cell) {
+  read_on_host(rows, [&](In host) {
+    write_lines(out, host.rows, [&](Index i, std::string& text) {
+      text += first_cell(i);
+      std::array<char, 24> cell{','};  // the longest is -9999999000000000
+      for (Index j = 0; j < host.cols; ++j) {
+        char* const digits = &cell[1];
+        text.append(cell.data(), std::isnan(host(i, j))
+                                     ? digits
+                                     : fmt::format_to(digits, FMT_COMPILE("{}"), host(i, j)));
+      }
+      text += '\n';
+    });
+  });
+}
+
+std::string json_text(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+void Findings::add(const std::string& name, Dataset dataset) {
+  const auto kept = std::make_shared<Dataset>(std::move(dataset));
+  pieces_.push_back({name, std::visit([](const auto& array) { return bytes_of(array); }, *kept),
+                     [name, kept](H5Writer& file) {
+                       std::visit([&](const auto& array) { write_array(file, name, array); },
+                                  *kept);
+                     },
+                     [kept] { return std::move(*kept); }});
+}
+
+void Findings::add_instruments() {
+  add("/instruments", names_.empty() ? numbered("", rows_.n) : names_);
+}
+
+void Findings::add_rows(const std::string& name, Index cols,
+                        const std::function<Array<float>()>& fetch) {
+  const auto own_rows = [this, fetch] {
+    Array<float> local;
+    comm_.agree([&] { local = fetch(); });
+    return local;
+  };
+  pieces_.push_back(
+      {name, 4 * static_cast<double>(rows_.n * cols),
+       [=, this](H5Writer& file) {
+         file.shards(name, rows_, own_rows().reshaped(rows_.local(), cols));
+       },
+       [=, this] {
+         Array<float> space;
+         return HostArray<float>{
+             download(comm_.gather_rows(rows_, own_rows().reshaped(rows_.local(), cols), space)),
+             cols};
+       }});
+}
+
+void Findings::add_rows(const std::string& name, In local) {
+  add_rows(name, local.cols, [local] { return clone(local); });
+  for (const RepeatedDataset& repeated : repeated_datasets) {
+    if (name != repeated.dataset || rows_.n > most_rows_as_text) continue;
+    add_table_of_rows(repeated.table, numbered(repeated.heading, local.cols), local);
+    tables_.back().repeats_a_dataset = true;
+  }
+}
+
+void Findings::add_columns(const std::string& name, Index lines,
+                           const std::function<const std::vector<int>&(Index)>& line) {
+  const auto write = [=, this](H5Writer& file) {
+    const H5Handle dataset = file.create_integers(name, lines, rows_.n);
+    comm_.agree([&] {
+      for (Index i = 0; i < lines; ++i) file.put(dataset, i, rows_.mine().begin, line(i));
+    });
+  };
+  const auto gather = [=, this] {
+    HostArray<int> all{{}, rows_.n};
+    for (Index i = 0; i < lines; ++i) {
+      const std::vector<int> joined = comm_.join(line(i));
+      all.values.insert(all.values.end(), joined.begin(), joined.end());
+    }
+    return all;
+  };
+  pieces_.push_back({name, 4 * static_cast<double>(lines * rows_.n), write, gather});
+}
+
+void Findings::add_table(const std::string& name, Text write) {
+  tables_.push_back({name, std::move(write)});
+}
+
+void Findings::add_table_by_rank(const std::string& name, const std::string& heading,
+                                 const Text& write) {
+  const auto with_heading = [=, this](std::ostream& out) {
+    if (comm_.root()) out << heading << '\n';
+    write(out);
+  };
+  tables_.push_back({name, with_heading, true});
+}
+
+void Findings::add_table_of_rows(const std::string& name, const std::vector<std::string>& headings,
+                                 In local) {
+  std::string heading = "instrument";
+  for (const std::string& text : headings) heading += ',' + csv_cell(text);
+  add_table_by_rank(name, heading, [this, local](std::ostream& out) {
+    write_rows(out, local, [this](Index i) { return cell_of(i); });
+  });
+}
+
+std::string Findings::cell_of(Index i) const {
+  return csv_cell(instrument_name(names_, rows_.mine().begin + i));
+}
+
+void Findings::write(OutputSet& outputs, const std::string& command,
+                     const std::function<std::string()>& summary) const {
+  double bytes = 0;
+  for (const Piece& piece : pieces_) bytes += piece.bytes + 1024;
+  H5Writer file(comm_, outputs.stage("result.h5"), bytes);
+  for (const Piece& piece : pieces_) piece.write(file);
+  file.close();
+  for (const Table& table : tables_)
+    table.by_rank ? outputs.text_in_turn(table.name, table.write)
+                  : outputs.text(table.name, table.write);
+  const EarlierRun earlier = comm_.root() ? EarlierRun(outputs.folder(), command) : EarlierRun();
+  if (const std::string moved = comm_.broadcast(earlier.message()); !moved.empty()) warn(moved);
+  const std::string text = summary();
+  outputs.text("summary.json", [&](std::ostream& out) { out << text; });
+  comm_.agree([&] { earlier.set_aside(); });
+  outputs.commit(earlier.outdated);
+}
+
+Result Findings::finish(Call& call, const Json& fields) const {
+  Result result;
+  const auto summarise = [&] {
+    return result.summary = comm_.broadcast(json_text(call.summary(fields)));
+  };
+  call.outputs ? write(*call.outputs, call.command, summarise) : void(summarise());
+  if (!comm_.any(call.machine.gather)) return result;
+  for (const Piece& piece : pieces_) result.datasets[piece.name] = piece.gather();
+  for (const Table& table : tables_) {
+    if (table.repeats_a_dataset) continue;
+    std::ostringstream own;
+    if (table.by_rank || comm_.root()) table.write(own);
+    for (const std::string& part : comm_.gather(own.str())) result.tables[table.name] += part;
+  }
+  return result;
+}
+
+}  // namespace symnmf

@@ -1,5 +1,0 @@
-cmake_minimum_required(VERSION 3.22)
-project(symnmf_example CXX)
-find_package(symnmf REQUIRED)
-add_executable(example example.cpp headers.cpp)
-target_link_libraries(example PRIVATE symnmf::symnmf)
