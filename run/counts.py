@@ -17,7 +17,9 @@ def counts(m: int, n: int) -> sp.csr_matrix:
 
 
 def csr_datasets(matrix: sp.csr_matrix, group: str = "A") -> dict[str, object]:
-    return {f"{group}/{part}": getattr(matrix, part) for part in ("data", "indices", "indptr", "shape")}
+    return {
+        f"{group}/{part}": getattr(matrix, part) for part in ("data", "indices", "indptr", "shape")
+    }
 
 
 if __name__ == "__main__":

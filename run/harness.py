@@ -104,7 +104,9 @@ def hardware(provenance: Record) -> str:
 
 def write_record(path: Path, record: Record) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps({"format_version": FORMAT_VERSION, **record}, indent=1, default=float) + "\n")
+    path.write_text(
+        json.dumps({"format_version": FORMAT_VERSION, **record}, indent=1, default=float) + "\n"
+    )
 
 
 def cell(value: Any) -> str:

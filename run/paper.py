@@ -77,7 +77,17 @@ def solve(experiment: Experiment, deck: str, solver: str, arguments: argparse.Na
 
 
 def solve_row(case: Record) -> Record:
-    headings = {"experiment": "In the paper", "deck": "Matrix", "published_seconds": "Published s", "n": "n here", "ranks": "Ranks", "solver": "Solver", "seconds": "Solve s", "relative_error": "Error", "ari_vs_truth": "ARI"}
+    headings = {
+        "experiment": "In the paper",
+        "deck": "Matrix",
+        "published_seconds": "Published s",
+        "n": "n here",
+        "ranks": "Ranks",
+        "solver": "Solver",
+        "seconds": "Solve s",
+        "relative_error": "Error",
+        "ari_vs_truth": "ARI",
+    }
     passes = f"{case['passes']:g}{'' if case['converged'] else '*'}"
     return {heading: case[key] for key, heading in headings.items()} | {"Passes": passes}
 

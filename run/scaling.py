@@ -32,7 +32,10 @@ def spread(values: list[float]) -> Record:
 def measure(n: int, ranks: int, arguments: argparse.Namespace, extra: list[str]) -> Record:
     # Beside the records, where the ranks on other nodes can see it.
     with tempfile.TemporaryDirectory(dir=arguments.out) as work:
-        runs = [Lab(Path(work), ranks).run("cluster", f"planted:{n}", *extra) for _ in range(arguments.repeats)]
+        runs = [
+            Lab(Path(work), ranks).run("cluster", f"planted:{n}", *extra)
+            for _ in range(arguments.repeats)
+        ]
     middle = sorted(runs, key=lambda run: run["seconds"]["total"])[len(runs) // 2]
     return {
         "study": arguments.study,
@@ -43,7 +46,7 @@ def measure(n: int, ranks: int, arguments: argparse.Namespace, extra: list[str])
             phase: spread([run["seconds"][phase] for run in runs]) for phase in middle["seconds"]
         },
         **pick(middle, "k", "storage", "passes", "ari_vs_truth", "relative_error"),
- **pick(middle, "peak_memory_bytes", "seconds_by_rank"),
+        **pick(middle, "peak_memory_bytes", "seconds_by_rank"),
         "seed": middle["options"]["seed"],
         "provenance": middle["provenance"] | {"arguments": ["cluster", f"planted:{n}", *extra]},
     }

@@ -39,7 +39,9 @@ def row_of(record: Record, study: list[Record]) -> Record:
         "k": record["k"],
         "ARI": record["ari_vs_truth"],
         "Passes": record["passes"],
-        "Total s (range, runs)": "{median:.1f} ({min:.1f}–{max:.1f}, {})".format(record["repeats"], **times),
+        "Total s (range, runs)": "{median:.1f} ({min:.1f}–{max:.1f}, {})".format(
+            record["repeats"], **times
+        ),
         "Solve s": record["seconds"]["solve"]["median"],
         "Compute / comm. / I/O s": " / ".join(f"{part['mean']:.1f}" for part in split.values()),
         "Peak GB": record["peak_memory_bytes"] / 1e9,
@@ -53,7 +55,10 @@ def projection() -> str:
         common = ["--config", DECKS / f"{deck}.toml", "--ranks", 64, "--device", "gb200"]
         for mode, cost in Lab(Path()).plan("-n", 1000000, *common)["modes"].items():
             if cost["fits"] and mode != "stream":
-                figures = {"GB a GPU": cost["bytes_per_rank"] / 1e9, "Projected seconds": f"{cost['seconds']:.2g}"}
+                figures = {
+                    "GB a GPU": cost["bytes_per_rank"] / 1e9,
+                    "Projected seconds": f"{cost['seconds']:.2g}",
+                }
                 rows.append({"Deck": deck, "Storage": mode} | figures)
     return PROJECTION + table(rows)
 

@@ -1,6 +1,6 @@
 """Runs one of the studies in studies/, and prints its tables. It fails if one of its checks does.
 
-  study.py NAME --help
+study.py NAME --help
 """
 
 import argparse
@@ -31,14 +31,18 @@ def declare(parser: argparse.ArgumentParser, parameter: inspect.Parameter) -> No
 
 def main() -> int:
     first = argparse.ArgumentParser(description=__doc__)
-    first.add_argument("name", choices=[found.name for found in pkgutil.iter_modules(studies.__path__)])
+    first.add_argument(
+        "name", choices=[found.name for found in pkgutil.iter_modules(studies.__path__)]
+    )
     name = first.parse_args(sys.argv[1:2]).name
     module = importlib.import_module(f"studies.{name}")
     parser = argparse.ArgumentParser(f"study.py {name}", description=module.__doc__)
     for parameter in list(inspect.signature(module.study).parameters.values())[1:]:
         declare(parser, parameter)
     parser.add_argument("--ranks", type=int, default=2)
-    parser.add_argument("--work", type=Path, help="a folder that all ranks see; by default a temporary one")
+    parser.add_argument(
+        "--work", type=Path, help="a folder that all ranks see; by default a temporary one"
+    )
     parser.add_argument("--record", type=Path, help="also write the figures here")
     options = vars(parser.parse_args(sys.argv[2:]))
     ranks, work, record = (options.pop(key) for key in ("ranks", "work", "record"))
@@ -47,7 +51,9 @@ def main() -> int:
         lab = Lab(work or Path(temporary), ranks)
         lab.work.mkdir(parents=True, exist_ok=True)
         rows = []
-        for _, alike in itertools.groupby(module.study(lab, **options), lambda row: next(iter(row))):
+        for _, alike in itertools.groupby(
+            module.study(lab, **options), lambda row: next(iter(row))
+        ):
             rows += (some := list(alike))
             print(table(some), "\n", flush=True)
         provenance = lab.provenance or lab.run("cluster", "planted:100")["provenance"]

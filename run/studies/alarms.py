@@ -76,16 +76,28 @@ class Trials:
         for name, make in makers.items():
             flags = pd.concat([self.watch(make(seed)) for seed in range(self.trials)])
             either = (flags.membership | flags["co-crash"]).mean()
-            yield {"null": name, "windows": len(flags), **flags.mean(), "membership or co-crash": either}
+            yield {
+                "null": name,
+                "windows": len(flags),
+                **flags.mean(),
+                "membership or co-crash": either,
+            }
 
     def markets(self) -> Rows:
         for name, file in MARKETS.items():
-            other, flags = self.watch(self.folder / file, "--seed", 1), self.watch(self.folder / file)
+            other, flags = (
+                self.watch(self.folder / file, "--seed", 1),
+                self.watch(self.folder / file),
+            )
             dates, delays = pd.read_csv(self.folder / file, usecols=[0]).iloc[:, 0], []
             for day in CRISES.get(name, []):
                 alarms = flags.index[flags.level & (flags.index >= day)]
                 delays.append(int(dates.between(day, alarms[0]).sum()) - 1 if len(alarms) else None)
-            shares = {**flags.mean(), "any": flags.any(axis=1).mean(), "seeds disagree": (flags != other).any(axis=1).mean()}
+            shares = {
+                **flags.mean(),
+                "any": flags.any(axis=1).mean(),
+                "seeds disagree": (flags != other).any(axis=1).mean(),
+            }
             yield {"market": name, "k": self.last["k"], **shares, "days from each crisis": delays}
 
     def stretch(self, trial: int, days: int) -> pd.DataFrame:
@@ -126,12 +138,31 @@ class Trials:
         for ranks in (1, 2) * 3:
             flags = self.watch(self.folder / MARKETS["loggle"], ranks=ranks)
             signals = hash((self.lab.out / "signals.csv").read_text())
-            yield {"ranks": ranks, "windows": len(flags), "seconds": self.last["seconds"]["total"], "hash of signals": signals}
+            yield {
+                "ranks": ranks,
+                "windows": len(flags),
+                "seconds": self.last["seconds"]["total"],
+                "hash of signals": signals,
+            }
         for windows in (500, 5000):
-            self.watch(garch_market(0, 24, 39 + windows, 3), "--window", 40, "--stride", 1, "--k", 3, ranks=1)
+            self.watch(
+                garch_market(0, 24, 39 + windows, 3),
+                "--window",
+                40,
+                "--stride",
+                1,
+                "--k",
+                3,
+                ranks=1,
+            )
             yield {"ranks": 1, "windows": windows, "seconds": self.last["seconds"]["total"]}
 
 
-def study(lab: Lab, folder: Path, trials: int = 20, parts: Sequence[str] = ("markets", "nulls", "swaps", "shocks", "speed")) -> Rows:
+def study(
+    lab: Lab,
+    folder: Path,
+    trials: int = 20,
+    parts: Sequence[str] = ("markets", "nulls", "swaps", "shocks", "speed"),
+) -> Rows:
     for part in parts:
         yield from getattr(Trials(lab, folder, trials), part)()

@@ -128,4 +128,6 @@ def study(lab: Lab, folder: Path) -> Rows:
     for part in (calibration, placing, comparison):
         for market in markets(folder):
             for name, figures in part(market).items():
-                yield {part.__name__: market.name, "of": name} | (figures if isinstance(figures, dict) else {"share": figures})
+                yield {part.__name__: market.name, "of": name} | (
+                    figures if isinstance(figures, dict) else {"share": figures}
+                )

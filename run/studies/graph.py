@@ -21,4 +21,8 @@ def study(lab: Lab, nodes: int = 1_000_000, edges: int = 20_000_000) -> Rows:
     path = lab.save(**csr_datasets(half + half.T, "S"), labels=np.argsort(place) % GROUPS)
     run = lab.run("factor", path, "--truth", path)
     figures = pick(run, "n", "k", "ari_vs_truth", "passes", "converged")
-    yield figures | {"edges": edges, "seconds": run["seconds"]["total"], "GB": run["peak_memory_bytes"] / 1e9}
+    yield figures | {
+        "edges": edges,
+        "seconds": run["seconds"]["total"],
+        "GB": run["peak_memory_bytes"] / 1e9,
+    }

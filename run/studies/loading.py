@@ -29,7 +29,9 @@ def write_folder(folder: Path, files: int) -> Path:
     """Links to the walks, each with its own first date."""
     folder.mkdir()
     for i, walk in enumerate(WALKS.T):
-        pd.Series(walk, DAYS, name="Close")[i % 7 :].to_csv(folder / f"S{i}.csv", float_format="%.4f")
+        pd.Series(walk, DAYS, name="Close")[i % 7 :].to_csv(
+            folder / f"S{i}.csv", float_format="%.4f"
+        )
     for i in range(500, files):
         (folder / f"S{i}.csv").hardlink_to(folder / f"S{i % 500}.csv")
     return folder
@@ -60,7 +62,11 @@ def study(lab: Lab) -> Rows:
         paths = [write(lab.work / f"{write.__name__}{n}", n) for n in (5000, 50_000)]
         for path, ranks in ((paths[0], 1), (paths[0], 2), (paths[1], 1)):
             runs = [lab.run("pca", path, "--k", 1, "--passes", 2, ranks=ranks) for _ in range(3)]
-            yield {"input": path.name, "reader": f"{ranks} rank(s)", "best of 3, s": min(run["seconds"]["load"] for run in runs)}
+            yield {
+                "input": path.name,
+                "reader": f"{ranks} rank(s)",
+                "best of 3, s": min(run["seconds"]["load"] for run in runs),
+            }
         best = min(timed(read_by_pandas, paths[0])[0] for _ in range(3))
         yield {"input": paths[0].name, "reader": f"pandas {pd.__version__}", "best of 3, s": best}
     for path in hostile_files(lab.work):

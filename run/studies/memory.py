@@ -9,14 +9,25 @@ BUILT |= dict.fromkeys(["recompute", "sparse"], [10_000, 20_000, 40_000])
 
 def measure(lab: Lab, command: str, n: int, storage: str, ranks: int, more: str = "") -> Record:
     transform = {"gram": "signed", "sparse": "neighbours"}.get(storage, "absolute")
-    options = [*PEARSON, "--storage", storage, "--transform", transform, *more.format(lab.work).split()]
+    options = [
+        *PEARSON,
+        "--storage",
+        storage,
+        "--transform",
+        transform,
+        *more.format(lab.work).split(),
+    ]
     stored = command == "factor"
     plan = lab.plan("-n", n, *options, *["--stored"] * stored, ranks=ranks)
     run = lab.run(command, lab.work / "S.h5" if stored else f"planted:{n}", *options, ranks=ranks)
     peak = run["peak_memory_bytes"]
     sizes = {"GB": peak / 1e9, "GB a rank": peak / ranks / 1e9, "bytes / n²": peak / n**2}
     sizes["plan over the peak"] = plan["modes"][storage]["bytes"] / peak
-    return {"command": f"{command} {more}", "ranks": ranks} | pick(run, "storage", "n", "ari_vs_truth") | sizes
+    return (
+        {"command": f"{command} {more}", "ranks": ranks}
+        | pick(run, "storage", "n", "ari_vs_truth")
+        | sizes
+    )
 
 
 def study(lab: Lab) -> Rows:

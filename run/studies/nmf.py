@@ -75,7 +75,11 @@ class Case:
     def divergence(self) -> Record:
         theirs = self.scikit(20, 60, solver="mu", beta_loss="kullback-leibler")
         run = self.ours("nmf", "--k", 20, "--loss", "kl", "--tol", 0, "--max-iter", 20, repeats=1)
-        return {"case": "KL, 20 iterations to their 60", "symnmf": [run["time"], run["loss"]], "scikit-learn": theirs}
+        return {
+            "case": "KL, 20 iterations to their 60",
+            "symnmf": [run["time"], run["loss"]],
+            "scikit-learn": theirs,
+        }
 
     def triplets(self) -> Record:
         run, seconds = self.ours("svd", "--k", 10), timed(svds, self.a, 10, random_state=0)[0]
@@ -87,16 +91,27 @@ class Case:
         runs = [self.ours("nmf", "--k", k, "--seed", seed, repeats=1) for seed in range(5)]
         ours = np.mean([[run["time"], run["relative_error"]] for run in runs], 0)
         theirs = np.mean([self.rcppml(k, 100, 1e-4, seed + 1) for seed in range(5)], 0)
-        return {"case": f"{self.name}, k = {k}, five seeds", "symnmf": list(ours), "RcppML": list(theirs)}
+        return {
+            "case": f"{self.name}, k = {k}, five seeds",
+            "symnmf": list(ours),
+            "RcppML": list(theirs),
+        }
 
 
 def study(lab: Lab, real: Sequence[Path] = ()) -> Rows:
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with threadpool_limits(1):
         case = Case(lab, "8 million", counts(5000, 10_000))
-        yield from (case.squared_error(20), case.squared_error(64), case.triplets(), case.divergence())
+        yield from (
+            case.squared_error(20),
+            case.squared_error(64),
+            case.triplets(),
+            case.divergence(),
+        )
         yield Case(lab, "dense", case.a.toarray()).squared_error(20)
         yield Case(lab, "33 million", counts(5000, 40_000)).squared_error(20)
         for path in real:
             subprocess.check_output(["Rscript", "-e", EXPORT, path, lab.work / "A.mtx"])
-            yield Case(lab, path.stem, scipy.io.mmread(lab.work / "A.mtx").tocsr().astype(float)).at_defaults(10)
+            yield Case(
+                lab, path.stem, scipy.io.mmread(lab.work / "A.mtx").tocsr().astype(float)
+            ).at_defaults(10)

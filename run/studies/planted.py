@@ -23,7 +23,9 @@ MEMORY_OVER_PLAN = 1.15
 SLOWDOWN = {"subspace": 1, "adaptgrow": 40}
 
 
-def run_case(lab: Lab, shape: tuple[int, str, int], deck: str, solver: str, seed: int, max_minutes: float) -> Record:
+def run_case(
+    lab: Lab, shape: tuple[int, str, int], deck: str, solver: str, seed: int, max_minutes: float
+) -> Record:
     n, storage, gpus = shape
     ranks = min(gpus, lab.ranks)
     common = ["--config", DECKS / f"{deck}.toml", "--storage", storage]
@@ -35,7 +37,9 @@ def run_case(lab: Lab, shape: tuple[int, str, int], deck: str, solver: str, seed
     if (minutes := plan["modes"][plan["choice"]]["seconds"] * SLOWDOWN[solver] / 60) > max_minutes:
         return {"verdict": "skipped", "reason": f"would take about {minutes:.0f} min"}
     try:
-        run = lab.run("cluster", f"planted:{n}", *common, "--solver", solver, "--seed", seed, ranks=ranks)
+        run = lab.run(
+            "cluster", f"planted:{n}", *common, "--solver", solver, "--seed", seed, ranks=ranks
+        )
     except RuntimeError as error:
         return {"verdict": "FAIL", "reason": str(error).strip().splitlines()[-1]}
     memory = run["peak_device_bytes"] or run["peak_memory_bytes"]
@@ -67,11 +71,21 @@ def run_notebook(work: Path) -> bool:
     return True
 
 
-def study(lab: Lab, tier: str = "laptop", seeds: int = 3, max_minutes: float = 30, largest: int = 1_000_000) -> Rows:
-    for (n, storage, gpus), deck, solver, seed in itertools.product(SHAPES[tier], LEAST_ARI, SLOWDOWN, range(seeds)):
+def study(
+    lab: Lab,
+    tier: str = "laptop",
+    seeds: int = 3,
+    max_minutes: float = 30,
+    largest: int = 1_000_000,
+) -> Rows:
+    for (n, storage, gpus), deck, solver, seed in itertools.product(
+        SHAPES[tier], LEAST_ARI, SLOWDOWN, range(seeds)
+    ):
         case = {"n": min(n, largest), "deck": deck, "solver": solver, "seed": seed}
         print(case, file=sys.stderr)
-        yield case | run_case(lab, (min(n, largest), storage, gpus), deck, solver, seed, max_minutes)
+        yield case | run_case(
+            lab, (min(n, largest), storage, gpus), deck, solver, seed, max_minutes
+        )
     if not lab.provenance:
         yield {"check": "no case ran, so nothing is verified", "verdict": "FAIL"}
     elif tier == "laptop":

@@ -37,7 +37,9 @@ def correlate(returns: torch.Tensor) -> torch.Tensor:
     return s
 
 
-def study(lab: Lab, peer: str, n: int = 16_000, lr: Sequence[float] = (0.1,), iterations: int = 400) -> Rows:
+def study(
+    lab: Lab, peer: str, n: int = 16_000, lr: Sequence[float] = (0.1,), iterations: int = 400
+) -> Rows:
     sys.path.insert(0, peer)
     torch.set_num_threads(lab.ranks)
     path, on_gpu = lab.work / "input.h5", torch.cuda.is_available()
@@ -59,5 +61,14 @@ def study(lab: Lab, peer: str, n: int = 16_000, lr: Sequence[float] = (0.1,), it
         fits[f"published, lr {rate}"] = building + seconds, loadings, steps
     for name, (seconds, loadings, passes) in fits.items():
         labels = lab.dataset("labels") if seconds == ours else loadings.argmax(1)
-        scores = {"error": relative_error(s, loadings.to(s.device)), "ARI": adjusted_rand_score(lab.dataset("labels", path), labels)}
-        yield {"solver": name, **pick(runs[0], "n"), "seconds": seconds, "passes": passes, "over ours": seconds / ours} | scores
+        scores = {
+            "error": relative_error(s, loadings.to(s.device)),
+            "ARI": adjusted_rand_score(lab.dataset("labels", path), labels),
+        }
+        yield {
+            "solver": name,
+            **pick(runs[0], "n"),
+            "seconds": seconds,
+            "passes": passes,
+            "over ours": seconds / ours,
+        } | scores

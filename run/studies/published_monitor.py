@@ -40,7 +40,9 @@ def study(lab: Lab, peer: Path, n: int = 4000) -> Rows:
 
     def window(start: int) -> None:
         for estimate in ("corr_matrix", "tpdm_matrix"):
-            notebook["symnmf_factorize"](notebook[estimate](returns[:, start : start + WINDOW]), K).argmax(1)
+            notebook["symnmf_factorize"](
+                notebook[estimate](returns[:, start : start + WINDOW]), K
+            ).argmax(1)
 
     ours = run["seconds"]["total"] / run["windows"]
     theirs = np.median([timed(window, at * STRIDE)[0] for at in range(3)])

@@ -27,7 +27,12 @@ def study(lab: Lab, prices: Path, k: int = 11) -> Rows:
             seconds = lab.run("cluster", lab.work / "year.csv", "--k", k, ranks=1)["seconds"]
             own.append(seconds["build"] + seconds["solve"])
             called.append(np.median([one_call(frame) for _ in range(3)]))
-        yield {"frame": name, "program, s": np.median(own), "call, s": np.median(called), "ratio": np.median(np.divide(called, own))}
+        yield {
+            "frame": name,
+            "program, s": np.median(own),
+            "call, s": np.median(called),
+            "ratio": np.median(np.divide(called, own)),
+        }
     for number in range(1, 1101):
         one_call(whole.iloc[number % 20 :][:253])
         if number in (100, 1100):

@@ -15,7 +15,9 @@ STREAM = "--measure pearson,tpdm --market keep --transform absolute --tail-index
 
 def seconds_together(programs: list[str], line: list[object], work: Path) -> list[float]:
     started = [
-        subprocess.Popen([path, *map(str, line), "-q", "-o", work / str(at)], stderr=subprocess.DEVNULL)
+        subprocess.Popen(
+            [path, *map(str, line), "-q", "-o", work / str(at)], stderr=subprocess.DEVNULL
+        )
         for at, path in enumerate(programs)
     ]
     ends = [os.wait4(process.pid, 0) for process in started]
@@ -42,4 +44,9 @@ def study(lab: Lab, other: str, prices: Path | None = None, repeats: int = 3) ->
     for name, line in cases.items():
         runs = [seconds_together([other, program()], line, lab.work) for _ in range(repeats)]
         theirs, ours = np.transpose(runs)
-        yield {"case": name, "other, s": np.median(theirs), "this, s": np.median(ours), "ratio": np.median(ours / theirs)}
+        yield {
+            "case": name,
+            "other, s": np.median(theirs),
+            "this, s": np.median(ours),
+            "ratio": np.median(ours / theirs),
+        }

@@ -29,9 +29,7 @@ def million(lab: Lab, release: str) -> Iterator[Check]:
     tpdm = theirs["seconds"]["total"] if theirs else None
     yield "The release's million by TPDM, s", tpdm, 0, np.inf
     for name, deck in (("default", []), ("|Pearson|", PEARSON)):
-        tenth, run = (
-            lab.run("cluster", f"planted:{n}", *SAMPLED, *deck) for n in (10**5, 10**6)
-        )
+        tenth, run = (lab.run("cluster", f"planted:{n}", *SAMPLED, *deck) for n in (10**5, 10**6))
         seconds = run["seconds"]["total"]
         yield f"A million, {name}: k", run["k"], 24, 24
         yield "ARI", run["ari_vs_truth"], 0.97, 1
@@ -88,9 +86,7 @@ def monitor(lab: Lab, release: str) -> Iterator[Check]:
 
 def many_clusters(lab: Lab, release: str) -> Iterator[Check]:
     weak = hard_markets.market(np.random.default_rng(0), [40] * 100, 0.03, 250)
-    india = Path(
-        os.environ.get("SYMNMF_DATA", ""), "markets/india_nifty750_2019_2025_prices.csv"
-    )
+    india = Path(os.environ.get("SYMNMF_DATA", ""), "markets/india_nifty750_2019_2025_prices.csv")
     for name, path in (("a weak market of 4,000", saved(lab, weak)), ("India", india)):
         theirs = run_of(lab, release, "cluster", path, "--k", 100) if path.exists() else None
         if theirs is None:
@@ -129,4 +125,8 @@ PARTS = {part.__name__: part for part in (million, accuracy, small_groups, monit
 def study(lab: Lab, release: str = "", parts: Sequence[str] = tuple(PARTS)) -> Rows:
     for part in parts:
         for what, value, least, most in PARTS[part](lab, release):
-            yield {part: what, "value": value, "verdict": "skipped" if value is None else verdict(least <= value <= most)}
+            yield {
+                part: what,
+                "value": value,
+                "verdict": "skipped" if value is None else verdict(least <= value <= most),
+            }

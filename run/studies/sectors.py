@@ -22,10 +22,15 @@ def late_listings(lab: Lab, prices: Path, measure: str, options: list[object]) -
         late = np.random.default_rng(seed).permutation(len(tickers)) < len(tickers) / 3
         cut.loc[: len(cut) - 252, tickers[late]] = np.nan
         cut.to_csv(lab.work / "cut.csv", index=False)
-        agreement.append(lab.run("cluster", lab.work / "cut.csv", *options, "--measure", measure)["ari_vs_truth"])
+        agreement.append(
+            lab.run("cluster", lab.work / "cut.csv", *options, "--measure", measure)["ari_vs_truth"]
+        )
         labels = lab.table("labels").cluster
         shares.append(pd.Series(late)[labels >= 0].groupby(labels).mean().max())
-    return {f"a third late, {measure}": spread(agreement), f"its fullest cluster, {measure}": max(shares)}
+    return {
+        f"a third late, {measure}": spread(agreement),
+        f"its fullest cluster, {measure}": max(shares),
+    }
 
 
 def study(lab: Lab, folder: Path) -> Rows:
@@ -34,7 +39,9 @@ def study(lab: Lab, folder: Path) -> Rows:
         k = pd.read_csv(sectors).iloc[:, -1].nunique()
         given: list[object] = ["--truth", sectors, "--k", k]
         runs = [lab.run("cluster", prices, *given, "--seed", seed) for seed in range(5)]
-        automatic = [lab.run("cluster", prices, "--truth", sectors, "--seed", seed) for seed in range(5)]
+        automatic = [
+            lab.run("cluster", prices, "--truth", sectors, "--seed", seed) for seed in range(5)
+        ]
         yield {
             "prices": prices.name,
             "sectors": k,

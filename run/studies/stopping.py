@@ -49,10 +49,21 @@ def study(lab: Lab, moments: int = 20) -> Rows:
         delays, stopped, right = [], 0, 0
         for _ in range(moments):
             shutil.rmtree(lab.out)
-            delays.append(seconds_to_stop([*arguments, "-o", str(lab.out)], lab.ranks, chance.uniform(0, whole)))
+            delays.append(
+                seconds_to_stop(
+                    [*arguments, "-o", str(lab.out)], lab.ranks, chance.uniform(0, whole)
+                )
+            )
             if not (lab.out / "summary.json").exists():
                 stopped += 1
                 lab.run(*arguments, "--resume")
             right += outcome(lab.out) == expected
         passed = right == moments and max(delays) < MOST_SECONDS
-        yield {"run": name, "seconds": whole, "stopped early": stopped, "slowest exit, s": max(delays), "right": right, "verdict": verdict(passed)}
+        yield {
+            "run": name,
+            "seconds": whole,
+            "stopped early": stopped,
+            "slowest exit, s": max(delays),
+            "right": right,
+            "verdict": verdict(passed),
+        }

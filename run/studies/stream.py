@@ -40,7 +40,9 @@ def score(lab: Lab, n: int, seed: int) -> Record:
         found[f"calm stability, {measure}"] = rows.stability[rows.window_end <= BREAK].mean()
         found[f"membership, {measure}"] = span(rows, "membership")
     found["co-crash"] = span(signals, "co-crash")
-    found["ARI against k-means"] = np.mean(list(map(adjusted_rand_score, lab.dataset("pearson/labels"), by_kmeans)))
+    found["ARI against k-means"] = np.mean(
+        list(map(adjusted_rand_score, lab.dataset("pearson/labels"), by_kmeans))
+    )
     return found | stressed_pairs(lab, lab.dataset("labels", lab.work / "stream.h5"))
 
 

@@ -235,7 +235,9 @@ def test_auto_packs_a_series_and_leaves_fp32_to_those_who_ask():
 def test_nmf_iterations_neither_wait_nor_copy():
     path = stored(counts(230, 60), True)
     few, many = (
-        Result("nmf", path, "--k", 3, "--l21", 1, "--tol", 0, "--max-iter", count)["traffic"]["solve"]
+        Result("nmf", path, "--k", 3, "--l21", 1, "--tol", 0, "--max-iter", count)["traffic"][
+            "solve"
+        ]
         for count in (64, 512)
     )
     # The host looks four times as the count of iterations doubles, with two copies each.

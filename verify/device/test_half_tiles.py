@@ -37,5 +37,7 @@ def test_neighbours_from_rounded_rows_give_the_same_clusters():
 @pytest.mark.parametrize("name", MARKETS)
 def test_a_hard_market_keeps_its_clusters(name):
     values, _ = MARKETS[name](np.random.default_rng(0))
-    values.to_csv("market.csv", float_format="%.6g", index=isinstance(values.index, pd.DatetimeIndex))
+    values.to_csv(
+        "market.csv", float_format="%.6g", index=isinstance(values.index, pd.DatetimeIndex)
+    )
     assert_same_clusters("market.csv")

@@ -88,5 +88,6 @@ def test_a_rate_is_a_probability(rate):
 @needs_data
 def test_late_listings_do_not_leave_the_monitor_blind():
     result = Result("monitor", DATA / "markets/pypfopt_late_listings.csv", "--stride", 50)
-    assert result["k"] > 1 or "only one cluster" in result.stderr
+    latest = dict(zip(result["instruments"], result["spearman/labels"][-1], strict=True))
+    assert result["k"] > 1 and latest[b"JPM"] == latest[b"BAC"] != latest[b"AAPL"]
     assert "level" in ";".join(result.table("signals.csv").alarm)

@@ -1,5 +1,7 @@
 """Files that an earlier release wrote, and stored work that has been damaged."""
 
+import json
+import shlex
 import shutil
 import signal
 import subprocess
@@ -15,41 +17,32 @@ from support import FORMS, ROOT, Result, ari, command, load, refusal, run, save
 
 PRICES = FORMS / "clean.csv"
 MONITOR = ["monitor", PRICES, "--k", 4, "--window", 60, "--stride", 20]
-STOPPED = [
-    "cluster",
-    "planted:1500",
-    "--groups",
-    "4",
-    "-T",
-    "200",
-    "--k",
-    "4",
-    "--solver",
-    "adagrad",
-    "--tol",
-    "1e-30",
-]
+STOPPED = shlex.split("cluster planted:1500 --groups 4 -T 200 --k 4 --solver adagrad --tol 1e-30")
 on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
 
 
 @pytest.fixture(autouse=True)
 def released(in_own_folder):
     shutil.copytree(ROOT / "verify/data/released/format-1", "old")
+    shutil.copytree(ROOT / "verify/data/released/method-2", "newer")
 
 
-@pytest.mark.parametrize("folder", ["cluster", "hierarchy", "monitor"])
+@pytest.mark.parametrize(
+    "folder", ["old/cluster", "old/hierarchy", "old/monitor", "newer/risk", "newer/nmf"]
+)
 def test_released_folders_are_reported(folder):
-    run("report", f"old/{folder}")
-    assert "data:image/png" in Path(f"old/{folder}/report.html").read_text()
+    run("report", folder)
+    assert "data:image/png" in Path(f"{folder}/report.html").read_text()
 
 
 @on_1_and_3_ranks
-@pytest.mark.parametrize("folder", ["old/cluster", "old/hierarchy"])
+@pytest.mark.parametrize("folder", ["old/cluster", "old/hierarchy", "newer/cluster", "newer/risk"])
 def test_released_runs_give_factors_and_starts(folder, ranks):
     labels = load(f"{folder}/result.h5", "labels")
-    exposures = Result("regress", PRICES, "--factors", folder, ranks=ranks)
+    exposures = Result("regress", PRICES, "--factors", folder, ranks=ranks, out="exposures")
     assert list(exposures.table("labels.csv").cluster) == list(labels)
     assert (exposures["exposures"].argmax(1) == labels).all()
+    assert (Result("assign", PRICES, "--to", folder, out="placed")["labels"] == labels).all()
     started = Result("cluster", PRICES, "--init", f"{folder}/result.h5:/H", ranks=ranks)
     assert (started["labels"] == labels).all()
 
@@ -63,9 +56,10 @@ def test_released_matrices_and_returns_are_read_and_made_alike(ranks):
 
 
 @on_1_and_3_ranks
-def test_a_released_checkpoint_resumes(ranks):
-    done = int(load("old/stopped/checkpoint.h5", "state")[1])
-    result = Result(*STOPPED, "--max-iter", done + 20, "--resume", out="old/stopped", ranks=ranks)
+@pytest.mark.parametrize("folder", ["old/stopped", "newer/stopped"])
+def test_a_released_checkpoint_resumes(folder, ranks):
+    done = int(load(f"{folder}/checkpoint.h5", "state")[1])
+    result = Result(*STOPPED, "--max-iter", done + 20, "--resume", out=folder, ranks=ranks)
     assert "resuming" in result.stderr and result["history/iterations"][0] == 1
     assert result["iterations"] == done + 20 and result["ari_vs_truth"] > 0.9
 
@@ -81,6 +75,22 @@ def test_released_windows_are_brought_up_to_date(ranks):
     assert ari(resumed["spearman/labels"][2], fresh["spearman/labels"][2]) == 1
     again = Result(*MONITOR, "--resume", out="old/monitor")
     assert (again["windows_updated"], again["windows_computed"]) == (0, 0)
+
+
+def test_a_released_nmf_resumes():
+    line = ["nmf", "old/matrix.h5", "--k", 3, "--tol", 0, "--max-iter", 30_000, "--resume"]
+    result = Result(*line, out="newer/stopped_nmf")
+    whole = json.loads(Path("newer/nmf/summary.json").read_text())
+    assert "resuming" in result.stderr and result["iterations"] == 30_000
+    assert result["relative_error"] == pytest.approx(whole["relative_error"], rel=0.01)
+
+
+@on_1_and_3_ranks
+def test_released_windows_with_digests_stand(ranks):
+    stored = load("newer/monitor/result.h5", "spearman/labels")
+    resumed = Result(*MONITOR, "--resume", out="newer/monitor", ranks=ranks)
+    assert (resumed["windows_updated"], resumed["windows_computed"]) == (0, 3)
+    assert (resumed["spearman/labels"][:5] == stored).all()
 
 
 def test_released_windows_of_other_options_are_left_alone():

@@ -57,7 +57,7 @@ def test_a_late_cohort_is_no_cluster(ranks):
     tail = Result(
         "cluster", AWKWARD / "late_cohort.csv", "--k", 4, "--measure", "tpdm", ranks=ranks
     )
-    assert tail.finds_expected_groups() or tail["flags"]["short-history"] == 8
+    assert tail.finds_expected_groups() and tail["flags"]["short-history"] == 8
 
 
 @on_1_and_3
