@@ -70,7 +70,7 @@ symnmf_target(symnmf src/core src/comm src/io src/series src/matrix src/solvers 
 target_include_directories(symnmf INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_include_directories(symnmf SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${MINIZIP_INCLUDE_DIR} ${EXPAT_INCLUDE_DIRS} ${HDF5_INCLUDE_DIRS})
-target_compile_options(symnmf PRIVATE ${vectorising})
+target_compile_options(symnmf PRIVATE ${vectorising} $<$<CONFIG:Release>:-O2>)
 target_compile_features(symnmf PUBLIC cxx_std_20)
 target_link_libraries(symnmf
   PUBLIC MPI::MPI_CXX

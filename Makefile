@@ -54,8 +54,10 @@ python: build
 	@cmake -B $(BUILD) -DSYMNMF_MODULE=ON -DPython_EXECUTABLE=$(VENV) --log-level=WARNING >/dev/null
 	@cmake --build $(BUILD) -j $(JOBS) --target symnmf_module
 
-# Tests run side by side, and their ranks give way to each other.
-SHARING = LD_PRELOAD=$(abspath $(BUILD))/libsymnmf_yielding.so
+# Tests run side by side, and their ranks give way to each other. MPI starts sooner if it need not
+# look for networks and buses.
+SHARING = LD_PRELOAD=$(abspath $(BUILD))/libsymnmf_yielding.so UCX_TLS=self,sysv \
+  HWLOC_COMPONENTS=no_os,stop HWLOC_PLUGINS_PATH=/nonexistent OPENBLAS_NUM_THREADS=1
 PYTEST = -m pytest -q -p no:cacheprovider $(if $(SYMNMF_NO_INSTALL),,-n $(JOBS))
 test: build-tests $(PACKAGE)
 	$(SHARING) ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS) -E on_8_ranks

@@ -39,14 +39,11 @@ flags=(-std=c++20 -I. -Iinclude -isystem build/deps/pyarrow/include -DMPICH_SKIP
 excluded=(':!src/io/parquet/absent.cpp' ':!src/comm/nccl_*')
 cuda=$(dirname "$(command -v nvcc || echo /)")/../include
 {
-  batch app 'src/app/*.cpp' 'src/tasks/*.cpp' 'src/python/*.cpp'
-  batch io 'src/io/*.cpp' "${excluded[@]}"
-  batch tests 'verify/unit/*.cpp' 'verify/fuzz/*.cpp'
-  batch library src/{comm,series,matrix,solvers,clustering,rectangular,risk,monitor}/'*.cpp' \
-    'verify/bench/*.cpp' 'verify/yielding/*.cpp' "${excluded[@]}"
-  batch core 'src/core/*.cpp' src/comm/nccl_absent.cpp src/io/parquet/absent.cpp examples/panel.cpp
-  batch kernels examples/example.cpp 'kernels/*.cpp' ':!kernels/cuda'
+  batch library src/{comm,io,series,matrix,solvers,clustering,rectangular,risk,monitor}/'*.cpp' "${excluded[@]}"
+  batch app 'src/app/*.cpp' 'src/tasks/*.cpp' 'src/python/*.cpp' examples/panel.cpp
+  batch tests verify/{unit,fuzz,bench,yielding}/'*.cpp'
+  batch kernels examples/example.cpp 'kernels/*.cpp' ':!kernels/cuda' 'src/core/*.cpp' src/comm/nccl_absent.cpp src/io/parquet/absent.cpp
   [[ ! -f $cuda/nccl.h ]] || batch cuda 'kernels/cuda/*.cpp' src/comm/nccl_collectives.cpp 'verify/device/*.cpp'
-} | xargs -P "$(nproc)" -I{} clang-tidy --quiet --config-file=.clang-tidy {} -- "${flags[@]}" "${found[@]}" -isystem "$cuda" 2>&1 |
+} | xargs -P "$(nproc)" -I{} clang-tidy --quiet --config-file=.clang-tidy {} -- "${flags[@]}" "${found[@]}" -isystem "$cuda" -idirafter verify/device 2>&1 |
   { grep -v 'warnings generated' || true; }
 echo "lint: clean"

@@ -62,7 +62,7 @@ void cluster_in_halves() {
 
 void take_too_much() {
   const auto megabytes = static_cast<Index>(simulated::memory_bytes() >> 20U);
-  Array<char>("kept for reuse", megabytes / 3, 1 << 20, Contents::unset);
+  { const Array<char> idle("kept for reuse", megabytes / 3, 1 << 20, Contents::unset); }
   const Array<char> most("most", megabytes * 3 / 4, 1 << 20, Contents::unset);
   try {
     const Array<char> more("more", megabytes / 2, 1 << 20, Contents::unset);

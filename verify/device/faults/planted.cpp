@@ -41,7 +41,7 @@ float first_entry(const Comm& comm, const std::string& fault) {
   multiply_to_halves(zeros, zeros, Transform::positive, 1, tile.columns({0, side}));
   const Array<int> starts = upload("starts", std::vector{0, fault == "short-starts" ? 0 : 1});
   cuda::sparse_multiply({1, side, 1, starts.data, starts.data}, ones.data, 0, ones, x.slice({0, 1}),
-                        true);
+                        true, cuda::Order::fixed);
   if (fault == "other-thread") std::thread(device_info).join();
   comm.device().all_reduce(x.data, fault == "unequal-counts" ? 1 + comm.rank() : x.size());
   if (fault == "host-read") return x(0, 0);
