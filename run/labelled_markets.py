@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 import symnmf
@@ -19,7 +18,7 @@ YEAR = 252
 @dataclass
 class Market:
     name: str
-    returns: pd.DataFrame  # with suspected splits as gaps, and rows numbered from 0
+    returns: pd.DataFrame  # with splits divided out, and rows numbered from 0
     prices: pd.DataFrame
     sectors: pd.Series
 
@@ -41,7 +40,7 @@ def markets(folder: Path) -> list[Market]:
         sectors = pd.read_csv(folder / f"{stem}_sectors.csv", index_col=0).iloc[:, 0]
         returns = prices.pct_change()
         for split in symnmf.cluster(prices, 2).table("splits").itertuples():
-            returns.loc[split.date, split.instrument] = np.nan
+            returns.loc[split.date, split.instrument] = split.split / split.ratio - 1
         returns = returns.iloc[1:].reset_index(drop=True)
         found.append(Market(name, returns, prices, sectors[prices.columns]))
     return found

@@ -32,7 +32,7 @@ mkdir -p "$build/tidy"
 batch() {
   local name=$1
   shift
-  files "$@" | sed 's/.*/#include "&"  \/\/ NOLINT(bugprone-suspicious-include)/' >"$build/tidy/$name.cpp"
+  files "$@" | awk '{ printf "#define main main_%d\n#include \"%s\"  // NOLINT(bugprone-suspicious-include)\n#undef main\n", NR, $0 }' >"$build/tidy/$name.cpp"
   echo "$build/tidy/$name.cpp"
 }
 flags=(-std=c++20 -I. -Iinclude -isystem build/deps/pyarrow/include -DMPICH_SKIP_MPICXX -DUSE_OS_TZDB=1 -DHWY_COMPILE_ONLY_STATIC -DSYMNMF_MODULE=_core)

@@ -73,9 +73,10 @@ constexpr auto names_of(Decimal) { return std::array{"auto", "point", "comma"}; 
 enum class ReturnType { simple, log };
 constexpr auto names_of(ReturnType) { return std::array{"simple", "log"}; }
 
-/// What becomes of a return that looks like an unadjusted split: `mask` makes it missing.
-enum class Splits { warn, mask };
-constexpr auto names_of(Splits) { return std::array{"warn", "mask"}; }
+/// What becomes of an unadjusted split. `repair` divides it out, and `mask` makes its return
+/// missing; both drop a bad print. `warn` leaves the data as they are.
+enum class Splits { warn, mask, repair };
+constexpr auto names_of(Splits) { return std::array{"warn", "mask", "repair"}; }
 
 /// What a stored matrix holds.
 enum class MatrixKind { automatic, similarity, covariance, distance };
@@ -93,7 +94,7 @@ struct ReadOptions {
   std::string date_column = {};
   std::string ticker_column = {};
   std::string value_column = {};
-  Splits splits = Splits::warn;
+  Splits splits = Splits::repair;
   std::string where = {};     ///< COLUMN=VALUE, or several with commas between
   std::string encoding = {};  ///< of text, as iconv names it; empty for UTF-8
   Index horizon = 1;          ///< observations that are compounded into one return

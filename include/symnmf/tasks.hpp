@@ -49,7 +49,7 @@ struct ClusterTask {
 };
 
 struct RiskTask {
-  ClusterTask run = {.read = {.splits = Splits::mask}};
+  ClusterTask run = {};
   std::variant<std::string, std::map<std::string, double>> portfolio = {};  ///< weights by name
 };
 

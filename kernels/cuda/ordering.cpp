@@ -16,7 +16,7 @@ template <class Key>
 struct Segments {
   /// In a workspace.
   Segments(Index rows, Index cols) {
-    constexpr Index floats = sizeof(Key) / sizeof(float);
+    constexpr Index floats = sizeof(Key) / 4;
     const Out room = workspace().panels.workspace("keys to sort", 2 * rows, cols * floats);
     keys = {reinterpret_cast<Key*>(room.data), rows, cols, cols};
     const View<int> offsets = workspace().offsets.workspace("segments", 2 * rows, 1);

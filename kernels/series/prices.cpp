@@ -42,10 +42,14 @@ void make_returns(View<const double> values, const ReturnRule& rule, Out returns
                                            smaller(values(i, t + 1) / values(i, t) - 1, 1e30));
         });
   }
-  if (!rule.mask_splits) return;
-  for_entries(
-      "mask splits", returns.rows, returns.cols, KOKKOS_LAMBDA(Index i, Index t) {
-        if (looks_like_split(values(i, t), values(i, t + 1))) returns(i, t) = NAN;
+}
+
+void replace_entries(View<const Replacement> entries, Index first_row, Index first_column,
+                     Out block) {
+  Kokkos::parallel_for(
+      "replace entries", Loop(0, entries.rows), KOKKOS_LAMBDA(Index at) {
+        const Index t = entries[at].column - first_column;
+        if (t >= 0 && t < block.cols) block(entries[at].row - first_row, t) = entries[at].value;
       });
 }
 
@@ -70,6 +74,17 @@ void compound(In daily, bool logarithmic, Out returns) {
             total = total != total ? change : total + change + (logarithmic ? 0 : total * change);
         }
         returns(i, t) = static_cast<float>(total > 1e30 ? 1e30 : total);
+      });
+}
+
+void trailing_sums(In days, Index count, Out sums) {
+  for_entries(
+      "trailing sums", sums.rows, sums.cols, KOKKOS_LAMBDA(Index i, Index t) {
+        const Index own = t + days.cols - sums.cols;
+        float sum = days(i, own);
+        for (Index back = 1; back < count && back <= own; ++back)
+          sum += or_zero(days(i, own - back));
+        sums(i, t) = sum;
       });
 }
 

@@ -15,18 +15,6 @@ SYMNMF_PORTABLE bool marks_a_gap(double value) {
                       x == -999.99F || x == -9999 || x == -99999);
 }
 
-SYMNMF_PORTABLE bool leaps_from(double before, double after) {
-  return after <= 0.7 * before || before <= 0.55 * after;
-}
-
-/// Whether a price moved by close to a whole factor, or fell as at a split of three for two.
-SYMNMF_PORTABLE bool looks_like_split(double before, double after) {
-  if (!(before > 0 && after > 0) || !leaps_from(before, after)) return false;
-  const double ratio = before > after ? before / after : after / before;
-  // Falls of a third also happen for other reasons, so three for two must be nearer.
-  return ratio < 1.8 ? fabs(ratio / 1.5 - 1) < 0.025 : fabs(ratio / round(ratio) - 1) < 0.05;
-}
-
 /// out(i, t) is the first value, if any, in the columns from `columns[days[t].begin]` to before
 /// `columns[days[t].end]`. A day has several if its date is repeated.
 void arrange_days(View<const double> raw, View<const Range> days, View<const Index> columns,
@@ -35,14 +23,26 @@ void arrange_days(View<const double> raw, View<const Range> days, View<const Ind
 struct ReturnRule {
   bool from_prices = false;  ///< which are one more than the returns
   bool logarithmic = false;
-  bool mask_splits = false;
   double unit = 1;  ///< of values that are returns already
 };
 void make_returns(View<const double> values, const ReturnRule& rule, Out returns);
+
+struct Replacement {
+  Index row = 0;
+  Index column = 0;
+  float value = 0;
+};
+/// Sets those entries that lie in a block which starts at this row and column.
+void replace_entries(View<const Replacement> entries, Index first_row, Index first_column,
+                     Out block);
 
 /// A missing price becomes the one before, for at most so many days.
 void carry_prices(View<double> prices, Index longest);
 /// Each return is that over its share of the days. It is missing if all of those are.
 void compound(In daily, bool logarithmic, Out returns);
+
+/// The last columns of `days`, each with up to `count` − 1 before it added. A gap stays a gap, and
+/// adds nothing to the days after it.
+void trailing_sums(In days, Index count, Out sums);
 
 }  // namespace symnmf

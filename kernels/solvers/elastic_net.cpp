@@ -25,8 +25,11 @@ struct ElasticNetRow {
     double squares = 0;
     for (Index t = 0; t < y.cols; ++t) {
       if (missing(y(i, t))) {
-        for (Index at = 0; at < g.size(); ++at)
-          g.data[at] -= term(t, at / g.rows) * term(t, at % g.rows);
+        for (Index a = 0; a < g.rows; ++a) {
+          const double first = term(t, a);
+          g(a, 0) -= first;
+          for (Index b = 1; b < g.rows; ++b) g(a, b) -= first * factors(t, b - 1);
+        }
         continue;
       }
       squares += square(y(i, t));
@@ -92,8 +95,17 @@ struct ElasticNetRow {
   }
 };
 
-void elastic_net_rows(In y, View<const double> factors, View<const double> moments,
-                      const ElasticNet& net, Out results) {
+Regressors::Regressors(const Small& by_day)
+    : factors(upload("factors", by_day.values, by_day.cols)) {
+  Small ones(by_day.rows, 1);
+  ones.values.assign(by_day.rows, 1);
+  const Small design = side_by_side(ones, by_day);
+  moments = upload("factor moments", (transpose(design) * design).values, design.cols);
+}
+
+void elastic_net_rows(In y, const Regressors& regressors, const ElasticNet& net, Out results) {
+  const View<const double> factors = regressors.factors;
+  const View<const double> moments = regressors.moments;
   const Index each = moments.rows * (moments.rows + 2);
   for_pieces({0, y.rows}, ceil_div(device_is_gpu ? 1 << 26 : 1 << 23, each), [&](Range r) {
     const View<double> scratch = workspace().rows.workspace("regression", r.size(), each);

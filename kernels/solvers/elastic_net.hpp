@@ -1,6 +1,7 @@
 #pragma once
 
-#include "src/core/view.hpp"
+#include "kernels/runtime/array.hpp"
+#include "src/core/small.hpp"
 #include "symnmf/choices.hpp"
 
 namespace symnmf {
@@ -14,10 +15,16 @@ enum RegressionColumn : Index {
   regression_extras
 };
 
-/// Regresses each row of `y` on the factors (time × k, FP64, centred or not) by coordinate descent,
-/// over the observations that the row has. `moments` is [1 F]ᵀ[1 F] over all of them. A row with
-/// too few, or a constant one, gets NaN.
-void elastic_net_rows(In y, View<const double> factors, View<const double> moments,
-                      const ElasticNet& net, Out results);
+/// Factors F, time × k and centred or not, on the device.
+struct Regressors {
+  explicit Regressors(const Small& by_day);
+
+  Array<double> factors;
+  Array<double> moments;  ///< [1 F]ᵀ[1 F]
+};
+
+/// Regresses each row of `y` on the factors by coordinate descent, over the observations that the
+/// row has. A row with too few, or a constant one, gets NaN.
+void elastic_net_rows(In y, const Regressors& regressors, const ElasticNet& net, Out results);
 
 }  // namespace symnmf

@@ -43,7 +43,8 @@ class Clusterer {
     now_ = label(std::move(first.fit));
     pause_();
     confirm_late_groups();
-    if (now_.fit.converged) {
+    if (now_.fit.converged || has_default_limits()) {
+      look_for_small_groups();
       mend_clusters();
       if (rebalance_market()) mend_clusters();
     }
@@ -53,6 +54,36 @@ class Clusterer {
  private:
   bool rank_is_open() const {
     return (options_.k == 0 && !options_.finest_level) || options_.k_is_a_ceiling;
+  }
+
+  /// A solve that its user cut short stays as it is.
+  bool has_default_limits() const {
+    return options_.solver.max_passes == 0 &&
+           options_.solver.max_iterations == SolverOptions().max_iterations;
+  }
+
+  /// Groups that the spectrum is too noisy to count replace the clusters, unless they nest in
+  /// broader ones. They are then a finer level.
+  void look_for_small_groups() {
+    RankChoice& rank = now_.fit.rank;
+    if (!rank_is_open() || rank.rule != RankRule::marchenko_pastur ||
+        of_tails(series_->measure.measure))
+      return;
+    const SmallGroups found =
+        z_->market.cols > 0
+            ? count_small_groups(comm_, *z_)
+            : count_small_groups(comm_, standardise(comm_, series_->returns, series_->days, {}));
+    if (found.nested && found.share > 0.95 && found.count > 2 * rank.levels.back())
+      rank.levels.push_back(found.count);
+    if (found.nested || found.share < 0.5 || 10 * found.count <= 11 * rank.k) return;
+    const std::optional<Labelled> wider = rough_fit(found.count + found.count / 5 + 2);
+    if (!wider) return;
+    const Grouping distinct = thin_out(comm_, *wider->space, wider->grouping, 1, wider->grouping.k);
+    if (distinct.k <= rank.k) return;
+    rank.rule = RankRule::partners;
+    rank.spectral_k = distinct.k;
+    rank.levels = {distinct.k};
+    refit(distinct);
   }
 
   /// A sparsity penalty says who belongs where through H, and so does a graph. The same goes for
@@ -112,7 +143,8 @@ class Clusterer {
     Grouping best = thin_out(comm_, *now_.space, now_.grouping, 1, k);
     const Index distinct = best.k;
     bool improved = false;
-    if (const std::optional<Labelled> wider = wider_fit(k, distinct)) {
+    const Index spare = std::max({oversampling, 2 * (k - distinct), mostly_short() ? k : 0});
+    if (const std::optional<Labelled> wider = rough_fit(k + spare)) {
       Grouping full = thin_out(comm_, *wider->space, wider->grouping, k, k);
       Grouping thinned = thin_out(comm_, *wider->space, full, 1, k);
       improved = thinned.k > distinct || (!faults.cohorts.empty() && !rank_is_open()) ||
@@ -126,10 +158,12 @@ class Clusterer {
     refit(best);
   }
 
-  std::optional<Labelled> wider_fit(Index k, Index distinct) const {
-    const Index spare = std::max({oversampling, 2 * (k - distinct), mostly_short() ? k : 0});
-    const Index width = std::min(k + spare, source_.rows.n / 2);
-    if (width <= k || solver_bytes(source_.rows.block(), width) > memory_per_rank(comm_)) return {};
+  /// With more columns than now, if there is room for them.
+  std::optional<Labelled> rough_fit(Index wanted) const {
+    const Index width = std::min(wanted, source_.rows.n / 2);
+    if (width <= now_.grouping.k ||
+        solver_bytes(source_.rows.block(), width) > memory_per_rank(comm_))
+      return {};
     SolverOptions rough{.seed = options_.solver.seed, .tolerance = 2e-3, .max_iterations = 12};
     if (!model_is_dear(s(), width)) rough.max_passes = 12;
     return label(search_loadings(s(), {width, 1, rough}, reasons_, pause_));

@@ -54,12 +54,13 @@ std::vector<Index> levels_of(const Spectrum& spectrum) {
 /// Noise reaches (√a + √b)², where a and b are the largest sums of variance along a row of Z and
 /// down a column. Without gaps that is Marchenko and Pastur's edge.
 double edge_with_gaps(const Comm& comm, const Standardised& series) {
-  if (series.complete) return noise_edge(series.active, series.z.cols);
+  if (series.complete) return noise_edge(series.active, series.z.cols / series.overlap);
   const std::vector<double> counts =
       day_counts(comm, series, std::vector<int>(series.z.rows), 1).values;
   const double fullest = *std::max_element(counts.begin(), counts.end());
   return std::pow(comm.max(largest_size(series.lengths)) +
-                      std::sqrt(fullest / static_cast<double>(series.z.cols)),
+                      std::sqrt(fullest * static_cast<double>(series.overlap) /
+                                static_cast<double>(series.z.cols)),
                   2);
 }
 
@@ -145,15 +146,16 @@ EdgeCount count_above_edge(const SeriesSource& source) {
       standardise(comm, series, time, {Measure::spearman, Market::keep, Transform::identity});
   const auto correlation = gram_operator(comm, plain.rows, plain.z);
   const double edge = edge_with_gaps(comm, plain);
+  const Index draws = time.size() / series.overlap;
   const double trace = dot(comm, plain.lengths, plain.lengths);
   // Each eigenvalue over the edge leaves less variance to the noise, and so lowers the edge.
   const auto count_over_noise_left = [&](const std::vector<double>& values) {
     double left = trace;
     Index r = 0;
-    for (; r < std::min(std::ssize(values), std::min(plain.active, time.size()) / 2); ++r) {
+    for (; r < std::min(std::ssize(values), std::min(plain.active, draws) / 2); ++r) {
       const double variance = left / trace * static_cast<double>(plain.active) /
                               static_cast<double>(plain.active - r) /
-                              (1 - static_cast<double>(r) / static_cast<double>(time.size()));
+                              (1 - static_cast<double>(r) / static_cast<double>(draws));
       if (values[r] <= uneven_noise * variance * edge) break;
       left -= values[r];
     }
@@ -161,7 +163,7 @@ EdgeCount count_above_edge(const SeriesSource& source) {
   };
   Subspace probe(*correlation);
   const Spectrum spectrum = look_until(
-      *correlation, probe, std::min(plain.active, time.size()) / 2, 0, [&](const Spectrum& seen) {
+      *correlation, probe, std::min(plain.active, draws) / 2, 0, [&](const Spectrum& seen) {
         return seen.final_gap() > 0 ||
                count_over_noise_left(seen.values) + 2 * oversampling < std::ssize(seen.values);
       });
@@ -182,7 +184,7 @@ void require_rank_within(Index k, Index instruments) {
 RankChoice choose_rank(Operator& s, Subspace& probe, SeriesSource* series, std::uint64_t seed) {
   const Standardised* z = series == nullptr ? nullptr : &series->z();
   // Eigenvalues run out at the rank of Z, and are ragged near the end.
-  const Index most = (z != nullptr ? std::min(z->active, z->z.cols) : s.rows().n) / 2;
+  const Index most = (z != nullptr ? std::min(z->active, z->z.cols / z->overlap) : s.rows().n) / 2;
   RankChoice choice;
   // The two passes that the solver needs anyway often settle it. They cannot where nearly all was
   // market, since the gaps are then those of the little that is left.
@@ -209,6 +211,8 @@ std::string describe(const RankChoice& choice) {
   std::string text = fmt::format("k = {} ({})", found, name_of(choice.rule));
   if (choice.rule == RankRule::gap)
     text = fmt::format("k = {} by the last gap in the spectrum", found);
+  if (choice.rule == RankRule::partners)
+    text = fmt::format("k = {} by the instruments' closest partners", found);
   if (choice.rule == RankRule::marchenko_pastur) {
     text = fmt::format("k = {} by the count of eigenvalues over the Marchenko-Pastur edge, {:.3g}",
                        found, choice.noise_edge);

@@ -7,10 +7,18 @@
 
 namespace symnmf {
 
-enum class RankRule { given, gap, marchenko_pastur, one_factor, cross_validation, hierarchy };
+enum class RankRule {
+  given,
+  gap,
+  marchenko_pastur,
+  one_factor,
+  cross_validation,
+  hierarchy,
+  partners
+};
 constexpr auto names_of(RankRule) {
-  return std::array{"given",    "gap", "marchenko-pastur", "one-factor", "cross-validation",
-                    "hierarchy"};
+  return std::array{"given",     "gap",     "marchenko-pastur", "one-factor", "cross-validation",
+                    "hierarchy", "partners"};
 }
 
 struct RankChoice {

@@ -37,14 +37,18 @@ std::vector<int> third_of_days(Index observations, Index draw, std::uint64_t see
 
 class Votes {
  public:
-  Votes(const std::vector<int>& labels, Index k)
-      : labels_(labels), same_(labels.size()), jaccard_(k) {}
+  explicit Votes(const Clustering& clustering)
+      : labels_(clustering.labels),
+        outsiders_(clustering.outsiders),
+        same_(labels_.size()),
+        jaccard_(clustering.k()) {}
 
   void add(const Comm& comm, const std::vector<int>& other) {
     const Small table = contingency(comm, labels_, other, std::ssize(jaccard_));
     const std::vector<int> match = best_matching(table);
     for (std::size_t i = 0; i < labels_.size(); ++i) {
-      if (labels_[i] < 0 || other[i] < 0) continue;
+      // The market alone can send an outsider to the same cluster every time.
+      if (labels_[i] < 0 || other[i] < 0 || outsiders_[i]) continue;
       same_[i] += match[labels_[i]] == other[i] ? 1 : 0;
     }
     for (Index c = 0; c < std::ssize(jaccard_); ++c) {
@@ -65,6 +69,7 @@ class Votes {
 
  private:
   const std::vector<int>& labels_;
+  const std::vector<bool>& outsiders_;
   std::vector<float> same_;
   std::vector<double> jaccard_;
 };
@@ -95,10 +100,10 @@ double explained_share(const Comm& comm, const Standardised& series,
 }  // namespace
 
 Confidence resample(const SeriesSource& source, const FitSettings& settings,
-                    const std::vector<int>& labels, Index resamples) {
+                    const Clustering& clustering, Index resamples) {
   const Comm& comm = source.comm;
   const Series& series = source.returns;
-  Votes votes(labels, settings.k);
+  Votes votes(clustering);
   if (settings.k == 1) return votes.result(resamples);  // every refit would agree, on nothing
   const Index n = series.rows.n;
   const bool may_group = source.storage != Storage::stream && !source.hides_entries() &&

@@ -13,14 +13,15 @@ namespace symnmf {
 constexpr Index fewest_days_to_refit = 60;
 
 struct Confidence {
-  /// For this rank's instruments: the share of refits that give the same matched label, or NaN.
+  /// For this rank's instruments: the share of refits that give the same matched label, or NaN. An
+  /// outsider has 0.
   std::vector<float> of_labels;
   /// For each cluster: its mean Jaccard index with its match.
   std::vector<double> of_clusters;
 };
 
 Confidence resample(const SeriesSource& source, const FitSettings& settings,
-                    const std::vector<int>& labels, Index resamples);
+                    const Clustering& clustering, Index resamples);
 
 /// The share of the variance beside the market that the rest of an instrument's group explains, in
 /// the last days, which the clusters were fitted without.

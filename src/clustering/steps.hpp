@@ -36,6 +36,14 @@ struct Searched {
 /// The same for the first search of a fit, which may choose k and keeps the checkpoint.
 Searched search_and_hold(Source& source, const FitSettings& settings);
 
+struct SmallGroups {
+  Index count = 0;
+  double share = 0;     ///< of the instruments, that have a partner beyond chance
+  bool nested = false;  ///< instruments also depend on many that are not their partners
+};
+/// From a sample of the rows of ZZᵀ, for a correlation without its market.
+SmallGroups count_small_groups(const Comm& comm, const Standardised& series);
+
 /// Renumbers the clusters, and all that names them, from the largest down.
 void number_by_size(const Comm& comm, const Partition& rows, Factorization& fit);
 

@@ -57,24 +57,30 @@ class Monitor {
 
   Timeline run() {
     if (options_.resume) groups_.agree([&] { store_.resume(); });
-    const Range missing{finished(), std::ssize(source_.ends)};
+    const Index windows = std::ssize(source_.ends);
     const ReusedArrays reused(std::llround(std::min(memory_per_rank(groups_.all()) / 8, 2e9)));
     Progress progress("windows");
     try {
       if (timeline_.k == 0) groups_.agree([&] { take_rank(source_.choose_rank()); });
-      for_pieces(missing, batch_length(), [&](Range batch) {
+      while (finished() < windows) {
+        if (store_.stands(finished())) {
+          groups_.agree([&] { store_.load(finished()); });
+          continue;
+        }
         if (options_.stop_requested && groups_.all().any(options_.stop_requested()))
           throw Interrupted("stopped by a signal");
+        Range batch{finished(), finished() + 1};
+        while (batch.size() < batch_length() && batch.end < windows && !store_.stands(batch.end))
+          ++batch.end;
         run_batch(batch);
-        progress.update(static_cast<double>(batch.end - missing.begin) /
-                        static_cast<double>(missing.size()));
-      });
+        progress.update(static_cast<double>(batch.end) / static_cast<double>(windows));
+      }
     } catch (const Interrupted&) {
       if (options_.store.empty()) throw;
       throw Interrupted(
           fmt::format("stopped by a signal with {} of {} windows stored. Run the same command "
                       "with --resume to continue",
-                      stored_to_ > 0 ? stored_to_ : missing.begin, missing.end));
+                      finished(), windows));
     }
     if (groups_.count() > 1) spread_over_all_ranks();
     return std::move(timeline_);
@@ -169,9 +175,9 @@ class Monitor {
       if (options_.keep_loadings) timeline_.loadings.push_back(std::move(all[0].loadings));
       return;
     }
-    if (batch.begin == 0 && timeline_.reused == 0) {
+    if (batch.begin == 0 && !options_.resume) {
       groups_.all().agree([&] {
-        if (groups_.all().root()) store_.clear();
+        if (groups_.all().root()) options_.make_room();
       });
     }
     groups_.agree([&] {
@@ -179,7 +185,6 @@ class Monitor {
         if (groups_.takes(window)) store_.save(window, all[window - batch.begin].loadings);
       }
     });
-    stored_to_ = batch.end;
   }
 
   /// Numbers the clusters to agree best with the window before.
@@ -217,7 +222,6 @@ class Monitor {
   const MonitorOptions& options_;
   Timeline timeline_;
   WindowStore store_;
-  Index stored_to_ = 0;
 };
 
 }  // namespace

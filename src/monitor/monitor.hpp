@@ -11,6 +11,8 @@ struct MonitorOptions {
   /// Each finished window is stored here as a file of its own, unless this is empty.
   std::filesystem::path store;
   bool resume = false;
+  /// Unless resuming, rank 0 calls this before the first window is stored.
+  std::function<void()> make_room;
   /// Stored windows are refused unless they were made with the same text here.
   std::string identity;
   /// Whether this rank has been asked to stop; asked between windows.
@@ -33,6 +35,9 @@ struct Timeline {
   Revisions revisions;
   Index reused = 0;   ///< windows taken from the store
   Index updated = 0;  ///< those of them that an earlier method had labelled, and were solved again
+  /// The number in the store of each window, which is its place unless some have been lost.
+  std::vector<Index> numbers;
+  Index first_new = 0;  ///< the number after those that stand
   /// With `keep_loadings` and no store: by window, then by measure.
   std::vector<std::vector<Array<float>>> loadings;
 };

@@ -13,6 +13,7 @@
 #include "src/matrix/source.hpp"
 #include "src/monitor/change_statistics.hpp"
 #include "src/monitor/windows.hpp"
+#include "src/series/lead_lag.hpp"
 #include "src/series/market.hpp"
 #include "src/series/series.hpp"
 #include "src/solvers/tall.hpp"
@@ -66,7 +67,7 @@ class RollingWindows : public WindowSource {
   void find_changes(Index window, Index measure, const WindowResult* earlier, Index k,
                     WindowResult& result) override;
   double mean_dependence(Index window) const override;
-  void continue_from(const std::vector<std::string>& stored_ends) override;
+  std::vector<Index> continue_from(const std::vector<std::string>& stored_ends) override;
   std::string digest_start(Index window) const override;
   std::optional<std::vector<float>> digest(const std::string& first,
                                            const std::string& last) const override;
@@ -93,7 +94,8 @@ class RollingWindows : public WindowSource {
   WindowOptions options_;
   const Comm& comm_;
   std::unique_ptr<Series> held_;
-  const Series* series_;  ///< the original, or its copy in memory
+  const Series* series_;          ///< the original, or its copy in memory
+  std::unique_ptr<Series> sums_;  ///< what is clustered instead, if markets close hours apart
   Machine machine_;
   std::deque<SeriesSource> sources_;  ///< of each measure, on all days
   std::vector<Index> stops_;          ///< the observation after each window
@@ -124,6 +126,7 @@ RollingWindows::RollingWindows(const Comm& comm, const Series& series, const Win
   machine_ = this_machine(comm);
   machine_.ranks = comm_.size();
   groups.agree([&] {
+    sums_ = sums_if_hours_apart(comm_, *series_);
     for (const MeasureOptions& measure : options_.measures) {
       measures.push_back(name_of(measure.measure));
       const Workload work{.n = rows.n,
@@ -136,8 +139,8 @@ RollingWindows::RollingWindows(const Comm& comm, const Series& series, const Win
                         options_.measures.size() > 1;
       storage.push_back(
           choose_storage(skip ? Storage::automatic : options_.storage, work, machine_).storage);
-      sources_.emplace_back(comm_, *series_, Range{0, series.observations}, measure, storage.back(),
-                            options_.scratch);
+      sources_.emplace_back(comm_, sums_ ? *sums_ : *series_, Range{0, series.observations},
+                            measure, storage.back(), options_.scratch);
     }
   });
 }
@@ -159,7 +162,7 @@ void RollingWindows::add_windows_from(Index stop) {
   }
 }
 
-void RollingWindows::continue_from(const std::vector<std::string>& stored_ends) {
+std::vector<Index> RollingWindows::continue_from(const std::vector<std::string>& stored_ends) {
   const std::string& last = stored_ends.back();
   const std::string final_day = day_name(series_->observations - 1);
   if (series_->dates.empty() ? count_to(last) > series_->observations : final_day < last) {
@@ -173,10 +176,23 @@ void RollingWindows::continue_from(const std::vector<std::string>& stored_ends) 
         "cannot resume: the next window needs {} returns up to {}, and this input has {}",
         options_.width - options_.stride, last, count_to(last)));
   }
-  ends = stored_ends;
+  std::vector<Index> numbers;
+  ends.clear();
   stops_.clear();
-  for (const std::string& end : ends) stops_.push_back(count_to(end));
+  for (Index number = std::ssize(stored_ends) - 1, stop = 0; number >= 0; --number) {
+    const std::string& end = stored_ends[number];
+    stop = end.empty() ? stop - options_.stride : count_to(end);
+    if (end.empty() && stop < options_.width) continue;
+    numbers.push_back(number);
+    stops_.push_back(stop);
+    ends.push_back(end.empty() ? day_name(stop - 1) : end);
+  }
+  std::ranges::reverse(numbers);
+  std::ranges::reverse(stops_);
+  std::ranges::reverse(ends);
   add_windows_from(stops_.back() + options_.stride);
+  while (numbers.size() < ends.size()) numbers.push_back(numbers.back() + 1);
+  return numbers;
 }
 
 std::string RollingWindows::digest_start(Index window) const {
@@ -258,7 +274,7 @@ RankChoice RollingWindows::choose_rank() {
           ? Storage::sampled
           : choose_storage(Storage::automatic, {rows.n, days.size(), options, options_.k}, machine_)
                 .storage;
-  SeriesSource source(comm_, *series_, days, options, mode, options_.scratch);
+  SeriesSource source(comm_, sources_[0].returns, days, options, mode, options_.scratch);
   source.market_is_fixed = true;
   if (source.z().active < 2)
     throw InputError("there are fewer than 2 usable instruments to choose the rank by; give --k");
@@ -295,7 +311,8 @@ Factorization RollingWindows::examine(Index window, Index measure, const FitSett
                                       WindowResult& result) {
   const MeasureOptions& options = options_.measures[measure];
   const Index k = settings.k;
-  const Series* const kept = of_tails(options.measure) ? shared(window).held_ranks.get() : nullptr;
+  const Series* const kept =
+      of_tails(options.measure) && !sums_ ? shared(window).held_ranks.get() : nullptr;
   Factorization found;
   {
     SeriesSource source = sources_[measure].of(time(window));

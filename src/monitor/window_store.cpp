@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <numeric>
 #include <regex>
 
 #include "src/core/log.hpp"
@@ -12,7 +14,8 @@
 namespace symnmf {
 namespace {
 
-std::string window_file(Index window) { return fmt::format("{:06}.h5", window); }
+/// Windows of an earlier method are solved again, since their labels cannot be compared.
+constexpr int oldest_standing_method = 2;
 
 std::vector<std::string> or_numbers(std::vector<std::string> names, Index count) {
   while (std::ssize(names) < count) names.push_back(std::to_string(names.size()));
@@ -36,42 +39,45 @@ std::vector<Renaming> stored_renamings(const H5Reader& file) {
 [[noreturn]] void refuse_other_data(const std::string& end) {
   throw InputError(fmt::format(
       "cannot resume: the data in the window ending at {} differ from those it was computed from, "
-      "by more than corrections would. Run without --resume to start again",
+      "by more than corrections would. Name another folder with -o to start again",
       end));
 }
 
 }  // namespace
+
+std::string window_file(Index number) { return fmt::format("{:06}.h5", number); }
+
+std::vector<Index> stored_numbers(const std::filesystem::path& store) {
+  std::vector<Index> numbers;
+  std::error_code absent;
+  const std::regex numbered(R"((\d{6}|[1-9]\d{6})\.h5)");
+  for (const auto& entry : std::filesystem::directory_iterator(store, absent)) {
+    const std::string name = entry.path().filename();
+    if (std::regex_match(name, numbered)) numbers.push_back(std::stol(name));
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
 
 WindowStore::WindowStore(WindowSource& source, const MonitorOptions& options, Timeline& timeline)
     : comm_(source.groups.own()),
       source_(source),
       options_(options),
       timeline_(timeline),
-      names_(or_numbers(source.names, source.rows.n)) {}
-
-std::filesystem::path WindowStore::path(Index window) const {
-  return options_.store / window_file(window);
+      names_(or_numbers(source.names, source.rows.n)) {
+  timeline.numbers.resize(source.ends.size());
+  std::iota(timeline.numbers.begin(), timeline.numbers.end(), 0);
 }
 
-// The last go first, so that a kill leaves a run that can be resumed.
-void WindowStore::clear() const {
-  std::vector<std::filesystem::path> stale;
-  std::error_code absent;
-  const std::regex numbered(R"(\d{6,}\.h5)");
-  for (const auto& entry : std::filesystem::directory_iterator(options_.store, absent)) {
-    if (std::regex_match(entry.path().filename().string(), numbered)) stale.push_back(entry.path());
-  }
-  if (!stale.empty())
-    note(fmt::format("replacing {} stored windows, which --resume would reuse", stale.size()));
-  std::sort(stale.rbegin(), stale.rend());
-  for (const std::filesystem::path& file : stale) std::filesystem::remove(file);
+std::filesystem::path WindowStore::path(Index window) const {
+  return options_.store / window_file(timeline_.numbers[window]);
 }
 
 void WindowStore::save(Index window, const std::vector<Array<float>>& loadings) {
   if (!outputs_) outputs_.emplace(comm_, options_.store);
   const auto bytes_a_row = static_cast<double>(
       48 + 4 * std::ssize(loadings) * (3 + (options_.keep_loadings ? timeline_.k : 0)));
-  const std::filesystem::path staged = outputs_->stage(window_file(window));
+  const std::filesystem::path staged = outputs_->stage(path(window).filename());
   H5Writer file(comm_, staged, bytes_a_row * static_cast<double>(source_.rows.n));
   file.strings("/instruments", source_.names);
   file.values<double>("/state",
@@ -105,26 +111,39 @@ void WindowStore::save(Index window, const std::vector<Array<float>>& loadings) 
 }
 
 void WindowStore::resume() {
-  std::vector<Head> heads;
-  while (comm_.any(comm_.root() && std::filesystem::exists(path(std::ssize(heads)))))
-    heads.push_back(read_head(std::ssize(heads)));
-  std::vector<std::string> standing;
-  for (auto head = heads.begin(); head != heads.end() && head->up_to_date; ++head)
-    standing.push_back(head->end);
+  std::map<Index, Head> heads;
+  std::vector<std::string> ends;  // by number, and empty where no window stands
+  for (const Index number :
+       comm_.join(comm_.root() ? stored_numbers(options_.store) : std::vector<Index>())) {
+    const Head& head = heads[number] = read_head(number);
+    timeline_.updated += head.up_to_date ? 0 : 1;
+    if (!head.up_to_date) continue;
+    ends.resize(number + 1);
+    ends[number] = head.end;
+    timeline_.k = std::llround(head.state.at(1));
+    timeline_.rule = static_cast<RankRule>(std::lround(head.state.at(2)));
+  }
+  if (heads.empty()) return;
   timeline_.reused = std::ssize(heads);
-  timeline_.updated = timeline_.reused - std::ssize(standing);
-  const bool by_digests = source_.of_returns && !standing.empty();
-  if (by_digests) source_.continue_from(standing);
-  if (heads.size() > source_.ends.size()) {
+  timeline_.first_new = std::ssize(ends);
+  const bool by_digests = source_.of_returns && !ends.empty();
+  if (by_digests) timeline_.numbers = source_.continue_from(ends);
+  if (heads.rbegin()->first > timeline_.numbers.back()) {
     throw InputError(
         fmt::format("cannot resume: {} holds more windows than the {} that this input has",
                     options_.store.string(), source_.ends.size()));
   }
-  if (by_digests) check_by_digests(std::ssize(standing));
-  for (Index window = 0; window < timeline_.reused; ++window) {
-    if (!source_.of_returns || !heads[window].up_to_date) check_by_sum(window, heads[window]);
+  for (const Index number : timeline_.numbers) {
+    if (number < std::ssize(ends)) stands_.push_back(!ends[number].empty());
   }
-  for (Index window = 0; window < std::ssize(standing); ++window) load(window);
+  if (stands_.size() < ends.size())
+    note(fmt::format("{} missing window(s) are passed over, since the input lacks their days",
+                     ends.size() - stands_.size()));
+  if (by_digests) check_by_digests();
+  for (Index window = 0; window < std::ssize(source_.ends); ++window) {
+    const auto head = heads.find(timeline_.numbers[window]);
+    if (head != heads.end() && !(by_digests && stands(window))) check_by_sum(window, head->second);
+  }
   if (timeline_.updated > 0) {
     note(fmt::format(
         "{} stored windows were labelled by an earlier method, and are brought up to date",
@@ -132,11 +151,12 @@ void WindowStore::resume() {
   }
 }
 
-WindowStore::Head WindowStore::read_head(Index window) const {
-  const int method = check_stored_work(comm_, path(window));
+WindowStore::Head WindowStore::read_head(Index number) const {
+  const std::filesystem::path place = options_.store / window_file(number);
+  const int method = check_stored_work(comm_, place);
   Head head;
   comm_.agree([&] {
-    const H5Reader file(path(window));
+    const H5Reader file(place);
     const std::vector<std::string> identity = file.open("/identity").strings();
     if (identity.at(0) != options_.identity) {
       throw InputError(
@@ -144,7 +164,8 @@ WindowStore::Head WindowStore::read_head(Index window) const {
                       identity[0], options_.identity));
     }
     head = {identity.at(1),
-            method == method_version && (!source_.of_returns || file.has("/digests"))};
+            method >= oldest_standing_method && (!source_.of_returns || file.has("/digests")),
+            file.open("/state").values<double>()};
   });
   return head;
 }
@@ -152,15 +173,13 @@ WindowStore::Head WindowStore::read_head(Index window) const {
 // Any restatement changes a checksum. An earlier release's window is solved again in any case, so
 // there it is enough that the mean dependence has hardly changed.
 void WindowStore::check_by_sum(Index window, const Head& head) const {
-  double checksum = 0;
   double dependence = 0;
   comm_.agree([&] {
     const H5Reader file(path(window));
-    checksum = file.open("/state").values<double>().at(0);
     dependence = file.open("/" + source_.measures[0] + "/state").values<double>().at(3);
   });
   if (head.end != source_.ends[window]) refuse_other_data(head.end);
-  if (checksum == source_.checksum(window)) return;
+  if (head.state.at(0) == source_.checksum(window)) return;
   if (!(std::abs(source_.mean_dependence(window) - dependence) < 0.02 * std::abs(dependence)))
     refuse_other_data(head.end);
 }
@@ -178,24 +197,26 @@ std::optional<std::pair<Digests, Digests>> WindowStore::digests(Index window) co
   return std::pair{std::move(stored), Digests{names_, comm_.join(*local)}};
 }
 
-void WindowStore::check_by_digests(Index windows) {
-  const Index last = windows - 1;
+void WindowStore::check_by_digests() {
+  const Index last = std::ssize(stands_) - 1;
+  const Index number = timeline_.numbers[last];
   std::vector<Renaming>& renamed = timeline_.revisions.renamed;
   comm_.agree([&] { renamed = stored_renamings(H5Reader(path(last))); });
   const auto newest = digests(last);
   if (!newest) refuse_other_data(source_.ends[last]);
   const auto& [stored, now] = *newest;
   for (Renaming& found :
-       find_renamings(now, stored, match_rows(names_, stored.names, renamed, last), windows))
+       find_renamings(now, stored, match_rows(names_, stored.names, renamed, number), number + 1))
     renamed.push_back(std::move(found));
-  const std::vector<Index> rows = match_rows(names_, stored.names, renamed, last);
+  const std::vector<Index> rows = match_rows(names_, stored.names, renamed, number);
   if (!related(now, stored, rows)) refuse_other_data(source_.ends[last]);
 
   std::vector<bool> restated(names_.size());
-  for (Index window = 0; window < windows; ++window) {
-    if (const auto pair = digests(window))
+  for (Index window = 0; window <= last; ++window) {
+    if (const auto pair = stands(window) ? digests(window) : std::nullopt)
       mark_restated(pair->second, pair->first,
-                    match_rows(names_, pair->first.names, renamed, window), restated);
+                    match_rows(names_, pair->first.names, renamed, timeline_.numbers[window]),
+                    restated);
   }
   std::vector<bool> kept(stored.names.size());
   for (std::size_t i = 0; i < names_.size(); ++i) {
@@ -211,11 +232,9 @@ void WindowStore::check_by_digests(Index windows) {
 void WindowStore::load(Index window) const {
   comm_.agree([&] {
     const H5Reader file(path(window));
-    const std::vector<double> state = file.open("/state").values<double>();
-    timeline_.k = std::llround(state.at(1));
-    timeline_.rule = static_cast<RankRule>(std::lround(state.at(2)));
     const std::vector<Index> rows =
-        match_rows(names_, stored_names(file, source_), timeline_.revisions.renamed, window);
+        match_rows(names_, stored_names(file, source_), timeline_.revisions.renamed,
+                   timeline_.numbers[window]);
     for (std::size_t m = 0; m < source_.measures.size(); ++m) {
       const std::string group = "/" + source_.measures[m];
       WindowResult& result = timeline_.results[m].emplace_back();
@@ -235,12 +254,12 @@ void WindowStore::load(Index window) const {
 
 Array<float> stored_loadings(const std::filesystem::path& store, const WindowSource& source,
                              const Partition& rows, const std::vector<Renaming>& renamed,
-                             Index window, Index measure) {
-  const H5Reader file(store / window_file(window));
+                             Index number, Index measure) {
+  const H5Reader file(store / window_file(number));
   const H5Dataset stored = file.open("/" + source.measures[measure] + "/H");
   const std::vector<float> all = stored.values<float>();
   const std::vector<Index> places =
-      match_rows(or_numbers(source.names, rows.n), stored_names(file, source), renamed, window);
+      match_rows(or_numbers(source.names, rows.n), stored_names(file, source), renamed, number);
   std::vector<float> local;
   for (Index i = rows.mine().begin; i < rows.mine().end; ++i) {
     for (Index j = 0; j < stored.cols; ++j)

@@ -15,39 +15,46 @@ class WindowStore {
  public:
   WindowStore(WindowSource& source, const MonitorOptions& options, Timeline& timeline);
 
-  /// Loads the windows that stand, and has the source go on from them. Throws if the folder is
-  /// damaged, or belongs to other options or data.
+  /// Finds the windows that stand, and has the source go on from them. A missing one is solved
+  /// again if the input has its days, and is else passed over. Throws if the folder is damaged, or
+  /// belongs to other options or data.
   void resume();
-  /// An earlier run's windows must not be taken for the continuation of this one.
-  void clear() const;
+  bool stands(Index window) const { return window < std::ssize(stands_) && stands_[window]; }
+  /// Appends a window that stands to the timeline.
+  void load(Index window) const;
   void save(Index window, const std::vector<Array<float>>& loadings);
 
  private:
   struct Head {
     std::string end;
     bool up_to_date = false;
+    std::vector<double> state;
   };
 
   std::filesystem::path path(Index window) const;
-  Head read_head(Index window) const;
+  Head read_head(Index number) const;
   /// For windows without digests: those of matrices, and of earlier releases.
   void check_by_sum(Index window, const Head& head) const;
-  void check_by_digests(Index windows);
+  void check_by_digests();
   /// What is stored, and the same of today's input if it still has those days.
   std::optional<std::pair<Digests, Digests>> digests(Index window) const;
-  void load(Index window) const;
 
   const Comm& comm_;
   WindowSource& source_;
   const MonitorOptions& options_;
   Timeline& timeline_;
   std::vector<std::string> names_;  ///< numbers, where the source has none
+  std::vector<bool> stands_;        ///< up to the last window that does
   std::optional<OutputSet> outputs_;
 };
+
+std::string window_file(Index number);
+/// In rising order. Does not communicate.
+std::vector<Index> stored_numbers(const std::filesystem::path& store);
 
 /// These rows of a stored window's loadings.
 Array<float> stored_loadings(const std::filesystem::path& store, const WindowSource& source,
                              const Partition& rows, const std::vector<Renaming>& renamed,
-                             Index window, Index measure);
+                             Index number, Index measure);
 
 }  // namespace symnmf

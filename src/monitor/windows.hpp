@@ -104,7 +104,11 @@ class WindowSource {
   /// Of the first measure.
   virtual double mean_dependence(Index /*window*/) const { return NAN; }
   /// Makes these the first windows, wherever the series now starts, and the rest follow from there.
-  virtual void continue_from(const std::vector<std::string>& /*stored_ends*/) {}
+  /// An empty end is a missing window, which is kept if the series has its days. Returns the number
+  /// of each window that there now is.
+  virtual std::vector<Index> continue_from(const std::vector<std::string>& /*stored_ends*/) {
+    return {};
+  }
   /// Where a window's digest starts: it covers the days that are new to it, and some more.
   virtual std::string digest_start(Index /*window*/) const { return {}; }
   /// For each of this rank's instruments, a few random sums of its returns between two days. The

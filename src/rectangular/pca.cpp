@@ -37,11 +37,20 @@ Components principal_components(const Comm& comm, const Series& series, const Pc
   series.for_blocks(comm, {0, series.observations}, "centring returns", [&](Range rows, Out block) {
     screen_rows(block, 2, counts.slice(rows), reasons.slice(rows));
     centre_rows(block, options.correlation);
-    finish_rows(block, false);
     copy(block, x.slice(rows));
   });
   const double to_variance = options.correlation ? 1 : 1 / degrees;
   Components result{.scores = Small(series.observations, k), .reasons = download(reasons)};
+  const std::vector<int> days = download(counts);
+  bool has_gaps = false;
+  for (Index i = 0; i < local; ++i)
+    has_gaps = has_gaps || (result.reasons[i] == Exclusion::none && days[i] < x.cols);
+  if (comm.any(has_gaps)) {
+    require_memory(comm, 4.0 * static_cast<double>(x.size()), "pca of returns with gaps");
+    fill_gaps(comm, series.rows, days, options.correlation, x);
+  } else {
+    finish_rows(x, false);
+  }
   if (options.with_matrix) result.matrix = outer_rows(comm, series.rows, x, to_variance);
   const Rectangle centred(comm, std::move(x));
   Triplets found = leading_triplets(

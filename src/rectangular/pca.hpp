@@ -30,7 +30,12 @@ struct Components {
   Array<float> matrix;  ///< this rank's rows of the covariance or correlation, if asked for
 };
 
-/// A missing return counts as its instrument's mean. Collective.
+/// Collective.
 Components principal_components(const Comm& comm, const Series& series, const PcaOptions& options);
+
+/// Replaces the NaNs in centred rows, each with so many values, so that a row's variance is that of
+/// its own days and its covariances are not shrunk. Collective.
+void fill_gaps(const Comm& comm, const Partition& rows, const std::vector<int>& counts,
+               bool unit_length, Out x);
 
 }  // namespace symnmf

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "kernels/dense/elementwise.hpp"
 #include "kernels/series/rows.hpp"
 #include "src/risk/regression.hpp"
 #include "src/solvers/tall.hpp"
@@ -19,6 +20,7 @@ Small portfolio_returns(const Comm& comm, const Series& series, Index count,
     mark_present(block, present);
     finish_rows(block, false);
     multiply(block, weights, sums, {.transpose_a = true, .add = true, .exact = true});
+    apply_transform(Transform::absolute, weights);
     multiply(present, weights, totals, {.transpose_a = true, .add = true, .exact = true});
   });
   const auto over_ranks = [&](In local) {

@@ -94,6 +94,7 @@ Standardised piece_of(const Standardised& whole, Range local) {
   piece.seen = upload("columns seen", download(whole.seen.slice(local)));
   copy(whole.lengths.slice(local), piece.lengths);
   copy(whole.market_correlations.slice(local), piece.market_correlations);
+  piece.overlap = whole.overlap;
   piece.complete = whole.complete;
   return piece;
 }
@@ -107,6 +108,7 @@ Standardised standardise_within(const Comm& comm, const Series& some, Range time
                                 const MeasureOptions& options, const Standardised& outline) {
   const Index local = some.rows.local();
   Standardised result = blank_rows(some.rows, outline);
+  result.overlap = some.overlap;
   const DayTotals totals = traits_of(options.measure).make_rows(comm, some, time, options, result);
   if (options.transform == Transform::neighbours) {
     result.transform = options.transform;

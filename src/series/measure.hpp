@@ -27,6 +27,7 @@ struct Standardised {
   Array<float> market_correlations;
   Array<float> market;   ///< the row that was removed, if one was
   bool complete = true;  ///< every row of every rank sees all columns, or none
+  Index overlap = 1;     ///< columns for each independent one, as in the series
   Index neighbours = 0;  ///< with that transform, the option of that name
 
   /// Of a TPDM: the observation behind each column of Z, and its weight.

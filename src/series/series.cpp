@@ -24,6 +24,7 @@ class HeldSeries : public Series {
       : returns_("ranks", source.rows.local(), time.size(), Contents::unset) {
     rows = source.rows;
     observations = time.size();
+    overlap = source.overlap;
     ranked = true;
     const Array<History> histories("histories", rows.local());
     source.for_blocks(time, "ranking returns", [&](Range local, Out block) {
@@ -33,11 +34,9 @@ class HeldSeries : public Series {
     });
   }
 
-  HeldSeries(const Partition& partition, Array<float> returns, bool are_ranks)
-      : returns_(std::move(returns)) {
+  HeldSeries(const Partition& partition, Array<float> returns) : returns_(std::move(returns)) {
     rows = partition;
     observations = returns_.cols;
-    ranked = are_ranks;
   }
 
   void regroup(const RankGroups& ranks) {
@@ -60,6 +59,7 @@ class ChosenDays : public Series {
       : source_(source), days_(upload("chosen days", days)) {
     rows = source.rows;
     observations = std::ssize(days);
+    overlap = source.overlap;
   }
 
   void read(Range instruments, Range time, Out out) const override {
@@ -80,6 +80,7 @@ class OwnInstruments : public Series {
       : source_(source), first_(source.rows.mine().begin + local.begin) {
     rows = {local.size()};
     observations = source.observations;
+    overlap = source.overlap;
     ranked = source.ranked;
   }
 
@@ -108,7 +109,15 @@ std::unique_ptr<Series> chosen_instruments(const Comm& comm, const Series& serie
         }
       });
   const Partition rows = comm.partition(all.rows);
-  return std::make_unique<HeldSeries>(rows, clone(all.slice(rows.mine())), series.ranked);
+  auto chosen = std::make_unique<HeldSeries>(rows, clone(all.slice(rows.mine())));
+  chosen->overlap = series.overlap;
+  chosen->ranked = series.ranked;
+  return chosen;
+}
+
+std::unique_ptr<Series> series_of_rows(Array<float> returns) {
+  const Partition rows{returns.rows};
+  return std::make_unique<HeldSeries>(rows, std::move(returns));
 }
 
 bool has_room_for_returns(const Comm& comm, Index instruments, Index observations) {

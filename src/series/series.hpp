@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -12,12 +13,13 @@
 
 namespace symnmf {
 
-/// A price that moved overnight as it would at an unadjusted split.
-struct SuspectedSplit {
+/// A move that was judged to be an unadjusted split or a bad print.
+struct Artefact {
   Index instrument = 0;
-  Index time = 0;  ///< of the return
-  double before = 0;
-  double after = 0;
+  Index day = 0;  ///< of the daily return
+  double log_return = 0;
+  double split = 0;    ///< new shares for one old, or 0 for a bad print
+  double price = NAN;  ///< after the move
 };
 
 /// Returns of instruments over time, oldest first, produced a block at a time.
@@ -42,15 +44,18 @@ class Series {
   Index observations = 0;
   std::vector<std::string> names;  ///< of all instruments, or empty
   std::vector<std::string> dates;  ///< ISO, one an observation, or empty
-  /// Whether many returns are under -1, as in percent, and whether none can be.
+  /// Whether the returns are too large for fractions, and no option says what they are.
   bool looks_like_percent = false;
-  bool in_fractions = false;
+  double typical_size = 0;  ///< the mean absolute return in a file of returns, else 0
+  Index horizon = 1;        ///< days that one observation compounds
+  Index overlap = 1;    ///< each observation is the sum of so many, and shares some with the next
+  bool daily = false;   ///< read from a file, in which each observation is a day or may be one
   bool ranked = false;  ///< it holds ranks over all its observations, and is only read whole
   bool has_truth = false;
   std::vector<int> groups;
   /// How the input was read, in one line.
   std::string description;
-  std::vector<SuspectedSplit> splits;  ///< of all instruments, in their order
+  std::vector<Artefact> artefacts;  ///< of all instruments, in their order
 };
 
 /// Reads a file, puts its dates in order, and turns prices into returns. Collective.
@@ -61,6 +66,9 @@ std::unique_ptr<Series> open_series(const Comm& comm, const std::string& source,
 std::unique_ptr<Series> hold_in_memory(const Series& series);
 /// The ranks within a stretch of time, held likewise, for several measures to share.
 std::unique_ptr<Series> hold_ranks(const Series& series, Range time);
+
+/// Returns that are on the device, a row an instrument, as the series of a single rank.
+std::unique_ptr<Series> series_of_rows(Array<float> returns);
 
 // Other arrangements of the same returns.
 

@@ -2,7 +2,7 @@
 
 #include "src/matrix/plan.hpp"
 #include "src/matrix/source.hpp"
-#include "src/series/series.hpp"
+#include "src/series/lead_lag.hpp"
 #include "src/tasks/inputs/series_input.hpp"
 
 namespace symnmf {
@@ -57,7 +57,9 @@ Result matrix(Context& context, const Input& input, const MatrixTask& task) {
   });
   if (!fits) choose_storage(graph ? Storage::rows : Storage::stream, work, this_machine(comm));
 
-  SeriesSource source(comm, *series, {0, series->observations}, task.measure, Storage::rows);
+  const std::unique_ptr<Series> sums = sums_if_hours_apart(comm, *series);
+  SeriesSource source(comm, sums ? *sums : *series, {0, series->observations}, task.measure,
+                      Storage::rows);
   const Standardised& z = source.z();
   require_instruments(call, source);
   const Json excluded = report_excluded(comm, series->rows, series->names, z.reasons);

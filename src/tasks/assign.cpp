@@ -7,9 +7,12 @@
 namespace symnmf {
 namespace {
 
-/// This rank's labels in the earlier run, if the series holds most members of each of its clusters.
-std::optional<std::vector<int>> earlier_labels(const Series& series, const FactorInput& run) {
-  std::vector<Index> surplus(run.factors.returns.cols);
+/// The members' own returns also cover the days since the run. So if the series holds half the
+/// members of most clusters, those give the factors, and the run fills in for the other clusters.
+std::optional<Factors> factors_from_members(const Comm& comm, const Series& series,
+                                            const FactorInput& run) {
+  const Index k = run.oriented.returns.cols;
+  std::vector<Index> surplus(k);
   for (const auto& member : run.placed) --surplus.at(member.second.first);
   std::vector<int> all;
   for (const std::string& name : series.names) {
@@ -17,8 +20,27 @@ std::optional<std::vector<int>> earlier_labels(const Series& series, const Facto
     all.push_back(known == run.placed.end() ? -1 : known->second.first);
     if (all.back() >= 0) surplus[all.back()] += 2;
   }
-  if (all.empty() || *std::min_element(surplus.begin(), surplus.end()) < 0) return {};
-  return std::vector(all.begin() + series.rows.mine().begin, all.begin() + series.rows.mine().end);
+  const Index lacking = std::ranges::count_if(surplus, [](Index count) { return count < 0; });
+  const std::vector<std::string>& dates = run.oriented.dates;
+  const bool dated = !dates.empty() && !series.dates.empty();
+  if (all.empty() || 2 * lacking >= k || (lacking > 0 && !dated)) return {};
+
+  const Range mine = series.rows.mine();
+  Factors factors = oriented_factors(comm, series, run.recipe.measure,
+                                     {all.begin() + mine.begin, all.begin() + mine.end}, k);
+  for (Index c = 0; c < k; ++c) {
+    if (surplus[c] >= 0) continue;
+    const bool has_members = std::ranges::count(all, c) > 0;
+    for (Index t = 0; t < series.observations; ++t) {
+      const Index at = std::ranges::lower_bound(dates, series.dates[t]) - dates.begin();
+      if (at < std::ssize(dates) && dates[at] == series.dates[t]) {
+        factors.returns(t, c) = run.oriented.returns(at, c);
+      } else if (!has_members) {
+        factors.returns(t, c) = NAN;
+      }
+    }
+  }
+  return factors;
 }
 
 }  // namespace
@@ -30,15 +52,19 @@ Result assign(Context& context, const Input& input, const AssignTask& task) {
   call.open_folder(task.output, false, {run_file(task)});
   FactorInput run;
   call.seconds.load += call.timed([&] { run = open_run(comm, task); });
-  const std::unique_ptr<Series> series = open_input(call, input, task.read, task.planted);
+  ReadOptions read = task.read;
+  if (read.horizon == 1) read.horizon = run.read.horizon;
+  if (read.return_type == ReturnType::simple) read.return_type = run.read.return_type;
+  const std::unique_ptr<Series> series = open_input(call, input, read, task.planted);
   const Index k = run.factors.returns.cols;
 
-  // The members' own returns also cover the days since the run.
-  const std::optional<std::vector<int>> earlier = earlier_labels(*series, run);
+  std::optional<Factors> from_members;
   Placement placed;
   call.time_solve([&] {
-    if (earlier) run.factors = cluster_factors(comm, *series, *earlier, k);
-    comm.agree([&] { placed = place_instruments(*series, run.factors); });
+    from_members = factors_from_members(comm, *series, run);
+    comm.agree([&] {
+      placed = place_instruments(*series, from_members.value_or(run.oriented), run.recipe);
+    });
   });
 
   const Clustering clustering{.labels = placed.labels,
@@ -57,7 +83,7 @@ Result assign(Context& context, const Input& input, const AssignTask& task) {
       {"n", series->rows.n},
       {"k", k},
       {"observations", placed.observations},
-      {"cluster_returns", earlier ? "input" : "run"},
+      {"cluster_returns", from_members ? "input" : "run"},
       {"assigned",
        std::count_if(labels.begin(), labels.end(), [](int label) { return label >= 0; })},
       {"excluded", report_excluded(comm, series->rows, series->names, placed.reasons)},

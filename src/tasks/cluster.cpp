@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "src/risk/placement.hpp"
+#include "src/series/lead_lag.hpp"
+
 namespace symnmf {
 namespace {
 
@@ -29,8 +32,7 @@ void refit(const SeriesSource& source, const ClusterTask& task, ClusterRun& run)
   const Clustering& clustering = run.fit.clustering;
   FitSettings settings = settings_of(task, clustering.k());
   settings.only_labels = true;
-  if (task.resamples > 0)
-    run.confidence = resample(source, settings, clustering.labels, task.resamples);
+  if (task.resamples > 0) run.confidence = resample(source, settings, clustering, task.resamples);
   if (clustering.k() > 1) run.held_out = score_held_out(source, settings, run.given.truth);
 }
 
@@ -41,13 +43,9 @@ Factorization fit_for_task(Call& call, Source& source, const ClusterTask& task,
   FitSettings settings = settings_of(task, task.k);
   settings.initial = given.initial;
   settings.finest_level = finest_level;
-  std::optional<Checkpoint> checkpoint;
-  if (call.outputs && source.storage != Storage::sampled) {
-    settings.checkpoint = &checkpoint.emplace(call.checkpoint(
-        source.rows, source.fingerprint(), task.resume, task.fit.checkpoint_interval));
-    checkpoint->resumes_earlier_method =
-        source.series() == nullptr || source.series()->z().complete;
-  }
+  if (call.outputs && source.storage != Storage::sampled)
+    settings.checkpoint = &call.checkpoint(source.rows, source.fingerprint(), task.resume,
+                                           task.fit.checkpoint_interval);
   Factorization found;
   call.time_solve([&] { found = fit(source, settings); });
   if (found.rank.rule != RankRule::given && found.rank.rule != RankRule::hierarchy)
@@ -72,13 +70,19 @@ ClusterRun cluster_series(Call& call, const Series& series, const ClusterTask& t
       comm, task.storage,
       workload_of(comm, task, run.given, n, days.size(), likely_rank(call.input, task.planted)));
 
-  SeriesSource source(comm, series, days, task.measure, run.storage, call.scratch());
+  const std::unique_ptr<Series> sums = sums_if_hours_apart(comm, series);
+  if (sums) run.overlap = sums->overlap;
+  SeriesSource source(comm, sums ? *sums : series, days, task.measure, run.storage, call.scratch());
   source.unknown = run.given.unknown;
   run.fit = build_and_fit(call, source.of(days), task, run.given, finest_level);
   if (can_refit && (task.resamples > 0 || (is_given(task.fit.truth) && n <= most_for_extras)))
     refit(source, task, run);
-  if (!is_planted(call.input) || n <= most_for_extras)
-    run.factors = cluster_factors(comm, series, run.fit.clustering.labels, run.fit.rank.k);
+  if (!is_planted(call.input) || n <= most_for_extras) {
+    const std::vector<int>& labels = run.fit.clustering.labels;
+    run.factors = cluster_factors(comm, series, labels, run.fit.rank.k);
+    if (ignores_signs(task.measure) && !is_planted(call.input))
+      run.oriented = oriented_factors(comm, series, task.measure, labels, run.fit.rank.k).returns;
+  }
   return run;
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "src/io/source/folder.hpp"
+#include "src/monitor/window_store.hpp"
 #include "src/series/series.hpp"
 #include "src/tasks/inputs/fit_inputs.hpp"
 #include "src/tasks/results/monitor_findings.hpp"
@@ -37,6 +38,23 @@ bool holds_matrices(const std::filesystem::path& path) {
     if (ending == ".dat" || ending == ".npy" || ending == ".h5") return true;
   }
   return reported_on_reading || (tables_under(path, "").empty() && arrow_files_under(path).empty());
+}
+
+/// Stored windows that a run does not go on from move to a subfolder, with their results. The last
+/// go first, so that a kill leaves a run that can be resumed.
+void set_aside_windows(const std::filesystem::path& folder) {
+  std::vector<Index> numbers = stored_numbers(folder / "windows");
+  if (numbers.empty()) return;
+  const std::filesystem::path subfolder = free_subfolder(folder, "monitor");
+  create_directories(subfolder / "windows");
+  if (const EarlierRun earlier(folder); earlier.command == "monitor") earlier.move_to(subfolder);
+  std::ranges::reverse(numbers);
+  for (const Index number : numbers)
+    rename(folder / "windows" / window_file(number), subfolder / "windows" / window_file(number));
+  warn(
+      fmt::format("without --resume this is a new history. The {0} earlier windows are now in {1}; "
+                  "-o {1} --resume goes on with them",
+                  numbers.size(), subfolder.string()));
 }
 
 }  // namespace
@@ -77,6 +95,7 @@ Result monitor(Context& context, const Input& input, const MonitorTask& task) {
       task.keep_loadings,
       call.outputs ? call.outputs->folder() / "windows" : "",
       task.resume,
+      [&] { set_aside_windows(call.outputs.value().folder()); },
       call.identity,
       [&] { return call.stop_requested(); }};
   const AlarmRules rules{task.false_alarm_rate, task.membership_rule == MembershipRule::stability};

@@ -100,7 +100,7 @@ NmfFit fit_with_checkpoints(Call& call, const NmfTask& task, const Rectangle& a,
   double fingerprint = a.facts.sum * a.facts.sum / a.facts.observed / call.comm.size();
   for (Index i = 0; i < a.local; ++i)
     fingerprint += a.row_squares[i] * static_cast<double>((rows.mine().begin + i) % 7);
-  Checkpoint checkpoint =
+  Checkpoint& checkpoint =
       call.checkpoint(rows, call.comm.sum(fingerprint), task.resume, task.checkpoint_interval);
   checkpoint.options += fmt::format(" {} x {} at {}", rows.n, a.cols, options.k);
   options.checkpoint = &checkpoint;

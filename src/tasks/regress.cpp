@@ -10,7 +10,7 @@ namespace {
 
 /// Instruments of the earlier run keep their clusters. Returns how many others were given one.
 Index place(const Comm& comm, const Series& series, const FactorInput& run, Placement& placement) {
-  comm.agree([&] { placement = place_instruments(series, run.factors); });
+  comm.agree([&] { placement = place_instruments(series, run.oriented, run.recipe); });
   double added = 0;
   for (Index i = 0; i < series.rows.local(); ++i) {
     const auto known = series.names.empty()

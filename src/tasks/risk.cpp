@@ -115,9 +115,9 @@ Result risk(Context& context, const Input& input, const RiskTask& task) {
   call.open_folder(task.run.output, task.run.resume, also_read);
   const std::unique_ptr<Series> series = open_input(call, input, task.run.read, task.run.planted);
   if (series->looks_like_percent)
-    warn(
-        "the returns look like percent, so variances are in percent squared; give --values percent "
-        "for fractions");
+    throw InputError(
+        "the returns are too large for fractions, so their risk has no known unit; give --values "
+        "percent, or --values returns to take them as they are");
   const std::vector<double> weights =
       is_given(task.portfolio) ? weights_of(comm, task, *series) : std::vector<double>();
 

@@ -91,3 +91,29 @@ def grouped_matrix(n=60, k=4, seed=0, noise=1.0, days=300):
 
 def clean_prices():
     return pd.read_csv(FORMS / "clean.csv", index_col=0, parse_dates=True)
+
+
+def market(sizes, share=0.25, days=750, seed=0):
+    """Daily returns of about 1.5%, and their groups. A quarter of the variance is the market's, and
+    `share` is the group's."""
+    rng = np.random.default_rng(seed)
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    own = np.broadcast_to(share, len(sizes))[groups]
+    common, of_groups = rng.uniform(0.7, 1.3, (2, len(groups)))
+    values = (
+        common * rng.normal(0, 0.5, (days, 1))
+        + of_groups * own**0.5 * rng.standard_normal((days, len(sizes)))[:, groups]
+        + rng.normal(0, (0.75 - own) ** 0.5, (days, len(groups)))
+    )
+    dates = pd.bdate_range("2018-01-02", periods=days, name="date")
+    return pd.DataFrame(0.015 * values, dates).add_prefix("S"), groups
+
+
+def prices_of(returns):
+    first = pd.DataFrame(0.0, [returns.index[0] - pd.offsets.BDay()], returns.columns)
+    return 50 * (1 + pd.concat([first, returns])).cumprod().rename_axis("date")
+
+
+def csv(frame, name="in.csv"):
+    frame.to_csv(name, float_format="%.9g")
+    return name

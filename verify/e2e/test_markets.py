@@ -55,9 +55,9 @@ def test_the_newest_indian_stocks_are_as_spread_as_the_rest():
     assert newest.max() < 20 and len(newest) >= 12
 
 
-def test_masked_splits_stay_out_of_the_factor_returns():
-    assert Result("cluster", LOGGLE)["factor_returns"].max() > 0.4
-    assert Result("cluster", LOGGLE, "--splits", "mask")["factor_returns"].max() < 0.3
+def test_splits_stay_out_of_the_factor_returns():
+    assert Result("cluster", LOGGLE, "--splits", "warn")["factor_returns"].max() > 0.4
+    assert Result("cluster", LOGGLE)["factor_returns"].max() < 0.3
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_pca_of_real_returns(ranks):
     reference = PCA(10, svd_solver="full").fit(returns)
     components = reference.components_.T
     components *= np.sign(components[np.abs(components).argmax(0), range(10)])
-    result = Result("pca", LOGGLE, "--k", 10, ranks=ranks)
+    result = Result("pca", LOGGLE, "--k", 10, "--splits", "warn", ranks=ranks)
     np.testing.assert_allclose(result["components"], components, atol=1e-3)
     np.testing.assert_allclose(result["eigenvalues"], reference.explained_variance_, rtol=1e-4)
 

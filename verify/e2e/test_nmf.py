@@ -215,7 +215,10 @@ def test_bad_matrices_are_refused():
     assert "zero or missing" in refusal("nmf", stored(0 * a, True), "--k", 2)
     table = pd.DataFrame(a + 0.5).add_prefix("c").rename(index=lambda i: f"r{i}")
     table.rename(index={"r49": "Total"}).to_csv("total.csv")
-    assert "if it is a total" in Result("nmf", "total.csv", "--k", 2).stderr
+    assert Result("nmf", "total.csv", "--k", 2)["rows"] == len(table)
+    for with_total in (table.assign(Total=table.sum(axis=1)), table.T.assign(Sum=table.sum()).T):
+        with_total.to_csv("total.csv")
+        assert "the sum of the rest" in refusal("nmf", "total.csv", "--k", 2)
     Path("dirty.csv").write_text(table.to_csv().replace("r0,", "r0,about ", 1))
     assert "line 2, column c0: 'about" in refusal("nmf", "dirty.csv", "--k", 2)
     a[40, 5] = -1

@@ -281,22 +281,3 @@ def test_the_answer_is_steady_under_order_noise_and_format(seed, ranks):
     ):
         result = Result(*arguments, ranks=ranks)
         assert result["k"] == k and ari(groups, result["labels"]) == 1, arguments
-
-
-@on_1_and_3_ranks
-def test_suspected_splits_are_listed_and_can_be_masked(ranks):
-    prices = clean_prices()
-    for name, day, factor in [("AKX", 50, 1 / 10), ("AKX", 120, 20), ("NA", 80, 1 / 2)]:
-        prices.loc[prices.index[day] :, name] *= factor
-    prices.to_csv("prices.csv")
-    kept = Result("cluster", "prices.csv", "--k", 4, ranks=ranks)
-    suspects = kept.table("splits.csv")
-    assert list(suspects.instrument) == ["AKX", "AKX", "NA"]
-    assert list(pd.to_datetime(suspects.date)) == list(prices.index[[50, 120, 80]])
-    np.testing.assert_allclose(suspects.ratio, [10, 1 / 20, 2], rtol=0.05)
-    assert list(prices.columns[flagged(kept, "split")]) == ["AKX", "NA"]
-    assert kept["factor_returns"].max() > 2 and "--splits mask" in kept.stderr
-    masked = Result("cluster", "prices.csv", "--k", 4, "--splits", "mask", ranks=ranks)
-    assert np.abs(masked["factor_returns"]).max() < 0.1 and masked.finds_expected_groups()
-    pd.testing.assert_frame_equal(masked.table("splits.csv"), suspects)
-    assert masked.table("members.csv").observations[0] == len(prices) - 3

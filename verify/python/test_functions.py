@@ -20,7 +20,7 @@ from sklearn.decomposition import NMF
 from sklearn.utils.estimator_checks import check_estimator
 
 import symnmf
-from support import FORMS, PEARSON, ROOT, Result, ari, grouped_matrix, run
+from support import FORMS, PEARSON, ROOT, Result, ari, grouped_matrix, market, prices_of, run
 
 CLEAN = FORMS / "clean.csv"
 
@@ -31,7 +31,7 @@ def assert_same_folders(ours, theirs):
         assert (ours / table.name).read_bytes() == table.read_bytes(), table.name
     a, b = symnmf.load(ours), symnmf.load(theirs)
     np.testing.assert_equal(a.arrays, b.arrays)
-    assert a.summary.keys() == b.summary.keys()
+    assert a.summary.keys() == b.summary.keys() | {"files"}
 
 
 @pytest.mark.filterwarnings("ignore::symnmf.SymnmfWarning")
@@ -255,9 +255,34 @@ def test_released_folders_open_whole():
         old = symnmf.load(folder.parent)
         old.save("again")
         assert_same_folders(Path("again"), folder.parent)
-        assert old.table("signals" if isinstance(old, symnmf.Timeline) else "labels").size > 0
+        assert old.arrays["/instruments"].size == 24
         shutil.rmtree("again")
     assert folder
+
+
+def test_defaults_are_right_and_nothing_is_lost():
+    returns, groups = market([2] * 5, 0.3, 2000)
+    prices = prices_of(returns)
+    prices.iloc[700:, 3] /= 3
+    fit = symnmf.cluster(prices)
+    assert ari(groups, fit.labels) == 1 and list(fit.table("splits").split) == [3]
+    prices.iloc[:1400, 0] = np.nan
+    covariance = symnmf.pca(prices, 2, covariance=True).arrays["/covariance"]
+    np.testing.assert_allclose(covariance[0, :2], returns.cov().iloc[0, :2], rtol=0.2)
+    signs = np.resize([1, -1], 10)
+    turned = symnmf.cluster(returns * signs, 5, transform="absolute")
+    assert (symnmf.assign(returns * signs, turned).labels == turned.labels).all()
+    with pytest.raises(ValueError, match="percent"):
+        symnmf.regress(100 * returns, returns.iloc[:, :2])
+    with pytest.raises(ValueError, match="covariance"):
+        symnmf.factor((returns * np.arange(1, 11)).cov(), 5)
+
+    Path("mine").mkdir()
+    Path("mine/labels.csv").write_text("my own")
+    for write in (lambda: fit.save("mine"), lambda: symnmf.cluster(prices, output="mine")):
+        with pytest.raises(ValueError, match="labels.csv"):
+            write()
+    assert [path.read_text() for path in Path("mine").iterdir()] == ["my own"]
 
 
 def test_results_draw_themselves_and_leave_matplotlib_alone(prices):

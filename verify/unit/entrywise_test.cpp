@@ -165,8 +165,7 @@ TEST(ElasticNetKernel, MeetsTheOptimalityConditionsOverTheObservedDays) {
   });
   const Small design = side_by_side(tabulate(200, 1, [](Index, Index) { return 1; }), f);
   const Array<float> results("results", 1, 4 + regression_extras);
-  elastic_net_rows(on_device(y), upload("f", f.values, 4),
-                   upload("m", (transpose(design) * design).values, 5), {0.2, 0.5}, results);
+  elastic_net_rows(on_device(y), Regressors(f), {0.2, 0.5}, results);
   const Small w = on_host(results);
   const Small residual = tabulate(1, 200, [&](Index, Index t) {
     return t < 50

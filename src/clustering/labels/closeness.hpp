@@ -25,6 +25,9 @@ struct Relations {
   /// Clusters that short histories made up, since those members fit other clusters almost as well.
   std::vector<bool> cohorts;
   std::vector<bool> outsiders;  ///< of this rank's rows
+  /// The likeness from which two clusters are one cut in two. Neighbouring sectors of real markets
+  /// reach about 0.7, and two halves of one cluster over 0.9.
+  double alike_from = 0.85;
 };
 
 /// All calls are collective.
@@ -48,6 +51,9 @@ class Closeness {
 
 inline bool ignores_signs(const Standardised& series) {
   return series.transform == Transform::absolute || series.transform == Transform::squared;
+}
+inline bool ignores_signs(const MeasureOptions& options) {
+  return !of_tails(options.measure) && ignores_signs(Standardised{.transform = options.transform});
 }
 
 /// `h` must outlive the result. Strengths take `diagonal` for every diagonal entry of S.

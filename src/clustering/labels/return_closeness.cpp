@@ -25,6 +25,7 @@ class SeriesSpace : public Closeness {
         centre_weights_(local_, 1),
         observations_(download(series.seen)) {
     active = clone(series.lengths);
+    for (int& count : observations_) count /= static_cast<int>(series.overlap);
   }
 
   void measure(Grouping& grouping) override {
@@ -67,7 +68,7 @@ class SeriesSpace : public Closeness {
                           local_cluster_sums(grouping.labels, grouping.k, {}, grouping.closeness)),
                       .centres = cosines(centres_),
                       .instruments = series_.active,
-                      .days = series_.z.cols};
+                      .days = series_.z.cols / series_.overlap};
     // Clusters that share few days seem further apart than they are, so their closeness is divided
     // by the overlap. A power over 1 allows for centres being noisiest on days with few members.
     if (!series_.complete) {
@@ -79,7 +80,10 @@ class SeriesSpace : public Closeness {
       }
     }
     for (Index i = 0; i < local_; ++i) evidence.market_correlations[i] *= residuals_.signs[i];
-    return test_significance(comm_, evidence);
+    Relations relations = test_significance(comm_, evidence);
+    // Even on sums, one industry in two time zones differs by the hours at either end.
+    if (series_.overlap > 1) relations.alike_from = 0.72;
+    return relations;
   }
 
   std::vector<float> strengths(const Grouping& grouping) const override {

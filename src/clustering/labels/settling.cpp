@@ -10,9 +10,6 @@
 namespace symnmf {
 namespace {
 
-/// Neighbouring sectors of real markets reach about 0.7, and two halves of one cluster over 0.9.
-constexpr double alike_from = 0.85;
-
 /// How closely the members of c follow d, over how closely they follow c, once the mean of all the
 /// other centres is taken out. That stands for the market, and holds nothing of these two.
 class Likeness {
@@ -144,7 +141,7 @@ Faults find_faults(const Comm& comm, const Closeness& space, const Grouping& gro
     for (int d = 0; d < c; ++d) {
       if (sizes[d] == 0) continue;
       const double both_ways = std::sqrt(likeness(c, d) * likeness(d, c));
-      if (both_ways >= alike_from) faults.alike.push_back({d, c});
+      if (both_ways >= relations.alike_from) faults.alike.push_back({d, c});
       losses.push_back({(1 - both_ways) / (1 / sizes[c] + 1 / sizes[d]), {d, c}});  // Ward's
     }
   }

@@ -23,6 +23,7 @@ struct Centre {
   double members_market = 0;  ///< the mean market_ratio() of its members
   double residual = 1;        ///< the length of the mean of its members, without the market
   double weight = 0;          ///< in m
+  double length = 0;          ///< of the mean of its members with the market in
 };
 
 std::vector<Centre> centres_with_market(const Comm& comm, const Evidence& evidence) {
@@ -45,7 +46,13 @@ std::vector<Centre> centres_with_market(const Comm& comm, const Evidence& eviden
     const double residual = half + std::sqrt(half * half + 1 / size);
     const double ratio = sums(c, 1) / size;
     const double length = std::hypot(residual, ratio);
-    centres[c] = {size, residual / length, ratio / length, ratio, residual, sums(c, 2) * length};
+    centres[c] = {size,
+                  residual / length,
+                  ratio / length,
+                  ratio,
+                  residual,
+                  sums(c, 2) * length,
+                  length / std::hypot(1, ratio)};
   }
   return centres;
 }
@@ -68,19 +75,28 @@ std::vector<double> market_leaks(const std::vector<Centre>& centres, const Small
   }
   const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
   std::vector<double> leaks(k);
-  if (count < 3 || total < 0.1 * count * (count - 1)) return leaks;  // no market to be told
+  if (count < 2 || total < 0.1 * count * (count - 1)) return leaks;  // no market to be told
+  double lengths = 0;
+  for (const Centre& centre : centres) lengths += centre.length;
   std::vector<double> loadings(k);
   double of_true = 0;
   double of_removed = 0;
   for (Index c = 0; c < k; ++c) {
     const double others = std::max(total - 2 * sums[c], 1e-3);
     loadings[c] = std::sqrt(std::clamp((sums[c] * sums[c] - squares[c]) / others, 0.0, 1.0));
+    if (count == 2 && centres[c].size > 0) {
+      // Two centres give only λ·λ', so their members are taken to follow the market equally.
+      const double own = centres[c].length;
+      const double squared = total / 2 * (lengths - own) / own;
+      if (squared > 1.1) return leaks;
+      loadings[c] = std::sqrt(squared);
+    }
     of_true += centres[c].weight * loadings[c];
     of_removed += centres[c].weight * centres[c].market;
   }
   for (Index c = 0; c < k && of_true > 0; ++c) {
-    leaks[c] =
-        std::max(0.0, (loadings[c] * of_removed / of_true - centres[c].market) / centres[c].own);
+    leaks[c] = (loadings[c] * of_removed / of_true - centres[c].market) / centres[c].own;
+    if (count > 2) leaks[c] = std::max(leaks[c], 0.0);
   }
   return leaks;
 }
@@ -164,10 +180,11 @@ Relations test_significance(const Comm& comm, const Evidence& evidence) {
                                 ? 0
                                 : evidence.market_weights[i] / market_weight / centres[c].residual;
     const double real = centres[c].size > 1 ? evidence.closeness[i] - leak + own_part : 0;
-    const double score = score_of(real, evidence.observations[i]);
-    relations.outsiders[i] = score < chance;
-    clear_members[c] += score > chance + 1.5 ? 1 : 0;
-    closeness[c] += real;
+    relations.outsiders[i] = score_of(real, evidence.observations[i]) < chance;
+    // The leak of one cluster in two rests on an assumption, which may flag but not dissolve it.
+    const double certain = real + (k == 2 && centres[c].size > 1 ? leak : 0);
+    clear_members[c] += score_of(certain, evidence.observations[i]) > chance + 1.5 ? 1 : 0;
+    closeness[c] += certain;
   }
   clear_members = comm.sum(clear_members);
   closeness = comm.sum(closeness);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "src/core/log.hpp"
 #include "src/io/arrays/array_file.hpp"
 
 namespace symnmf {
@@ -78,9 +77,9 @@ std::unique_ptr<ArrayFile> as_similarity(const Comm& comm, std::unique_ptr<Array
   if (kind == MatrixKind::similarity) return file;
   if (kind == MatrixKind::automatic) {
     if (const MatrixKind seen = apparent_kind(comm, *file); seen != MatrixKind::similarity) {
-      warn(
-          fmt::format("{0} looks like a {1} matrix, which as it stands gives wrong clusters; give "
-                      "--matrix {1}, or --matrix similarity if it is not",
+      throw InputError(
+          fmt::format("{0} looks like a {1} matrix, which as it stands would give wrong clusters; "
+                      "give --matrix {1}, or --matrix similarity if it is not",
                       file->place, name_of(seen)));
     }
     return file;

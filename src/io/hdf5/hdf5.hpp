@@ -88,6 +88,9 @@ class H5Reader {
   std::string path_;
 };
 
+/// Whether a file can be opened, and has this dataset.
+bool is_hdf5_with(const std::filesystem::path& path, const std::string& dataset);
+
 /// One file written by all ranks through MPI-IO. Every member is collective but put().
 class H5Writer {
  public:

@@ -255,6 +255,14 @@ H5Dataset H5Reader::open(const std::string& name) const {
   return dataset;
 }
 
+bool is_hdf5_with(const std::filesystem::path& path, const std::string& dataset) {
+  try {
+    return H5Reader(path).has(dataset);
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
 Array<float> H5Reader::shard(const std::string& name, const Partition& rows) const {
   const H5Dataset dataset = open(name);
   if (dataset.rows != rows.n) {

@@ -63,7 +63,15 @@ void Checkpoint::save_if_asked(const std::function<void(Archive&)>& expose) cons
   Saver saver(file, rows);
   expose(saver);
   seal(comm, file, staged);
+  comm.agree([&] {
+    if (holds_this_solve || !comm.root() || !exists(folder / checkpoint_name)) return;
+    const std::filesystem::path subfolder = free_subfolder(folder, "stopped");
+    create_directory(subfolder);
+    rename(folder / checkpoint_name, subfolder / checkpoint_name);
+    note("the checkpoint of an earlier solve is now in " + subfolder.string());
+  });
   outputs.commit();
+  holds_this_solve = true;
   since_saved = {};
   if (!stopping) return;
   throw Interrupted(
@@ -81,28 +89,25 @@ bool Checkpoint::restore(const std::function<void(Archive&)>& expose) const {
     return false;
   }
   const bool outdated = check_stored_work(comm, path) < method_version;
-  if (outdated && !resumes_earlier_method) {
-    note(
-        fmt::format("{} was made by an earlier method, under which this input has another matrix, "
-                    "so the solve starts from the beginning",
-                    path.string()));
-    return false;
-  }
+  bool same_matrix = false;
   comm.agree([&] {
     const H5Reader file(path);
     const std::string saved = file.open("/options").strings().at(0);
     if (saved != options)
       throw InputError(fmt::format("cannot resume {}: it was made with the options {}, not {}",
                                    path.string(), saved, options));
-    if (std::abs(file.open("/fingerprint").values<double>().at(0) - fingerprint) >
-        1e-5 * std::abs(fingerprint)) {
+    same_matrix = std::abs(file.open("/fingerprint").values<double>().at(0) - fingerprint) <=
+                  1e-5 * std::abs(fingerprint);
+    if (!same_matrix && !outdated)
       throw InputError(fmt::format("cannot resume {}: it was made from other data", path.string()));
-    }
     Restorer restorer(file, rows);
-    expose(restorer);
+    if (same_matrix) expose(restorer);
   });
-  note("resuming from " + path.string());
-  return true;
+  note(same_matrix ? "resuming from " + path.string()
+                   : path.string() +
+                         " holds an earlier release's solve of another matrix, so it is kept, and "
+                         "this solve starts from the beginning");
+  return holds_this_solve = same_matrix;
 }
 
 }  // namespace symnmf

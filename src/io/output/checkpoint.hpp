@@ -42,11 +42,12 @@ struct Checkpoint {
   /// Whether this rank has been asked to stop.
   std::function<bool()> stop_requested;
   bool resume = false;
-  /// False where an earlier release would have built another matrix from this input.
-  bool resumes_earlier_method = true;
   /// Seconds after which the state is saved unasked, in case the job is killed.
   double interval = HUGE_VAL;
   mutable Stopwatch since_saved = {};
+  /// Whether the file was resumed or written by this run. Any other is never replaced: it moves to
+  /// a subfolder when its place is needed.
+  mutable bool holds_this_solve = false;
 
   /// Saves the state if that is due, or if any rank has been asked to stop. The latter then throws
   /// Interrupted.
@@ -62,7 +63,7 @@ constexpr const char* checkpoint_name = "checkpoint.h5";
 
 /// Rises whenever the same input and options come to give another matrix, rank or labels. A file
 /// without one has version 1, and no checksum.
-constexpr int method_version = 2;
+constexpr int method_version = 3;
 
 /// Adds the method version, closes the file at `path`, and appends its checksum. Collective.
 void seal(const Comm& comm, H5Writer& file, const std::filesystem::path& path);

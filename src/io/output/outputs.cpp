@@ -124,16 +124,23 @@ void OutputSet::commit(const std::vector<std::string>& outdated) {
   });
   comm_.agree([&] {
     if (!comm_.root()) return;
-    for (const std::string& name : staged_)
-      std::filesystem::rename(temporary(name), folder_ / name);
     for (const std::string& name : outdated) {
       if (std::find(staged_.begin(), staged_.end(), name) == staged_.end()) {
         std::filesystem::remove(folder_ / name);
       }
     }
+    for (const std::string& name : staged_)
+      std::filesystem::rename(temporary(name), folder_ / name);
     flush_to_disk(folder_);
   });
   staged_.clear();
+}
+
+std::filesystem::path free_subfolder(const std::filesystem::path& folder, const std::string& name) {
+  std::filesystem::path path = folder / name;
+  for (int number = 2; exists(symlink_status(path)); ++number)
+    path = folder / fmt::format("{}-{}", name, number);
+  return path;
 }
 
 std::string csv_cell(std::string text) {

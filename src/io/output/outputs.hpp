@@ -31,7 +31,8 @@ class OutputSet {
   void text(const std::string& name, const std::function<void(std::ostream&)>& write);
   /// Each rank appends its part in turn.
   void text_in_turn(const std::string& name, const std::function<void(std::ostream&)>& write);
-  /// Also removes those of `outdated` that this set does not replace.
+  /// Renames the files in the order of their staging. First removes those of `outdated` that this
+  /// set does not replace.
   void commit(const std::vector<std::string>& outdated = {});
 
  private:
@@ -49,6 +50,9 @@ class OutputSet {
   std::vector<std::string> scratch_;
   std::vector<std::filesystem::path> leftovers_;  ///< found at the start, by rank 0
 };
+
+/// FOLDER/NAME or, if that is taken, the first of NAME-2, NAME-3 and so on that is free.
+std::filesystem::path free_subfolder(const std::filesystem::path& folder, const std::string& name);
 
 /// Users' text as a CSV cell: quoted if need be, and with an apostrophe before anything that a
 /// spreadsheet would run as a formula.

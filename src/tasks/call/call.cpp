@@ -7,7 +7,6 @@
 #include "kernels/runtime/runtime.hpp"
 #include "src/comm/sameness.hpp"
 #include "src/io/arrays/array_file.hpp"
-#include "src/tasks/results/own_files.hpp"
 
 namespace symnmf {
 namespace {
@@ -99,13 +98,26 @@ void Call::open_folder(const std::string& output, bool resume, std::vector<std::
     throw InputError("--resume needs --output, the folder to continue from");
   if (output.empty()) return;
   also_read.insert(also_read.end(), {input_path_, origin_.deck});
-  comm.agree([&] {
-    if (comm.root())
-      refuse_to_replace(also_read, files_of_folder(output, command == "monitor"), "folder");
-  });
   outputs.emplace(comm, output);
   comm.agree([&] {
-    if (comm.root()) lock_.emplace(output, FolderLock::Busy::refuse);
+    if (!comm.root()) return;
+    lock_.emplace(output, FolderLock::Busy::refuse);
+    const std::filesystem::path& folder = outputs->folder();
+    const EarlierRun earlier(folder);
+    std::vector<std::string> names = files_to_write(command, options_);
+    if (options_.contains("checkpoint_interval") && !resume &&
+        !is_hdf5_with(folder / checkpoint_name, "/fingerprint"))
+      names.emplace_back(checkpoint_name);
+    std::vector<std::filesystem::path> targets;
+    for (const auto& list : {names, earlier.files}) {
+      for (const std::string& name : list) targets.push_back(folder / name);
+    }
+    std::error_code absent;
+    if (command == "monitor")
+      targets.insert(targets.end(), std::filesystem::directory_iterator(folder / "windows", absent),
+                     {});
+    refuse_to_replace(also_read, targets, "folder");
+    earlier.require_room_for(names);
   });
 }
 
@@ -114,7 +126,9 @@ void Call::open_file(const std::filesystem::path& output) {
   if (output.filename().empty())
     throw InputError(output.string() + " is a folder; -o takes the name of an HDF5 file here");
   comm.agree([&] {
-    if (comm.root()) refuse_to_replace({input_path_, origin_.deck}, {output}, "file");
+    if (!comm.root()) return;
+    refuse_to_replace({input_path_, origin_.deck}, {output}, "file");
+    require_room_for_array(output);
   });
   outputs.emplace(comm, output.parent_path());
 }
@@ -134,14 +148,19 @@ void Call::time_solve(const std::function<void()>& work) {
   after_solve_ = traffic();
 }
 
-Checkpoint Call::checkpoint(const Partition& rows, double fingerprint, bool resume,
-                            double interval) {
+Checkpoint& Call::checkpoint(const Partition& rows, double fingerprint, bool resume,
+                             double interval) {
   const auto stop = [this] {
     scope_.can_save = true;
     return stop_requested();
   };
-  return {comm,    outputs.value().folder(), rows, identity, fingerprint, stop, resume, true,
-          interval};
+  return checkpoint_.emplace(Checkpoint{comm, outputs.value().folder(), rows, identity, fingerprint,
+                                        stop, resume, interval});
+}
+
+void Call::drop_checkpoint() const {
+  if (checkpoint_ && checkpoint_->holds_this_solve && comm.root())
+    std::filesystem::remove(checkpoint_->folder / checkpoint_name);
 }
 
 }  // namespace symnmf

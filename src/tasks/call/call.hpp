@@ -1,6 +1,5 @@
 #pragma once
 
-#include <nlohmann/json.hpp>
 #include <optional>
 
 #include "src/core/call_scope.hpp"
@@ -11,10 +10,9 @@
 #include "src/io/output/outputs.hpp"
 #include "src/tasks/call/context.hpp"
 #include "src/tasks/options/option.hpp"
+#include "src/tasks/results/own_files.hpp"
 
 namespace symnmf {
-
-using Json = nlohmann::ordered_json;
 
 struct PhaseSeconds {
   double load = 0;
@@ -41,7 +39,7 @@ class Call {
   static void set_origin(Context& context, Origin origin);
 
   /// Makes `output` this call's folder, if it is not empty. Refuses if that would replace the
-  /// input, the deck or one of `also_read`.
+  /// input, the deck, one of `also_read`, or a file that no run wrote.
   void open_folder(const std::string& output, bool resume = false,
                    std::vector<std::string> also_read = {});
   /// The same for a command that writes one file.
@@ -55,7 +53,9 @@ class Call {
   void time_solve(const std::function<void()>& work);
   bool stop_requested() const { return scope_.stop_requested && scope_.stop_requested(); }
   /// In the call's folder. Once it has been asked whether to stop, a stop waits a little for it.
-  Checkpoint checkpoint(const Partition& rows, double fingerprint, bool resume, double interval);
+  Checkpoint& checkpoint(const Partition& rows, double fingerprint, bool resume, double interval);
+  /// Removes the checkpoint that this call wrote or resumed, now that its results are whole.
+  void drop_checkpoint() const;
 
   /// `fields` with those that every summary has.
   Json summary(const Json& fields) const;
@@ -84,6 +84,7 @@ class Call {
   std::string input_path_;
   std::size_t input_kind_;
   Json options_;
+  std::optional<Checkpoint> checkpoint_;
   Stopwatch clock_;
   Traffic earlier_traffic_ = traffic();
   Traffic before_solve_;

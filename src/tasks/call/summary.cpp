@@ -122,6 +122,7 @@ Json Call::summary(const Json& fields) const {
     if (fields.contains(key) && options_.contains(key)) summary["options"][key] = fields[key];
   }
   summary["provenance"] = provenance();
+  summary["files"] = Json::array();
   return summary;
 }
 

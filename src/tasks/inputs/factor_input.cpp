@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <fstream>
+
 #include "src/io/borrowed.hpp"
-#include "src/series/file_series.hpp"
+#include "src/series/files/file_series.hpp"
 #include "src/tasks/results/findings.hpp"
 
 namespace symnmf {
@@ -19,9 +21,34 @@ Result stored_run(const std::string& path) {
                   {"/instruments", HostArray<std::string>{file.open("/instruments").strings()}},
                   {"/labels", HostArray<int>{file.open("/labels").values<int>()}},
                   {"/margins", HostArray<float>{file.open("/margins").values<float>()}}};
+  if (file.has("/oriented_returns"))
+    run.datasets["/oriented_returns"] =
+        HostArray<double>{file.open("/oriented_returns").values<double>(), returns.cols};
+  std::ifstream summary(std::filesystem::path(path).replace_filename("summary.json"));
+  run.summary.assign(std::istreambuf_iterator<char>(summary), {});
   if (file.has("/dates"))
     run.datasets["/dates"] = HostArray<std::string>{file.open("/dates").strings()};
   return run;
+}
+
+/// An option that the summary lacks keeps its default.
+void take_recipe(const Json& summary, FactorInput& input) {
+  if (!summary.contains("options")) return;
+  ClusterTask task;
+  OptionTable table;
+  add_rows(table, task);
+  for (Option& row : table.rows) {
+    std::string key = row.name;
+    std::ranges::replace(key, '-', '_');
+    for (const char* wanted : {"measure", "market", "transform", "tail_index", "tail_fraction",
+                               "tail_margins", "horizon", "return_type"}) {
+      if (key != wanted || !summary["options"].contains(key)) continue;
+      const Json& value = summary["options"][key];
+      row.set(value.is_string() ? value.get<std::string>() : value.dump());
+    }
+  }
+  input.recipe = {task.measure, summary.value("summed_days", Index{1})};
+  input.read = task.read;
 }
 
 FactorInput factors_of_run(const Result* run, const std::string& place) {
@@ -37,6 +64,10 @@ FactorInput factors_of_run(const Result* run, const std::string& place) {
   input.factors.names = numbered("cluster_", returns.cols);
   if (run->datasets.contains("/dates"))
     input.factors.dates = run->array<std::string>("/dates").values;
+  input.oriented = input.factors;
+  if (run->datasets.contains("/oriented_returns"))
+    input.oriented.returns.values = run->array<double>("/oriented_returns").values;
+  take_recipe(Json::parse(run->summary, nullptr, false), input);
   const std::vector<std::string>& names = run->instruments();
   const std::vector<int>& labels = run->labels();
   const std::vector<float>& margins = run->array<float>("/margins").values;
@@ -46,19 +77,24 @@ FactorInput factors_of_run(const Result* run, const std::string& place) {
   return input;
 }
 
-void warn_of_percent(const char* side, const char* option) {
-  warn(
-      fmt::format("only the returns of the {} look like percent, which would put exposures out by "
-                  "a factor of 100; if they are, give {} percent",
-                  side, option));
+/// Percent against fractions would put exposures out by a factor of 100. A side that is far larger
+/// than the other, and too large for fractions, must say what it is.
+void require_one_unit(const char* side, const char* option, bool looks_like_percent, double size,
+                      double other_size) {
+  if (!looks_like_percent || (other_size > 0.12 && size < 20 * other_size)) return;
+  throw InputError(fmt::format(
+      "only the returns of the {0} look like percent; give {1} percent, or {1} returns to take "
+      "them as they are",
+      side, option));
 }
 
 /// Every rank reads all of them for itself.
-Factors factors_of_series(const RegressTask& task, const Series& series) {
+Factors factors_of_series(const RegressTask& task) {
   const Comm alone(MPI_COMM_SELF);
   const ReadOptions read{.values = task.factor_values,
                          .date_order = task.read.date_order,
                          .return_type = task.read.return_type,
+                         .splits = task.read.splits,
                          .encoding = task.read.encoding,
                          .horizon = task.read.horizon};
   const auto* panel = std::get_if<HostPanel>(&task.factors);
@@ -67,8 +103,6 @@ Factors factors_of_series(const RegressTask& task, const Series& series) {
                        : series_of(alone, borrow_panel(alone, *panel, read, "the panel of factors"),
                                    "the panel of factors", read);
   note("read " + given->description);
-  if (given->looks_like_percent && series.in_fractions)
-    warn_of_percent("factors", "--factor-values");
   return factors_of(alone, *given);
 }
 
@@ -108,15 +142,25 @@ FactorInput open_factors(const Comm& comm, const RegressTask& task, const Series
       const Result stored = stored_run(file);
       input = factors_of_run(&stored, file);
     } else {
-      input.factors = factors_of_series(task, series);
+      input.factors = factors_of_series(task);
     }
   });
-  const std::vector<double>& returns = input.factors.returns.values;
+  std::vector<double>& returns = input.factors.returns.values;
   Sameness().add_values<double>(returns).require(
       comm, "--factors must be whole, and the same, on every rank");
-  if (series.looks_like_percent &&
-      std::none_of(returns.begin(), returns.end(), [](double r) { return r < -1; }))
-    warn_of_percent("series", "--values");
+  double sum = 0;
+  double count = 0;
+  for (double& value : returns) {
+    if (input.from_a_run && task.factor_values == Values::percent) value /= 100;
+    sum += std::abs(value) > 0 ? std::abs(value) : 0;
+    count += std::abs(value) > 0 ? 1 : 0;
+  }
+  const double size = sum / std::max(count, 1.0);
+  require_one_unit("series", "--values", series.looks_like_percent, series.typical_size, size);
+  if (series.has_truth && series.typical_size == 0) return input;  // planted, and without a unit
+  require_one_unit("factors", "--factor-values",
+                   size > 0.12 && task.factor_values == Values::automatic, size,
+                   series.typical_size);
   return input;
 }
 

@@ -6,7 +6,7 @@
 
 #include "src/io/borrowed.hpp"
 #include "src/matrix/plan.hpp"
-#include "src/series/file_series.hpp"
+#include "src/series/files/file_series.hpp"
 #include "src/series/series.hpp"
 
 namespace symnmf {
@@ -78,15 +78,24 @@ Json report_excluded(const Comm& comm, const Partition& rows, const std::vector<
 }
 
 void add_splits(Findings& findings, const Series& series) {
-  findings.add_table("splits.csv", [&](std::ostream& out) {
-    out << "instrument,date,price_before,price_after,ratio\n";
-    for (const SuspectedSplit& split : series.splits) {
-      out << fmt::format(
-          "{},{},{},{},{:.4g}\n", csv_cell(instrument_name(series.names, split.instrument)),
-          series.dates.empty() ? std::to_string(split.time + 1) : series.dates[split.time],
-          split.before, split.after, split.before / split.after);
-    }
-  });
+  std::string splits = "instrument,date,price_before,price_after,ratio,split\n";
+  std::string bad_prints;
+  const auto cell = [](double price) {
+    return std::isnan(price) ? "" : fmt::format("{:.9g}", price);
+  };
+  for (const Artefact& each : series.artefacts) {
+    const Index t = each.day / series.horizon;
+    const double ratio = std::exp(-each.log_return);
+    const std::string line =
+        fmt::format("{},{},{},{},{:.4g}", csv_cell(instrument_name(series.names, each.instrument)),
+                    series.dates.empty() ? std::to_string(t + 1) : series.dates[t],
+                    cell(each.price * ratio), cell(each.price), ratio);
+    each.split > 0 ? splits += fmt::format("{},{:.4g}\n", line, each.split)
+                   : bad_prints += line + '\n';
+  }
+  findings.add_table("splits.csv", splits);
+  if (!bad_prints.empty())
+    findings.add_table("bad_prints.csv", "instrument,date,price_before,price,ratio\n" + bad_prints);
 }
 
 void add_labels(Findings& findings, const std::vector<int>& labels,

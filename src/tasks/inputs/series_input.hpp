@@ -22,7 +22,7 @@ Json report_excluded(const Comm& comm, const Partition& rows, const std::vector<
                      const std::vector<Exclusion>& reasons,
                      const std::function<bool(Index)>& left_out = {});
 
-/// splits.csv. The series must outlive the findings.
+/// splits.csv, and bad_prints.csv if there are any.
 void add_splits(Findings& findings, const Series& series);
 /// labels.csv, from each rank's own rows, which must outlive the findings.
 void add_labels(Findings& findings, const std::vector<int>& labels,

@@ -181,15 +181,14 @@ void series_rows(OptionTable& t, ReadOptions& r, PlantedOptions& planted) {
   t.choice("date-order", r.date_order, "For dates such as 01/02/2024");
   t.choice("return-type", r.return_type, "Of returns made from prices");
   t.choice("splits", r.splits,
-           "Whether a price jump like an unadjusted split is only named, or made a gap");
+           "Whether an unadjusted split is only named, made a gap, or divided out");
   t.text("date-column", r.date_column, "TEXT", "The column of dates");
   t.text("ticker-column", r.ticker_column, "TEXT", "The column of tickers");
   t.text("value-column", r.value_column, "TEXT",
          "The column of values in a long table, or the field in a wide one");
   t.text("where", r.where, "COLUMN=VALUE", "Read only such rows; commas join several");
   encoding_row(t, r.encoding);
-  t.number("horizon", r.horizon, 1, 1000,
-           "Compound so many days into one return, for markets that close hours apart");
+  t.number("horizon", r.horizon, 1, 1000, "Compound so many days into one return");
   planted_rows(t, planted);
 }
 

@@ -51,6 +51,7 @@ void add_datasets(const Comm& comm, const ClusterRun& run, const ClusterFacts& f
   }
   if (run.factors.returns.rows > 0) {
     findings.add("/factor_returns", run.factors.returns.values, k);
+    if (run.oriented.rows > 0) findings.add("/oriented_returns", run.oriented.values, k);
     if (!run.factors.dates.empty()) findings.add("/dates", run.factors.dates);
   }
 }
@@ -151,6 +152,7 @@ Json summary_fields(const Comm& comm, const ClusterRun& run) {
   fields["hollow_clusters"] = fit.hollow_clusters;
   fields["alike_clusters"] = fit.alike_clusters;
   fields["balanced_market"] = fit.balanced_market;
+  if (run.series != nullptr) fields["summed_days"] = run.overlap;
   fields["rank"] = rank_fields(run);
   fields["gamma"] = fit.gap;
   if (!fit.restart_agreement.empty())

@@ -21,6 +21,8 @@ struct ClusterRun {
   Factors factors;  ///< the clusters' returns, if there is a series to take them from
   std::optional<Confidence> confidence;
   std::optional<HeldOutScores> held_out;
+  Small oriented;     ///< the factors' returns as `assign` needs them, where S ignores signs
+  Index overlap = 1;  ///< the days in each sum that S was made of
 };
 
 /// Returns its fields of the summary. The run must outlive the findings.

@@ -9,7 +9,6 @@
 
 #include "kernels/dense/elementwise.hpp"
 #include "kernels/runtime/runtime.hpp"
-#include "src/tasks/results/own_files.hpp"
 
 namespace symnmf {
 namespace {
@@ -168,8 +167,23 @@ std::string Findings::cell_of(Index i) const {
   return csv_cell(instrument_name(names_, rows_.mine().begin + i));
 }
 
-void Findings::write(OutputSet& outputs, const std::string& command,
-                     const std::function<std::string()>& summary) const {
+std::string Findings::write(OutputSet& outputs, const std::string& command,
+                            const std::function<Json()>& summary) const {
+  std::vector<std::string> files{"result.h5"};
+  for (const Table& table : tables_) files.push_back(table.name);
+  files.emplace_back("summary.json");
+  EarlierRun earlier;
+  std::filesystem::path subfolder;
+  comm_.agree([&] {
+    if (!comm_.root()) return;
+    earlier = EarlierRun(outputs.folder());
+    earlier.require_room_for(files);
+    if (!earlier.command.empty() && earlier.command != command)
+      subfolder = free_subfolder(outputs.folder(), earlier.command);
+  });
+  if (const std::string place = comm_.broadcast(subfolder); !place.empty())
+    warn(fmt::format("the folder held the results of `{}`, which are now in {}",
+                     comm_.broadcast(earlier.command), place));
   double bytes = 0;
   for (const Piece& piece : pieces_) bytes += piece.bytes + 1024;
   H5Writer file(comm_, outputs.stage("result.h5"), bytes);
@@ -178,20 +192,23 @@ void Findings::write(OutputSet& outputs, const std::string& command,
   for (const Table& table : tables_)
     table.by_rank ? outputs.text_in_turn(table.name, table.write)
                   : outputs.text(table.name, table.write);
-  const EarlierRun earlier = comm_.root() ? EarlierRun(outputs.folder(), command) : EarlierRun();
-  if (const std::string moved = comm_.broadcast(earlier.message()); !moved.empty()) warn(moved);
-  const std::string text = summary();
+  Json fields = summary();
+  files.insert(files.begin(), stored_work.begin(), stored_work.end());
+  fields["files"] = files;
+  const std::string text = comm_.broadcast(json_text(fields));
   outputs.text("summary.json", [&](std::ostream& out) { out << text; });
-  comm_.agree([&] { earlier.set_aside(); });
-  outputs.commit(earlier.outdated);
+  comm_.agree([&] {
+    if (!subfolder.empty()) earlier.move_to(subfolder);
+  });
+  outputs.commit(earlier.files);
+  return text;
 }
 
 Result Findings::finish(Call& call, const Json& fields) const {
-  Result result;
-  const auto summarise = [&] {
-    return result.summary = comm_.broadcast(json_text(call.summary(fields)));
-  };
-  call.outputs ? write(*call.outputs, call.command, summarise) : void(summarise());
+  const auto summarise = [&] { return call.summary(fields); };
+  Result result{call.outputs ? write(*call.outputs, call.command, summarise)
+                             : comm_.broadcast(json_text(summarise()))};
+  comm_.agree([&] { call.drop_checkpoint(); });
   if (!comm_.any(call.machine.gather)) return result;
   for (const Piece& piece : pieces_) result.datasets[piece.name] = piece.gather();
   for (const Table& table : tables_) {

@@ -49,9 +49,12 @@ class Findings {
 
   /// Writes the call's folder, if it has one, and gathers what its context asks for.
   Result finish(Call& call, const Json& fields) const;
-  /// Writes the folder, with the summary's text as it is once the rest is written.
-  void write(OutputSet& outputs, const std::string& command,
-             const std::function<std::string()>& summary) const;
+  /// Writes the folder. The summary is asked for once the rest is written, and is returned with the
+  /// list of files.
+  std::string write(OutputSet& outputs, const std::string& command,
+                    const std::function<Json()>& summary) const;
+
+  std::vector<std::string> stored_work;  ///< files of the run that are in the folder already
 
  private:
   struct Piece {

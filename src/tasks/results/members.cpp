@@ -23,8 +23,9 @@ std::vector<Flags> flags_of(Range mine, const Members& members) {
     flags[i][short_history] = 2 * Index{members.histories[i].days} < members.observations;
     flags[i][stale] = members.histories[i].stale();
   }
-  for (const SuspectedSplit& suspect : members.series->splits) {
-    if (mine.contains(suspect.instrument)) flags[suspect.instrument - mine.begin][split] = true;
+  for (const Artefact& each : members.series->artefacts) {
+    if (each.split > 0 && mine.contains(each.instrument))
+      flags[each.instrument - mine.begin][split] = true;
   }
   return flags;
 }

@@ -6,6 +6,7 @@
 
 #include "src/clustering/labels/agreement.hpp"
 #include "src/core/log.hpp"
+#include "src/monitor/window_store.hpp"
 
 namespace symnmf {
 namespace {
@@ -53,9 +54,10 @@ void add_measure(const MonitorRun& run, Index m, Findings& findings) {
   }
   for (Index w = 0; w < std::ssize(results) && run.options.keep_loadings; ++w) {
     findings.add_rows(fmt::format("{}H/{:06}", group, w), run.timeline.k, [&run, w, m] {
-      return run.options.store.empty() ? clone(run.timeline.loadings[w][m])
-                                       : stored_loadings(run.options.store, run.source, run.rows,
-                                                         run.timeline.revisions.renamed, w, m);
+      return run.options.store.empty()
+                 ? clone(run.timeline.loadings[w][m])
+                 : stored_loadings(run.options.store, run.source, run.rows,
+                                   run.timeline.revisions.renamed, run.timeline.numbers[w], m);
     });
   }
 }
@@ -122,7 +124,7 @@ Json report_revisions(const MonitorRun& run) {
   std::vector<std::string> new_names;
   for (const Renaming& each : revisions.renamed) {
     renamed[each.former] = each.name;
-    if (each.since == run.timeline.reused) new_names.push_back(each.former + " as " + each.name);
+    if (each.since == run.timeline.first_new) new_names.push_back(each.former + " as " + each.name);
   }
   const auto tell = [](const char* what, const std::vector<std::string>& names) {
     if (!names.empty()) note(fmt::format("{}: {}", what, format_list(names, 10)));
@@ -156,6 +158,8 @@ void add_score(const MonitorRun& run, Json& fields) {
 
 Result present(Call& call, const MonitorRun& run) {
   Findings findings(run.comm, run.rows, run.source.names);
+  for (const Index number : run.timeline.numbers)
+    findings.stored_work.push_back("windows/" + window_file(number));
   findings.add_instruments();
   findings.add("/window_end", run.source.ends);
   for (Index m = 0; m < std::ssize(run.alarms); ++m) add_measure(run, m, findings);

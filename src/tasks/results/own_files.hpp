@@ -1,48 +1,42 @@
 #pragma once
 
-// The files that a command writes, and the rule that none of them is one that it reads.
+// Which files of a folder a run may replace: those that an earlier run wrote, and that this one
+// does not read. Nothing here communicates.
 
-#include <array>
 #include <filesystem>
+#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
 namespace symnmf {
 
-/// What the commands write beside result.h5 and summary.json.
-inline constexpr std::array output_tables{"labels.csv",           "members.csv",
-                                          "closeness.csv",        "loadings.csv",
-                                          "clusters.csv",         "tree.csv",
-                                          "splits.csv",           "signals.csv",
-                                          "episodes.csv",         "moves.csv",
-                                          "co_crashes.csv",       "events.csv",
-                                          "components.csv",       "exposures.csv",
-                                          "cluster_profiles.csv", "factor_covariance.csv",
-                                          "risk_by_position.csv", "risk_by_cluster.csv",
-                                          "row_factors.csv",      "column_factors.csv",
-                                          "report.html"};
+using Json = nlohmann::ordered_json;
 
-/// All that a run into this folder may replace or remove.
-std::vector<std::filesystem::path> files_of_folder(const std::filesystem::path& folder,
-                                                   bool with_windows);
+/// All that a command may write with these options, as a summary has them.
+std::vector<std::string> files_to_write(const std::string& command, const Json& options);
+/// What the run of this summary wrote directly into its folder.
+std::vector<std::string> files_written(const Json& summary);
 
-/// What a folder holds when a command is about to put its results there.
+/// The results that a folder holds.
 class EarlierRun {
  public:
   EarlierRun() = default;
-  EarlierRun(const std::filesystem::path& folder, const std::string& command);
+  explicit EarlierRun(std::filesystem::path folder);
 
-  /// Moves another command's results into a subfolder. The message says so, or is empty.
-  void set_aside() const;
-  std::string message() const;
+  /// Throws if one of these names is taken by a file that no run wrote.
+  void require_room_for(const std::vector<std::string>& names) const;
+  /// Moves the results, their report and their figures into another folder.
+  void move_to(const std::filesystem::path& subfolder) const;
 
-  /// The same command's files, which would pass for part of the new run.
-  std::vector<std::string> outdated;
+  std::string command;             ///< empty if there are no results
+  std::vector<std::string> files;  ///< with the report, and the summary last
 
  private:
-  std::filesystem::path subfolder_;
-  std::string command_;
+  std::filesystem::path folder_;
 };
+
+/// Throws unless the place is free, or holds what `matrix` or `generate` wrote.
+void require_room_for_array(const std::filesystem::path& file);
 
 /// Throws if one of `targets` is one of `read`, or in one of its folders, under whatever name.
 /// `kind` is what -o names.

@@ -5,7 +5,6 @@
 #include <fstream>
 
 #include "src/tasks/results/findings.hpp"
-#include "src/tasks/results/own_files.hpp"
 
 namespace symnmf {
 namespace {
@@ -87,7 +86,8 @@ void Result::save(const std::filesystem::path& folder) const {
     findings.add_rows(entry.first, findings.keep(upload("saved rows", rows.values, rows.cols)));
   }
   for (const auto& table : tables) findings.add_table(table.first, table.second);
-  findings.write(outputs, Json::parse(summary).value("command", ""), [&] { return summary; });
+  const Json fields = Json::parse(summary);
+  findings.write(outputs, fields.value("command", ""), [&] { return Json(fields); });
 }
 
 Result Result::load(const std::filesystem::path& folder) {
@@ -104,7 +104,7 @@ Result Result::load(const std::filesystem::path& folder) {
   const H5Reader file(folder / "result.h5");
   for (const std::string& name : file.datasets())
     result.datasets[name] = dataset_of(file.open(name));
-  for (const std::string name : output_tables) {
+  for (const std::string& name : files_written(summary)) {
     const auto repeats = [&](const RepeatedDataset& r) { return name == r.table; };
     if (name.ends_with(".csv") && exists(folder / name) &&
         std::none_of(repeated_datasets.begin(), repeated_datasets.end(), repeats))

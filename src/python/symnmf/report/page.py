@@ -3,6 +3,7 @@
 import base64
 import csv
 import io
+import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
@@ -15,6 +16,8 @@ from matplotlib.figure import Figure
 
 from .cells import FORMULA_GUARD
 
+# One of these is in each file of a report.
+MARKS = (b'<meta charset="utf-8"><meta name="format_version"', b"symnmf, format_version")
 Row = dict[str, str]
 BLUE, RED, GREY, GREEN = "#1f5fa8", "#c8442c", "#8a8f98", "#2a8a62"
 STYLE = """
@@ -190,9 +193,15 @@ class Page:
         for name, figure in self.figures.items():
             files[f"figures/{name}.pdf"] = self.rendered(figure, "pdf")
         files["report.html"] = self.html().encode()
+        for name in files:
+            path = self.folder / name
+            if os.path.lexists(path) and not any(mark in path.read_bytes() for mark in MARKS):
+                raise FileExistsError(
+                    f"{path} is no part of a report, and would be replaced; move it"
+                )
         (self.folder / "figures").mkdir(exist_ok=True)
         for name, content in files.items():
-            partial = (self.folder / name).with_suffix(".partial")
+            partial = self.folder / f".report.{os.getpid()}.partial"
             try:
                 partial.write_bytes(content)
                 partial.replace(self.folder / name)

@@ -16,6 +16,9 @@ def main() -> int:
         return 1
     try:
         print(f"report: {page_of(folder).save()}")
+    except FileExistsError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
     except (OSError, ValueError, KeyError) as error:
         print(
             f"error: cannot report on {folder} as the output of cluster, factor, risk, monitor, nmf or svd: {error}",

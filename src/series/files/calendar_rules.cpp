@@ -1,4 +1,4 @@
-#include "src/series/calendar_rules.hpp"
+#include "src/series/files/calendar_rules.hpp"
 
 #include <fmt/core.h>
 

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "src/series/survey.hpp"
+#include "src/series/files/survey.hpp"
 
 namespace symnmf {
 

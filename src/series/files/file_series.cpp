@@ -1,6 +1,6 @@
 // From a file's values to returns: dates in order, gaps and marks as NaN, prices differenced.
 
-#include "src/series/file_series.hpp"
+#include "src/series/files/file_series.hpp"
 
 #include <fmt/core.h>
 
@@ -15,7 +15,8 @@
 #include "src/core/call_scope.hpp"
 #include "src/core/log.hpp"
 #include "src/io/lists/lists.hpp"
-#include "src/series/calendar_rules.hpp"
+#include "src/series/files/calendar_rules.hpp"
+#include "src/series/files/repairs.hpp"
 
 namespace symnmf {
 namespace {
@@ -36,9 +37,8 @@ class FileSeries : public Series {
       : source_(std::move(source)),
         panel_(std::move(panel)),
         log_returns_(options.return_type == ReturnType::log),
-        mask_splits_(options.splits == Splits::mask),
-        unit_(options.values == Values::percent ? 0.01 : 1),
-        horizon_(options.horizon) {
+        unit_(options.values == Values::percent ? 0.01 : 1) {
+    horizon = options.horizon;
     rows = comm.partition(panel_->instruments);
     names = std::move(panel_->names);
     warn_of_lookalikes(names);
@@ -57,28 +57,35 @@ class FileSeries : public Series {
     }
     prices_ = holds_prices(found, options.values);
     if (prices_) warn_of("zero or negative prices are taken as missing", found.not_positive);
-    in_fractions = prices_ || unit_ != 1 || found.under_minus_one == 0;
-    if (horizon_ > 1 && !in_fractions && !log_returns_)
+    const bool in_fractions = prices_ || unit_ != 1 || found.under_minus_one == 0;
+    if (horizon > 1 && !in_fractions && !log_returns_)
       throw InputError(source_ +
                        " has returns under -1, which --horizon cannot compound; give --values "
                        "percent, or --return-type log to add them");
-    looks_like_percent = !in_fractions && found.under_minus_one > 0.02 * found.negative;
+    if (!prices_)
+      typical_size = unit_ * found.absolute / std::max(found.positive + found.negative, 1.0);
+    const bool large = !prices_ && unit_ == 1 &&
+                       (found.under_minus_one > 0.02 * found.negative || typical_size > 0.12);
+    looks_like_percent = large && options.values == Values::automatic;
 
     kept_ =
         trading_days(panel_->calendar.dated ? stamps : decltype(stamps)(), found, prices_, source_);
     warn_of_strangers(comm, found);
     map_days();
     std::vector<std::int64_t> kept_stamps;
-    observations = (std::ssize(kept_) - (prices_ ? 1 : 0)) / horizon_;
+    observations = (std::ssize(kept_) - (prices_ ? 1 : 0)) / horizon;
     for (Index t = 1; t <= observations && panel_->calendar.dated; ++t)
-      kept_stamps.push_back(stamps[kept_[t * horizon_ - (prices_ ? 0 : 1)]]);
+      kept_stamps.push_back(stamps[kept_[t * horizon - (prices_ ? 0 : 1)]]);
     if (observations < 3) {
       throw InputError(fmt::format("{} gives {} returns for each instrument; at least 3 are needed",
                                    source_, std::max<Index>(observations, 0)));
     }
     dates = iso_dates(kept_stamps);
-    if (prices_) list_splits(comm, found);
-    if (mask_splits_ && !prices_) warn("--splits mask needs prices, and these are returns");
+    const Index span = dates.empty() ? observations
+                                     : period_of(kept_stamps.back(), Period::day) -
+                                           period_of(kept_stamps[0], Period::day);
+    daily = horizon == 1 && 2 * span > observations && span < 3 * observations;
+    find_repairs(comm, found, large, options.splits);
     description = fmt::format(
         "{}: {}; {} instruments, {} {}, {}", source_, panel_->description, rows.n, kept_.size(),
         prices_      ? "prices"
@@ -86,20 +93,20 @@ class FileSeries : public Series {
                      : "returns",
         dates.empty() ? "no dates"
                       : fmt::format("{} to {}", iso_dates({stamps[kept_[0]]})[0], dates.back()));
-    if (horizon_ > 1)
-      description += fmt::format("; {} returns over {} days each", observations, horizon_);
+    if (horizon > 1)
+      description += fmt::format("; {} returns over {} days each", observations, horizon);
   }
 
   // The host only fetches the file's values. Kernels put them in order and make the returns.
   void read(Range instruments, Range time, Out out) const override {
-    const ReturnRule rule{prices_, log_returns_, mask_splits_, unit_};
+    const ReturnRule rule{prices_, log_returns_, unit_};
     // A price is carried over a holiday, so the period before is read too.
-    const Index lead = horizon_ > 1 && time.begin > 0 ? horizon_ : 0;
-    const Range days{time.begin * horizon_ - lead, time.end * horizon_ + (prices_ ? 1 : 0)};
+    const Index lead = horizon > 1 && time.begin > 0 ? horizon : 0;
+    const Range days{time.begin * horizon - lead, time.end * horizon + (prices_ ? 1 : 0)};
     const bool as_stored = in_order_ && !irregular_ && std::ssize(kept_) == times_;
     Array<double> stored;
     Array<double> arranged;
-    Array<float> daily;
+    Array<float> by_day;
     for_pieces(instruments, rows_to_fetch(on_gpu() ? 1 << 20 : 64), [&](Range piece) {
       heed_stop();
       const View<double> raw =
@@ -110,12 +117,13 @@ class FileSeries : public Series {
                     : arranged.workspace("values by day", piece.size(), days.size());
       if (!as_stored) arrange_days(raw, sources_of_days_.slice(days), sources_, values);
       const Out returns = out.slice(piece.shifted(-instruments.begin));
-      if (horizon_ == 1) return make_returns(values, rule, returns);
-      if (prices_) carry_prices(values, horizon_ - 1);
-      const Out each_day =
-          daily.workspace("daily returns", piece.size(), lead + time.size() * horizon_);
+      if (prices_ && horizon > 1) carry_prices(values, horizon - 1);
+      const Out each_day = horizon == 1 ? returns
+                                        : by_day.workspace("daily returns", piece.size(),
+                                                           lead + time.size() * horizon);
       make_returns(values, rule, each_day);
-      compound(each_day.columns({lead, each_day.cols}), log_returns_, returns);
+      repairs_.apply(piece.begin, days.begin, each_day);
+      if (horizon > 1) compound(each_day.columns({lead, each_day.cols}), log_returns_, returns);
     });
   }
 
@@ -276,34 +284,40 @@ class FileSeries : public Series {
     if (!named.empty()) warn(fmt::format("{}: {}", what, format_list(named, 5)));
   }
 
-  void list_splits(const Comm& comm, const Survey& found) {
-    const auto look_at = [&](Index instrument, std::span<const double> prices) {
-      for (Index t = 0; t < observations * horizon_; ++t) {
-        const SuspectedSplit step{instrument, t / horizon_, prices[kept_[t]], prices[kept_[t + 1]]};
-        if (looks_like_split(step.before, step.after)) splits.push_back(step);
-      }
+  /// Returns that are `large` are judged as percent, and stay in their own unit.
+  void find_repairs(const Comm& comm, const Survey& found, bool large, Splits treatment) {
+    const Index days = observations * horizon;
+    const auto on_trading_days = [&](Index instrument) {
+      std::vector<double> values(days + (prices_ ? 1 : 0));
+      for_rows({instrument, instrument + 1}, [&](Index, std::span<const double> by_slot) {
+        for (std::size_t t = 0; t < values.size(); ++t) values[t] = by_slot[kept_[t]];
+      });
+      return values;
     };
-    comm.agree([&] {
-      for (const Index instrument : found.jumping) for_rows({instrument, instrument + 1}, look_at);
-    });
-    splits = comm.join(splits);
-    std::vector<Index> instruments;
-    for (const SuspectedSplit& split : splits) {
-      if (instruments.empty() || instruments.back() != split.instrument)
-        instruments.push_back(split.instrument);
+    repairs_ = Repairs(comm, rows, days, found,
+                       {prices_, log_returns_, large ? 0.01 : unit_, large ? 100.0 : 1.0,
+                        horizon - 1, on_trading_days},
+                       treatment);
+    artefacts = repairs_.found;
+    for (const bool splits : {true, false}) {
+      std::vector<std::string> named;
+      for (const Artefact& each : artefacts) {
+        if ((each.split > 0) == splits) named.push_back(name(each.instrument));
+      }
+      if (named.empty()) continue;
+      const char* const fate = treatment == Splits::warn ? "count as returns under --splits warn"
+                               : treatment == Splits::repair && splits ? "are divided out"
+                                                                       : "are taken as missing";
+      (treatment == Splits::warn ? warn : note)(
+          fmt::format("{} {} {}: {}", named.size(), splits ? "unadjusted split(s)" : "bad print(s)",
+                      fate, format_list(named, 5)));
     }
-    warn_of(fmt::format("{} price jump(s) look like an unadjusted split, and {}", splits.size(),
-                        mask_splits_ ? "are taken as missing returns"
-                                     : "count as returns unless --splits mask is given"),
-            instruments);
   }
 
   std::string source_;
   std::unique_ptr<Panel> panel_;
   bool log_returns_;
-  bool mask_splits_;
   double unit_;  ///< of the file's returns
-  Index horizon_;
   bool prices_ = false;
   Index times_ = 0;
   bool in_order_ = false;   ///< each time is its own slot
@@ -312,6 +326,7 @@ class FileSeries : public Series {
   std::vector<Index> kept_;  ///< the slots of trading days
   Array<Index> sources_;
   Array<Range> sources_of_days_;
+  Repairs repairs_;
 };
 
 }  // namespace

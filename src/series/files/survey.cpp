@@ -1,11 +1,11 @@
-#include "src/series/survey.hpp"
+#include "src/series/files/survey.hpp"
 
 #include <algorithm>
 #include <chrono>
 #include <cmath>
 #include <numeric>
 
-#include "kernels/series/prices.hpp"
+#include "src/series/files/splits.hpp"
 
 namespace symnmf {
 namespace {
@@ -15,6 +15,8 @@ struct Tally {
   double negative;
   double positive;
   double under_minus_one;
+  double absolute;
+  double largest;
 };
 
 /// Also counts each value at its time.
@@ -24,7 +26,9 @@ Tally tally_of(std::span<const double> values, std::vector<double>& by_time) {
   double negative = 0;
   double positive = 0;
   double under = 0;
-#pragma omp simd reduction(+ : present, negative, positive, under)
+  double absolute = 0;
+  double largest = 0;
+#pragma omp simd reduction(+ : present, negative, positive, under, absolute) reduction(max : largest)
   for (std::size_t t = 0; t < values.size(); ++t) {
     const double value = values[t];
     const double there = std::isnan(value) ? 0 : 1;
@@ -33,8 +37,11 @@ Tally tally_of(std::span<const double> values, std::vector<double>& by_time) {
     negative += value < 0 ? 1.0 : 0.0;
     positive += value > 0 ? 1.0 : 0.0;
     under += value < -1 ? 1.0 : 0.0;
+    const double size = std::isnan(value) ? 0 : std::abs(value);
+    absolute += size;
+    largest = size > largest ? size : largest;
   }
-  return {present, negative, positive, under};
+  return {present, negative, positive, under, absolute, largest};
 }
 
 struct Movement {
@@ -55,7 +62,8 @@ Movement movement_of(std::span<const double> values) {
     sum += values[t] - first;
     squares += (values[t] - first) * (values[t] - first);
     steps += (values[t] - values[t - 1]) * (values[t] - values[t - 1]);
-    leaps += leaps_from(values[t - 1], values[t]) ? 1.0 : 0.0;
+    leaps += (values[t] <= least_jump * values[t - 1] ? 1.0 : 0.0) +
+             (values[t - 1] <= least_jump * values[t] ? 1.0 : 0.0);
   }
   return {squares - sum * sum / static_cast<double>(values.size()), steps, leaps};
 }
@@ -88,6 +96,7 @@ void Survey::add(Index instrument, std::span<const double> values) {
   negative += tally.negative;
   positive += tally.positive;
   under_minus_one += tally.under_minus_one;
+  absolute += tally.absolute;
   if (tally.positive < tally.present) not_positive.push_back(instrument);
 
   // A zero is often a gap in prices, and says nothing about returns.
@@ -101,9 +110,7 @@ void Survey::add(Index instrument, std::span<const double> values) {
   // Σ(Δx)² / Σ(x − mean)² is about 2 for independent values and 6/T for a random walk.
   if (values.size() >= 12 && movement.spread > 0)
     ++(movement.steps < movement.spread ? wandering : jittering);
-  if (movement.leaps > 0 &&
-      std::adjacent_find(values.begin(), values.end(), looks_like_split) != values.end())
-    jumping.push_back(instrument);
+  extremes.push_back({instrument, tally.largest, movement.leaps > 0});
 }
 
 void Survey::note_times(Index instrument, std::span<const double> values, double count) {
@@ -148,7 +155,7 @@ void Survey::finish(const Comm& comm) {
   present = comm.sum(present);
   listed = comm.sum(listed);
   std::partial_sum(listed.begin(), listed.end(), listed.begin());
-  for (double* total : {&positive, &negative, &under_minus_one, &wandering, &jittering})
+  for (double* total : {&positive, &negative, &under_minus_one, &absolute, &wandering, &jittering})
     *total = comm.sum(*total);
   for (double& count : repeats_) count = comm.sum(count);
   not_positive = comm.join(not_positive);

@@ -15,6 +15,12 @@ enum class Period { day, week, month };
 /// Its number from 1970. Weeks start on Monday.
 std::int64_t period_of(std::int64_t stamp, Period period);
 
+struct Extremes {
+  Index instrument = 0;
+  double largest = 0;  ///< of its absolute values
+  bool leaps = false;  ///< a value is far enough from the one before to be judged, were they prices
+};
+
 class Survey {
  public:
   /// `stamps` are those of the times, or none if the file has no dates.
@@ -31,12 +37,13 @@ class Survey {
   double positive = 0;
   double negative = 0;
   double under_minus_one = 0;
+  double absolute = 0;   ///< the sum of all absolute values
   double wandering = 0;  ///< instruments whose values stay near the previous one, as prices do
   double jittering = 0;  ///< instruments whose values do not, as with returns
   std::vector<Index> not_positive;
-  std::vector<Index> jumping;    ///< this rank's instruments with a step like an unadjusted split
-  std::vector<Index> scattered;  ///< this rank's, whose values mostly lack a neighbour in time
-  std::vector<Index> apart;      ///< whose histories barely meet those of nearly half the others
+  std::vector<Extremes> extremes;  ///< of this rank's instruments
+  std::vector<Index> scattered;    ///< this rank's, whose values mostly lack a neighbour in time
+  std::vector<Index> apart;        ///< whose histories barely meet those of nearly half the others
 
  private:
   void note_times(Index instrument, std::span<const double> values, double count);

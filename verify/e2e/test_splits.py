@@ -1,0 +1,112 @@
+"""Splits are divided out, bad prints are dropped, and real moves stay."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from support import DATA, Result, csv, market, needs_data, prices_of
+
+SPLITS = [(0, 40, 2), (0, 300, 0.1), (5, 120, 1.5), (9, 499, 3), (13, 3, 7), (20, 250, 1 / 8)]
+on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
+
+
+def variances(frame, *options, ranks=1):
+    result = Result("pca", csv(frame), "--k", 2, "--covariance", *options, ranks=ranks)
+    return result["covariance"].diagonal(), result
+
+
+def with_splits(returns):
+    prices = prices_of(returns)
+    for column, day, ratio in SPLITS:
+        prices.iloc[day + 1 :, column] /= ratio
+    return prices
+
+
+@on_1_and_3_ranks
+@pytest.mark.parametrize("form", ["prices", "returns", "percent", "logarithms"])
+def test_splits_are_divided_out(form, ranks):
+    returns = market([8] * 3, days=500)[0]
+    prices = with_splits(returns)
+    given, right = {
+        "prices": (prices, returns),
+        "returns": (prices.pct_change().iloc[1:], returns),
+        "percent": (100 * prices.pct_change().iloc[1:], 100 * returns),
+        "logarithms": (np.log(prices).diff().iloc[1:], np.log1p(returns)),
+    }[form]
+    found, result = variances(given, ranks=ranks)
+    np.testing.assert_allclose(found, right.var(), rtol=1e-4)
+    listed = result.table("splits.csv")
+    assert list(listed.instrument) == [f"S{column}" for column, _, _ in SPLITS]
+    assert list(pd.to_datetime(listed.date)) == [returns.index[day] for _, day, _ in SPLITS]
+    np.testing.assert_allclose(listed.split, [ratio for _, _, ratio in SPLITS])
+    assert result["warnings"] == []
+
+
+def test_a_split_is_repaired_within_a_horizon_and_across_a_holiday():
+    returns = market([8] * 3, days=500)[0]
+    clean, split = prices_of(returns), with_splits(returns)
+    clean.iloc[40, 0] = split.iloc[40, 0] = np.nan
+    found, right = (variances(prices, "--horizon", 5)[0] for prices in (split, clean))
+    np.testing.assert_allclose(found, right, rtol=1e-4)
+
+
+def test_splits_can_be_masked_or_left():
+    prices = with_splits(market([8] * 3, days=500)[0])
+    masked = Result("cluster", csv(prices), "--splits", "mask")
+    members = masked.table("members.csv")
+    assert members.observations[0] == 498 and np.abs(masked["factor_returns"]).max() < 0.1
+    assert list(members.index[members["flags"].str.contains("split")]) == [0, 5, 9, 13, 20]
+    left = Result("cluster", csv(prices), "--splits", "warn")
+    assert left["factor_returns"].max() > 0.8 and "6 unadjusted" in left["warnings"][0]
+
+
+@on_1_and_3_ranks
+@pytest.mark.parametrize("factor", [4.5, 0.01, 2])
+def test_a_bad_print_is_as_good_as_a_blank(factor, ranks):
+    blank = prices_of(market([8] * 3, days=250)[0])
+    spoiled = blank.copy()
+    blank.iloc[100, 3] = np.nan
+    spoiled.iloc[100, 3] *= factor
+    right = variances(blank)[0]
+    for given in (spoiled, spoiled.pct_change().iloc[1:]):
+        found, result = variances(given, ranks=ranks)
+        np.testing.assert_allclose(found, right, rtol=1e-4)
+        assert list(result.table("bad_prints.csv").instrument) == ["S3"]
+        assert result.table("splits.csv").empty
+
+
+@pytest.mark.parametrize(
+    "stocks, move, later_scale, day",
+    [
+        (20, -0.335, 3, 240),
+        (20, -0.5, 1, 249),
+        (1, -0.5, 6, 100),
+        (1, 1.0, 0.1, 100),
+        (1, -0.42, 1, 100),
+    ],
+    ids=["a sector", "a sector on the last day", "a failure", "a bid", "no usual ratio"],
+)
+def test_a_real_move_stays(stocks, move, later_scale, day):
+    returns = market([20] * 5, days=250)[0]
+    returns.iloc[day, :stocks] = move + returns.iloc[day, :stocks] / 4
+    returns.iloc[day + 1 :, :stocks] *= later_scale
+    found, result = variances(prices_of(returns))
+    np.testing.assert_allclose(found, returns.var(), rtol=1e-4)
+    assert result.table("splits.csv").empty
+
+
+@needs_data
+@pytest.mark.parametrize("name", ["loggle_2007_2016", "india_nifty750_2019_2025"])
+def test_splits_planted_in_real_prices_are_found(name):
+    prices = pd.read_csv(DATA / "markets" / f"{name}_prices.csv", index_col=0)
+    rng, planted = np.random.default_rng(0), set()
+    for ticker in prices.columns[::5]:
+        day = rng.choice(prices.index[prices[ticker].pct_change(fill_method=None).notna()])
+        ratio = rng.choice([2, 2, 2, 3, 1.5, 4, 5, 10, 0.1, 0.2])
+        prices.loc[day:, ticker] /= ratio
+        planted.add((ticker, day, ratio))
+    listed = Result("pca", csv(prices), "--k", 1, ranks=2).table("splits.csv")
+    found = set(zip(listed.instrument, listed.date, listed.split, strict=True))
+    assert len(found & planted) >= 0.95 * len(planted)
+    crashes = {ticker for ticker, day, _ in found - planted if "2008-09" < day < "2009-04"}
+    assert not crashes & {"AIG", "C", "GGP", "HIG", "KEY", "LNC", "MS", "RF", "STT", "XL"}
