@@ -76,7 +76,7 @@ class Clusterer {
     if (found.nested && found.share > 0.95 && found.count > 2 * rank.levels.back())
       rank.levels.push_back(found.count);
     if (found.nested || found.share < 0.5 || 10 * found.count <= 11 * rank.k) return;
-    const std::optional<Labelled> wider = rough_fit(found.count + found.count / 5 + 2);
+    const std::optional<Labelled> wider = rough_fit(found.count + found.count / 4 + 4);
     if (!wider) return;
     const Grouping distinct = thin_out(comm_, *wider->space, wider->grouping, 1, wider->grouping.k);
     if (distinct.k <= rank.k) return;
@@ -137,18 +137,25 @@ class Clusterer {
     const Faults faults = find_faults(comm_, *now_.space, now_.grouping);
     // With that many hollow, there are simply fewer groups than were asked for.
     const bool hopeless = !rank_is_open() && std::ssize(faults.hollow) > 1 + k / 4;
-    if (faults.cohorts.empty() && (hopeless || !(faults.any() || mostly_short()))) return;
+    const bool lopsided = is_lopsided();
+    const bool suspect = lopsided || mostly_short();
+    if (faults.cohorts.empty() && !lopsided && (hopeless || !(faults.any() || suspect))) return;
 
-    const double closeness = mean_closeness(now_.grouping);
     Grouping best = thin_out(comm_, *now_.space, now_.grouping, 1, k);
     const Index distinct = best.k;
     bool improved = false;
-    const Index spare = std::max({oversampling, 2 * (k - distinct), mostly_short() ? k : 0});
+    const Index spare = std::max({oversampling, 2 * (k - distinct), suspect ? k : 0});
     if (const std::optional<Labelled> wider = rough_fit(k + spare)) {
-      Grouping full = thin_out(comm_, *wider->space, wider->grouping, k, k);
-      Grouping thinned = thin_out(comm_, *wider->space, full, 1, k);
-      improved = thinned.k > distinct || (!faults.cohorts.empty() && !rank_is_open()) ||
-                 (mostly_short() && mean_closeness(thinned) > 1.01 * closeness);
+      // A giant that an open rank can cut into significant clusters does not stop at k.
+      const Index most = lopsided && rank_is_open() && wider->on_series ? wider->grouping.k : k;
+      Grouping full = thin_out(comm_, *wider->space, wider->grouping, most, most);
+      Grouping thinned = thin_out(comm_, *wider->space, full, 1, most);
+      improved = thinned.k > distinct || (!faults.cohorts.empty() && !rank_is_open());
+      if (suspect && !improved) {
+        Grouping present{k, now_.grouping.labels};
+        settle(comm_, *wider->space, present, 0);
+        improved = mean_closeness(thinned) > 1.01 * mean_closeness(present);
+      }
       if (improved) best = std::move(rank_is_open() ? thinned : full);
     }
     if (!improved && (!rank_is_open() || distinct == k))
@@ -174,6 +181,14 @@ class Clusterer {
   bool mostly_short() const {
     return z_ != nullptr && !z_->complete &&
            2 * dot(comm_, z_->lengths, z_->lengths) < static_cast<double>(z_->active);
+  }
+
+  /// Whether one cluster holds most instruments, beside far smaller ones.
+  bool is_lopsided() const {
+    std::vector<double> sizes = cluster_sizes(comm_, now_.grouping.labels, now_.grouping.k);
+    std::ranges::sort(sizes);
+    return 2 * sizes.back() > std::accumulate(sizes.begin(), sizes.end(), 0.0) &&
+           sizes.back() > 2.5 * sizes[(sizes.size() - 1) / 2];
   }
 
   double mean_closeness(const Grouping& grouping) const {

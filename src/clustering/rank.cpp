@@ -54,14 +54,15 @@ std::vector<Index> levels_of(const Spectrum& spectrum) {
 /// Noise reaches (√a + √b)², where a and b are the largest sums of variance along a row of Z and
 /// down a column. Without gaps that is Marchenko and Pastur's edge.
 double edge_with_gaps(const Comm& comm, const Standardised& series) {
-  if (series.complete) return noise_edge(series.active, series.z.cols / series.overlap);
+  if (series.complete)
+    return noise_edge(series.active, independent_days(series.z.cols, series.overlap));
   const std::vector<double> counts =
       day_counts(comm, series, std::vector<int>(series.z.rows), 1).values;
   const double fullest = *std::max_element(counts.begin(), counts.end());
-  return std::pow(comm.max(largest_size(series.lengths)) +
-                      std::sqrt(fullest * static_cast<double>(series.overlap) /
-                                static_cast<double>(series.z.cols)),
-                  2);
+  return std::pow(
+      comm.max(largest_size(series.lengths)) +
+          std::sqrt(fullest / static_cast<double>(independent_days(series.z.cols, series.overlap))),
+      2);
 }
 
 /// Notes the two largest ratios of neighbouring eigenvalues, for the user to see.
@@ -146,7 +147,7 @@ EdgeCount count_above_edge(const SeriesSource& source) {
       standardise(comm, series, time, {Measure::spearman, Market::keep, Transform::identity});
   const auto correlation = gram_operator(comm, plain.rows, plain.z);
   const double edge = edge_with_gaps(comm, plain);
-  const Index draws = time.size() / series.overlap;
+  const Index draws = independent_days(time.size(), series.overlap);
   const double trace = dot(comm, plain.lengths, plain.lengths);
   // Each eigenvalue over the edge leaves less variance to the noise, and so lowers the edge.
   const auto count_over_noise_left = [&](const std::vector<double>& values) {
@@ -184,7 +185,9 @@ void require_rank_within(Index k, Index instruments) {
 RankChoice choose_rank(Operator& s, Subspace& probe, SeriesSource* series, std::uint64_t seed) {
   const Standardised* z = series == nullptr ? nullptr : &series->z();
   // Eigenvalues run out at the rank of Z, and are ragged near the end.
-  const Index most = (z != nullptr ? std::min(z->active, z->z.cols / z->overlap) : s.rows().n) / 2;
+  const Index most =
+      (z != nullptr ? std::min(z->active, independent_days(z->z.cols, z->overlap)) : s.rows().n) /
+      2;
   RankChoice choice;
   // The two passes that the solver needs anyway often settle it. They cannot where nearly all was
   // market, since the gaps are then those of the little that is left.

@@ -57,8 +57,7 @@ SmallGroups count_small_groups(const Comm& comm, const Standardised& series) {
   for (std::size_t at = 0; at < of_ranks.size(); ++at)
     nearest[at % nearest.size()] = std::max(nearest[at % nearest.size()], of_ranks[at]);
 
-  const double error =
-      std::sqrt(static_cast<double>(series.overlap) / static_cast<double>(series.z.cols));
+  const double error = 1 / std::sqrt(independent_days(series.z.cols, series.overlap));
   const double chance = (significant_score(series.active) + 0.3) * error;
   enum Column { partners, others, squares, columns };
   Small sums(correlations.rows, columns);
@@ -66,7 +65,7 @@ SmallGroups count_small_groups(const Comm& comm, const Standardised& series) {
     for (Index i = 0; i < correlations.cols; ++i) {
       const double r = correlations(a, i);
       if (std::isnan(r)) continue;
-      const bool partner = r > std::max(nearest[a] / 2, chance - error);
+      const bool partner = r > std::max(0.6 * nearest[a], chance - error);
       sums(a, partner ? partners : others) += 1;
       sums(a, squares) += partner ? 0 : r * r;
     }

@@ -126,7 +126,7 @@ RollingWindows::RollingWindows(const Comm& comm, const Series& series, const Win
   machine_ = this_machine(comm);
   machine_.ranks = comm_.size();
   groups.agree([&] {
-    sums_ = sums_if_hours_apart(comm_, *series_);
+    sums_ = sums_if_hours_apart(comm_, *series_, options_.width);
     for (const MeasureOptions& measure : options_.measures) {
       measures.push_back(name_of(measure.measure));
       const Workload work{.n = rows.n,

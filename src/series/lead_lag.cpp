@@ -88,12 +88,16 @@ std::unique_ptr<Series> overlapping_sums(const Series& series, Index days) {
   return std::make_unique<OverlappingSums>(series, days);
 }
 
-std::unique_ptr<Series> sums_if_hours_apart(const Comm& comm, const Series& series) {
+std::unique_ptr<Series> sums_if_hours_apart(const Comm& comm, const Series& series,
+                                            Index fitted_days) {
   if (!closes_hours_apart(comm, series)) return nullptr;
+  // What is left of the time zones falls as 1/length, and should stay within the noise.
+  const Index length = std::clamp<Index>(std::llround(std::sqrt(fitted_days) / 5.5), 3, 10);
   note(
       "some instruments follow others by a day, as where markets close hours apart, so dependence "
-      "is measured on sums of three days");
-  return overlapping_sums(series, 3);
+      "is measured on sums of " +
+      std::to_string(length) + " days");
+  return overlapping_sums(series, length);
 }
 
 }  // namespace symnmf

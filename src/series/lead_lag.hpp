@@ -10,8 +10,9 @@ namespace symnmf {
 /// Each observation becomes the sum of so many, up to its own. `series` must outlive the result.
 std::unique_ptr<Series> overlapping_sums(const Series& series, Index days);
 
-/// Sums of three days, with a note, if some instruments follow the market a day later than others.
-/// Otherwise null. Collective.
-std::unique_ptr<Series> sums_if_hours_apart(const Comm& comm, const Series& series);
+/// Such sums, with a note, if some instruments follow the market a day later than others; otherwise
+/// null. Their length suits fits on so many days. Collective.
+std::unique_ptr<Series> sums_if_hours_apart(const Comm& comm, const Series& series,
+                                            Index fitted_days);
 
 }  // namespace symnmf

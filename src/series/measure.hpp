@@ -27,13 +27,18 @@ struct Standardised {
   Array<float> market_correlations;
   Array<float> market;   ///< the row that was removed, if one was
   bool complete = true;  ///< every row of every rank sees all columns, or none
-  Index overlap = 1;     ///< columns for each independent one, as in the series
+  Index overlap = 1;     ///< as in the series
   Index neighbours = 0;  ///< with that transform, the option of that name
 
   /// Of a TPDM: the observation behind each column of Z, and its weight.
   std::vector<int> tail_days;
   std::vector<float> tail_weights;
 };
+
+/// How many independent days measure a correlation as well as so many sums of `overlap` days.
+inline Index independent_days(Index sums, Index overlap) {
+  return sums * 3 * overlap / (2 * overlap * overlap + 1);
+}
 
 /// Collective.
 Standardised standardise(const Comm& comm, const Series& series, Range time,

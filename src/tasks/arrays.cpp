@@ -57,7 +57,7 @@ Result matrix(Context& context, const Input& input, const MatrixTask& task) {
   });
   if (!fits) choose_storage(graph ? Storage::rows : Storage::stream, work, this_machine(comm));
 
-  const std::unique_ptr<Series> sums = sums_if_hours_apart(comm, *series);
+  const std::unique_ptr<Series> sums = sums_if_hours_apart(comm, *series, series->observations);
   SeriesSource source(comm, sums ? *sums : *series, {0, series->observations}, task.measure,
                       Storage::rows);
   const Standardised& z = source.z();

@@ -70,7 +70,7 @@ ClusterRun cluster_series(Call& call, const Series& series, const ClusterTask& t
       comm, task.storage,
       workload_of(comm, task, run.given, n, days.size(), likely_rank(call.input, task.planted)));
 
-  const std::unique_ptr<Series> sums = sums_if_hours_apart(comm, series);
+  const std::unique_ptr<Series> sums = sums_if_hours_apart(comm, series, days.size());
   if (sums) run.overlap = sums->overlap;
   SeriesSource source(comm, sums ? *sums : series, days, task.measure, run.storage, call.scratch());
   source.unknown = run.given.unknown;

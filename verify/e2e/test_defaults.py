@@ -31,6 +31,14 @@ def test_a_market_and_noise_are_one_cluster(n, days):
     assert result["k"] == 1 and not result["structure"]
 
 
+@on_1_and_3_ranks
+def test_a_giant_beside_crumbs_is_mended(ranks):
+    returns, groups = market([200] * 5 + [20] * 4, [0.05] * 5 + [0.7] * 4, 500)
+    np.save("S.npy", returns.corr())
+    result = Result("factor", "S.npy", "--k", 5, ranks=ranks)
+    assert ari(groups[:1000], result["labels"][:1000]) > 0.9
+
+
 def test_nested_groups_offer_their_finer_level():
     sectors, industries = market([60] * 5, 0.4, 250)[0], market([6] * 50, 0.6, 250, seed=1)[0]
     levels = Result("cluster", csv(sectors + industries))["rank"]["levels"]
@@ -64,7 +72,7 @@ def test_markets_hours_apart_cluster_by_industry(closes, ranks):
     returns, industry = world(closes)
     result = Result("cluster", csv(returns), ranks=ranks)
     assert ari(industry, result["labels"]) == 1 and result["warnings"] == []
-    assert result["summed_days"] == (3 if any(closes) else 1)
+    assert result["summed_days"] == (6 if any(closes) else 1)
 
 
 def test_a_monitor_and_assign_know_of_time_zones():

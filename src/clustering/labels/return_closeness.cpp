@@ -25,7 +25,8 @@ class SeriesSpace : public Closeness {
         centre_weights_(local_, 1),
         observations_(download(series.seen)) {
     active = clone(series.lengths);
-    for (int& count : observations_) count /= static_cast<int>(series.overlap);
+    for (int& count : observations_)
+      count = static_cast<int>(independent_days(count, series.overlap));
   }
 
   void measure(Grouping& grouping) override {
@@ -68,7 +69,7 @@ class SeriesSpace : public Closeness {
                           local_cluster_sums(grouping.labels, grouping.k, {}, grouping.closeness)),
                       .centres = cosines(centres_),
                       .instruments = series_.active,
-                      .days = series_.z.cols / series_.overlap};
+                      .days = independent_days(series_.z.cols, series_.overlap)};
     // Clusters that share few days seem further apart than they are, so their closeness is divided
     // by the overlap. A power over 1 allows for centres being noisiest on days with few members.
     if (!series_.complete) {

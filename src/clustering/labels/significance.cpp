@@ -96,7 +96,6 @@ std::vector<double> market_leaks(const std::vector<Centre>& centres, const Small
   }
   for (Index c = 0; c < k && of_true > 0; ++c) {
     leaks[c] = (loadings[c] * of_removed / of_true - centres[c].market) / centres[c].own;
-    if (count > 2) leaks[c] = std::max(leaks[c], 0.0);
   }
   return leaks;
 }
@@ -179,12 +178,15 @@ Relations test_significance(const Comm& comm, const Evidence& evidence) {
     const double own_part = evidence.market_correlations[i] == 0
                                 ? 0
                                 : evidence.market_weights[i] / market_weight / centres[c].residual;
-    const double real = centres[c].size > 1 ? evidence.closeness[i] - leak + own_part : 0;
-    relations.outsiders[i] = score_of(real, evidence.observations[i]) < chance;
+    const double found = centres[c].size > 1 ? evidence.closeness[i] + own_part : 0;
+    // A leak is known to about a fifth of itself.
+    const double at_most = leak + std::abs(leak) / 5;
+    relations.outsiders[i] =
+        centres[c].size == 1 || score_of(found - at_most, evidence.observations[i]) < chance;
     // The leak of one cluster in two rests on an assumption, which may flag but not dissolve it.
-    const double certain = real + (k == 2 && centres[c].size > 1 ? leak : 0);
-    clear_members[c] += score_of(certain, evidence.observations[i]) > chance + 1.5 ? 1 : 0;
-    closeness[c] += certain;
+    const double real = found - (k > 2 && centres[c].size > 1 && leaks[c] > 0 ? leak : 0);
+    clear_members[c] += score_of(real, evidence.observations[i]) > chance + 1.5 ? 1 : 0;
+    closeness[c] += real;
   }
   clear_members = comm.sum(clear_members);
   closeness = comm.sum(closeness);

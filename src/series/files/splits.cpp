@@ -1,4 +1,4 @@
-// Each jump has three explanations, and each gives a density to the jump and the five moves after
+// Each jump has three explanations, and each gives a density to the jump and the ten moves after
 // it. Moves are log returns less the day's median, and an ordinary one follows Student's t with
 // three degrees of freedom, at the instrument's recent scale.
 //
@@ -23,7 +23,7 @@ enum Cause { split, bad_print, real, causes };
 using ByCause = std::array<double, causes>;
 
 constexpr Index days_before = 20;
-constexpr Index days_after = 5;
+constexpr Index days_after = 10;
 /// Real jumps for each instrument and day, before the file has been seen. It is about that of
 /// large listed companies.
 constexpr double usual_jump_rate = 2e-5;
@@ -144,11 +144,11 @@ void add_jumps(Index instrument, const std::vector<double>& returns,
 
     const auto next = std::span(moves).subspan(at + 1, std::min(days_after, all.end - at - 1));
     const auto ordinary = [&](std::span<const double> some) {
-      return density_of(some, {{recent, 0.9}, {2 * recent, 0.1}});
+      return density_of(some, {{recent / 2, 0.1}, {recent, 0.8}, {2 * recent, 0.1}});
     };
     jump.of_next_days[split] = ordinary(next);
-    jump.of_next_days[real] = density_of(next, {{recent / 4, 0.1},
-                                                {recent, 0.15},
+    jump.of_next_days[real] = density_of(next, {{recent / 4, x > 0 ? 0.2 : 0},
+                                                {recent, 0.2},
                                                 {2 * recent, 0.35},
                                                 {4 * recent, 0.2},
                                                 {std::abs(x) / 5, 0.2}});
@@ -179,7 +179,7 @@ std::vector<ByCause> weigh_causes(const std::vector<Jump>& jumps, Index instrume
     event = {event.count + 1, event.calm + calm_of(jump)};
   }
   const double returns = static_cast<double>(instruments) * static_cast<double>(days);
-  const ByCause prior_counts{0.5, 0.5, usual_jump_rate * returns};
+  const ByCause prior_counts{0.2, 0.5, usual_jump_rate * returns};
   std::vector<ByCause> chances(jumps.size());
   std::vector<ByCause> counted(jumps.size());  // toward the rates
   ByCause totals{};
