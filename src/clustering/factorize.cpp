@@ -66,8 +66,10 @@ class Clusterer {
   /// broader ones. They are then a finer level.
   void look_for_small_groups() {
     RankChoice& rank = now_.fit.rank;
-    if (!rank_is_open() || rank.rule != RankRule::marchenko_pastur ||
-        of_tails(series_->measure.measure))
+    if (!rank_is_open()) return;
+    if (series_ == nullptr) return look_within_giant();
+    if (of_tails(series_->measure.measure) ||
+        (rank.rule != RankRule::marchenko_pastur && !is_lopsided()))
       return;
     const SmallGroups found =
         z_->market.cols > 0
@@ -75,10 +77,27 @@ class Clusterer {
             : count_small_groups(comm_, standardise(comm_, series_->returns, series_->days, {}));
     if (found.nested && found.share > 0.95 && found.count > 2 * rank.levels.back())
       rank.levels.push_back(found.count);
-    if (found.nested || found.share < 0.5 || 10 * found.count <= 11 * rank.k) return;
-    const std::optional<Labelled> wider = rough_fit(found.count + found.count / 4 + 4);
+    if (!found.nested && found.share >= 0.5) take_small_groups(found.count);
+  }
+
+  /// A stored matrix has a gap after its strong groups, though the weak ones are left in one heap.
+  /// Outliers on one day make partners too, but only a few each.
+  void look_within_giant() {
+    if (now_.fit.rank.rule != RankRule::gap || !is_lopsided()) return;
+    const SmallGroups found = count_groups_left(s(), now_.fit.clustering.loadings, reasons_);
+    const double partnered = found.share * static_cast<double>(source_.rows.n);
+    if (found.share >= 0.5 && 4 * static_cast<double>(found.count) < partnered)
+      take_small_groups(found.count + now_.grouping.k - 1);
+  }
+
+  void take_small_groups(Index count) {
+    RankChoice& rank = now_.fit.rank;
+    if (10 * count <= 11 * rank.k) return;
+    const std::optional<Labelled> wider = rough_fit(count + count / 4 + 4);
     if (!wider) return;
-    const Grouping distinct = thin_out(comm_, *wider->space, wider->grouping, 1, wider->grouping.k);
+    // Only a series can tell which of the spare clusters are real.
+    const Grouping distinct = thin_out(comm_, *wider->space, wider->grouping, 1,
+                                       wider->on_series ? wider->grouping.k : count);
     if (distinct.k <= rank.k) return;
     rank.rule = RankRule::partners;
     rank.spectral_k = distinct.k;
@@ -137,19 +156,16 @@ class Clusterer {
     const Faults faults = find_faults(comm_, *now_.space, now_.grouping);
     // With that many hollow, there are simply fewer groups than were asked for.
     const bool hopeless = !rank_is_open() && std::ssize(faults.hollow) > 1 + k / 4;
-    const bool lopsided = is_lopsided();
-    const bool suspect = lopsided || mostly_short();
-    if (faults.cohorts.empty() && !lopsided && (hopeless || !(faults.any() || suspect))) return;
+    const bool suspect = mostly_short();
+    if (faults.cohorts.empty() && (hopeless || !(faults.any() || suspect))) return;
 
     Grouping best = thin_out(comm_, *now_.space, now_.grouping, 1, k);
     const Index distinct = best.k;
     bool improved = false;
     const Index spare = std::max({oversampling, 2 * (k - distinct), suspect ? k : 0});
     if (const std::optional<Labelled> wider = rough_fit(k + spare)) {
-      // A giant that an open rank can cut into significant clusters does not stop at k.
-      const Index most = lopsided && rank_is_open() && wider->on_series ? wider->grouping.k : k;
-      Grouping full = thin_out(comm_, *wider->space, wider->grouping, most, most);
-      Grouping thinned = thin_out(comm_, *wider->space, full, 1, most);
+      Grouping full = thin_out(comm_, *wider->space, wider->grouping, k, k);
+      Grouping thinned = thin_out(comm_, *wider->space, full, 1, k);
       improved = thinned.k > distinct || (!faults.cohorts.empty() && !rank_is_open());
       if (suspect && !improved) {
         Grouping present{k, now_.grouping.labels};

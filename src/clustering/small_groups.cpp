@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/dense/elementwise.hpp"
 #include "src/clustering/labels/significance.hpp"
 #include "src/clustering/steps.hpp"
 #include "src/comm/chosen_rows.hpp"
@@ -16,39 +17,32 @@ namespace {
 
 constexpr Index most_anchors = 128;
 
+std::vector<Index> anchors_of(Index n) {
+  std::vector<Index> anchors(std::min(n, most_anchors));
+  for (Index at = 0; at < std::ssize(anchors); ++at) anchors[at] = shuffled(at, n, 0);
+  std::ranges::sort(anchors);
+  return anchors;
+}
+
 /// Row a has the correlations of anchor a with this rank's rows, and NaN for itself and for those
-/// left out. Removing the market lowers each by 1/n, which is put back.
-Small correlations_with(const Comm& comm, const Standardised& series,
-                        const std::vector<Index>& anchors) {
-  const Array<float> rows =
-      gather_chosen(comm, series.rows, anchors, series.z.cols, [&](const auto& local, Out out) {
-        for (Index at = 0; at < out.rows; ++at)
-          copy(series.z.slice({local[at], local[at] + 1}), out.slice({at, at + 1}));
-      });
-  const Array<float> products("correlations with anchors", rows.rows, series.z.rows);
-  multiply(rows, series.z, products, {.transpose_b = true});
-  const std::vector<float> values = download(products);
-  Small result(products.rows, products.cols);
-  for (Index a = 0; a < result.rows; ++a) {
-    for (Index i = 0; i < result.cols; ++i) {
-      const bool counts =
-          series.reasons[i] == Exclusion::none && series.rows.mine().begin + i != anchors[a];
-      result(a, i) =
-          counts ? values[a * result.cols + i] + 1 / static_cast<double>(series.active) : NAN;
+/// left out.
+Small with_others(const Partition& rows, const std::vector<Exclusion>& reasons, In correlations) {
+  const std::vector<Index> anchors = anchors_of(rows.n);
+  const std::vector<float> values = download(correlations);
+  Small result(correlations.cols, correlations.rows);
+  for (Index i = 0; i < result.cols; ++i) {
+    for (Index a = 0; a < result.rows; ++a) {
+      const bool counts = reasons[i] == Exclusion::none && rows.mine().begin + i != anchors[a];
+      result(a, i) = counts ? values[i * result.rows + a] : NAN;
     }
   }
   return result;
 }
 
-}  // namespace
-
-SmallGroups count_small_groups(const Comm& comm, const Standardised& series) {
-  const Index n = series.rows.n;
-  std::vector<Index> anchors(std::min(n, most_anchors));
-  for (Index at = 0; at < std::ssize(anchors); ++at) anchors[at] = shuffled(at, n, 0);
-  std::ranges::sort(anchors);
-  const Small correlations = correlations_with(comm, series, anchors);
-  std::vector<double> nearest(anchors.size());
+/// `error` is the standard error of a correlation, and `active` of the n rows are in use.
+SmallGroups count_partners(const Comm& comm, const Small& correlations, double error, Index n,
+                           Index active) {
+  std::vector<double> nearest(correlations.rows);
   for (Index a = 0; a < correlations.rows; ++a) {
     for (Index i = 0; i < correlations.cols; ++i)
       nearest[a] = std::fmax(nearest[a], correlations(a, i));
@@ -57,8 +51,7 @@ SmallGroups count_small_groups(const Comm& comm, const Standardised& series) {
   for (std::size_t at = 0; at < of_ranks.size(); ++at)
     nearest[at % nearest.size()] = std::max(nearest[at % nearest.size()], of_ranks[at]);
 
-  const double error = 1 / std::sqrt(independent_days(series.z.cols, series.overlap));
-  const double chance = (significant_score(series.active) + 0.3) * error;
+  const double chance = (significant_score(active) + 0.3) * error;
   enum Column { partners, others, squares, columns };
   Small sums(correlations.rows, columns);
   for (Index a = 0; a < correlations.rows; ++a) {
@@ -85,8 +78,51 @@ SmallGroups count_small_groups(const Comm& comm, const Standardised& series) {
   // Real markets leave 0.13 or more, and any common factor weighs on all pairs of a few
   // instruments.
   return {std::llround(groups * each),
-          static_cast<double>(leftovers.size()) * each / static_cast<double>(series.active),
-          leftovers[leftovers.size() / 2] > 0.085 + 1 / static_cast<double>(series.active)};
+          static_cast<double>(leftovers.size()) * each / static_cast<double>(active),
+          leftovers[leftovers.size() / 2] > 0.085 + 1 / static_cast<double>(active)};
+}
+
+}  // namespace
+
+SmallGroups count_small_groups(const Comm& comm, const Standardised& series) {
+  const Array<float> anchors =
+      gather_chosen(comm, series.rows, anchors_of(series.rows.n), series.z);
+  const Array<float> products("correlations with anchors", series.z.rows, anchors.rows);
+  multiply(series.z, anchors, products, {.transpose_b = true});
+  Small correlations = with_others(series.rows, series.reasons, products);
+  // Removing the market lowered each by as much.
+  for (double& r : correlations.values) r += 1 / static_cast<double>(series.active);
+  const double error = 1 / std::sqrt(independent_days(series.z.cols, series.overlap));
+  return count_partners(comm, correlations, error, series.rows.n, series.active);
+}
+
+SmallGroups count_groups_left(Operator& s, In h, const std::vector<Exclusion>& reasons) {
+  const Comm& comm = s.comm();
+  const Partition& rows = s.rows();
+  const std::vector<Index> anchors = anchors_of(rows.n);
+  const Range own = own_places(rows, anchors);
+  std::vector<float> picks(rows.local() * anchors.size());
+  for (Index a = own.begin; a < own.end; ++a)
+    picks[(anchors[a] - rows.mine().begin) * std::ssize(anchors) + a] = 1;
+  const Array<float> left("what the fit leaves", rows.local(), std::ssize(anchors));
+  s.apply(upload("anchors", picks, left.cols), left);
+  // The links of a graph are no partners.
+  const auto zeros = static_cast<double>(std::ranges::count(download(left), 0.0F));
+  if (2 * comm.sum(zeros) > static_cast<double>(rows.n * left.cols)) return {};
+  scale(static_cast<float>(-1 / s.unit()), left, left);
+  multiply(h, gather_chosen(comm, rows, anchors, h), left, {.transpose_b = true, .add = true});
+  scale(static_cast<float>(-1 / s.largest_entry()), left, left);
+
+  // Partners lie above the fit, so what lies below it is noise.
+  const Small residuals = with_others(rows, reasons, left);
+  std::vector<double> below(2);
+  for (const double r : residuals.values) {
+    below[0] += r < 0 ? r * r : 0;
+    below[1] += r < 0 ? 1 : 0;
+  }
+  below = comm.sum(below);
+  const double error = std::max(std::sqrt(below[0] / std::max(below[1], 1.0)), 0.01);
+  return count_partners(comm, residuals, error, rows.n, rows.n);
 }
 
 }  // namespace symnmf

@@ -43,6 +43,8 @@ struct SmallGroups {
 };
 /// From a sample of the rows of ZZᵀ, for a correlation without its market.
 SmallGroups count_small_groups(const Comm& comm, const Standardised& series);
+/// From a sample of the rows of S − HHᵀ, at one pass.
+SmallGroups count_groups_left(Operator& s, In h, const std::vector<Exclusion>& reasons);
 
 /// Renumbers the clusters, and all that names them, from the largest down.
 void number_by_size(const Comm& comm, const Partition& rows, Factorization& fit);

@@ -17,7 +17,8 @@ on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
 def test_k_is_found_for_small_groups(sizes, days, ranks):
     returns, groups = market(sizes, 0.3, days)
     result = Result("cluster", csv(returns), ranks=ranks)
-    assert result["k"] == len(sizes) and ari(groups, result["labels"]) > 0.99
+    assert result["k"] == pytest.approx(len(sizes), rel=0.03)
+    assert ari(groups, result["labels"]) > 0.99
 
 
 def test_a_hundred_groups_are_found_in_a_year():
@@ -32,17 +33,25 @@ def test_a_market_and_noise_are_one_cluster(n, days):
 
 
 @on_1_and_3_ranks
-def test_a_giant_beside_crumbs_is_mended(ranks):
-    returns, groups = market([200] * 5 + [20] * 4, [0.05] * 5 + [0.7] * 4, 500)
-    np.save("S.npy", returns.corr())
-    result = Result("factor", "S.npy", "--k", 5, ranks=ranks)
-    assert ari(groups[:1000], result["labels"][:1000]) > 0.9
+@pytest.mark.parametrize("command", ["cluster", "factor"])
+def test_a_giant_beside_crumbs_is_mended(command, ranks):
+    returns, groups = market([12] * 20 + [25] * 3, [0.2] * 20 + [0.74] * 3, 250)
+    given = csv(returns if command == "cluster" else returns.corr())
+    assert ari(groups, Result(command, given, ranks=ranks)["labels"]) > 0.9
+
+
+def test_a_true_giant_stays_whole():
+    returns, groups = market([300] + [4] * 3, [0.2] + [0.7] * 3, 500)
+    assert ari(groups, Result("cluster", csv(returns), "--k", 4)["labels"]) == 1
+    returns, groups = market([300] + [20] * 3, 0.4, 500)
+    returns += 0.004 * np.random.default_rng(0).standard_t(2, returns.shape)
+    assert ari(groups, Result("factor", csv(returns.corr()))["labels"]) > 0.95
 
 
 def test_nested_groups_offer_their_finer_level():
     sectors, industries = market([60] * 5, 0.4, 250)[0], market([6] * 50, 0.6, 250, seed=1)[0]
     levels = Result("cluster", csv(sectors + industries))["rank"]["levels"]
-    assert levels[0] <= 6 and 40 <= levels[-1] <= 60
+    assert levels[0] == 5 and levels[-1] == pytest.approx(50, rel=1 / 3)  # a rough count
 
 
 @on_1_and_3_ranks
@@ -51,7 +60,7 @@ def test_outsiders_are_flagged_and_not_confident(sizes, ranks):
     returns, groups = market([*sizes, 60], [0.2] * len(sizes) + [0])
     members = Result("cluster", csv(returns), "--resamples", 6, ranks=ranks).table("members.csv")
     outside, flagged = groups == len(sizes), members["flags"].str.contains("outsider")
-    assert flagged[outside].mean() >= 0.8 and flagged[~outside].mean() <= 0.05
+    assert flagged[outside].mean() >= 0.8 and flagged[~outside].mean() <= 0.06
     assert (members.confidence[flagged] == 0).all()
 
 

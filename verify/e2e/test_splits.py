@@ -80,11 +80,13 @@ def test_a_bad_print_is_as_good_as_a_blank(factor, ranks):
     [
         (20, -0.335, 3, 240),
         (20, -0.5, 1, 249),
+        (20, -0.335, 1, 100),
         (1, -0.5, 6, 100),
         (1, 1.0, 0.1, 100),
         (1, -0.42, 1, 100),
+        (1, 1e7, 1, 100),
     ],
-    ids=["a sector", "a sector on the last day", "a failure", "a bid", "no usual ratio"],
+    ids=["a sector", "a sector on the last day", "a sector, then calm", "a failure", "a bid", "no usual ratio", "beyond all ratios"],
 )
 def test_a_real_move_stays(stocks, move, later_scale, day):
     returns = market([20] * 5, days=250)[0]

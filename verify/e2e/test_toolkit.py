@@ -53,7 +53,7 @@ def test_a_bad_print_hides_no_component(misprint, ranks):
     returns[5, 70] = misprint
     centred = returns - returns.mean(1, keepdims=True, dtype=np.float64)
     vectors, sizes, _ = np.linalg.svd(centred, full_matrices=False)
-    result = Result("pca", save("returns.h5", returns=returns), "--k", 5, ranks=ranks)
+    result = Result("pca", save("returns.h5", returns=returns), "--k", 5, "--splits", "warn", ranks=ranks)
     np.testing.assert_allclose(
         result["eigenvalues"], sizes[:5] ** 2 / (len(RETURNS) - 1), rtol=1e-4
     )
@@ -109,11 +109,11 @@ def test_factors_in_percent_or_at_another_frequency_are_pointed_out():
     clean_prices().to_csv("prices.csv")
     (100 * RETURNS[["AKX"]]).to_csv("factors.csv")
     common = ["regress", "prices.csv", "--factors", "factors.csv"]
-    assert "--factor-values percent" in Result(*common).stderr
+    assert "--factor-values percent" in refusal(*common)
     result = Result(*common, "--factor-values", "percent")
     assert result["exposures"][0, 0] == pytest.approx(1, rel=1e-5) and result["warnings"] == []
     clean_prices()[::10].to_csv("prices.csv")
-    assert "another period" in refusal(*common)
+    assert "another period" in refusal(*common, "--factor-values", "percent")
 
 
 def test_new_listings_join_existing_clusters():
@@ -156,8 +156,8 @@ def test_cross_validation_finds_ranks_that_no_wide_gap_shows(k):
     h = np.eye(k)[np.arange(480) % k] * np.geomspace(1, 0.33, k) * rng.uniform(0.8, 1.2, (480, 1))
     noise = np.triu(rng.normal(0, 0.12 / k**0.5, (480, 480)))
     path = save("S.h5", S=h @ h.T + noise + noise.T + np.diag(rng.uniform(0, 45 / k, 480)))
-    assert Result("factor", path)["k"] == k
-    result = Result("factor", path, "--k", "cv", ranks=2)
+    assert Result("factor", path, "--matrix", "similarity")["k"] == k
+    result = Result("factor", path, "--matrix", "similarity", "--k", "cv", ranks=2)
     assert result["k"] == k and len(result["rank"]["curve"]["k"]) > k
     run("report", "out")
     assert Path("out/figures/cross_validation.png").exists()

@@ -107,7 +107,7 @@ def test_numbers_as_tickers(ranks):
 @pytest.mark.parametrize("kind", ["covariance", "distance"])
 def test_other_kinds_of_matrix_are_noticed_and_converted(kind, ranks):
     line = ["factor", AWKWARD / f"{kind}.csv", "--k", 4]
-    assert f"--matrix {kind}" in Result(*line, ranks=ranks).stderr
+    assert f"--matrix {kind}" in refusal(*line, ranks=ranks)
     assert Result(*line, "--matrix", kind, ranks=ranks).finds_expected_groups()
 
 

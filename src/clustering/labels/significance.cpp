@@ -179,8 +179,8 @@ Relations test_significance(const Comm& comm, const Evidence& evidence) {
                                 ? 0
                                 : evidence.market_weights[i] / market_weight / centres[c].residual;
     const double found = centres[c].size > 1 ? evidence.closeness[i] + own_part : 0;
-    // A leak is known to about a fifth of itself.
-    const double at_most = leak + std::abs(leak) / 5;
+    // A leak is known to about an eighth of itself.
+    const double at_most = leak + std::abs(leak) / 8;
     relations.outsiders[i] =
         centres[c].size == 1 || score_of(found - at_most, evidence.observations[i]) < chance;
     // The leak of one cluster in two rests on an assumption, which may flag but not dissolve it.

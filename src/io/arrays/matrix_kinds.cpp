@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 #include "src/io/arrays/array_file.hpp"
@@ -57,6 +58,9 @@ MatrixKind apparent_kind(const Comm& comm, const ArrayFile& file) {
     if (!own.empty()) file.read(own, first, corner.view().slice(own));
   });
   corner = comm.sum(corner);
+  // Loading names such an entry.
+  if (!std::ranges::all_of(corner.values, [](double x) { return std::abs(x) <= FLT_MAX; }))
+    return MatrixKind::similarity;
   std::vector<double> diagonal;
   for (Index i = 0; i < corner.rows; ++i) diagonal.push_back(corner(i, i));
   const double largest = *std::max_element(diagonal.begin(), diagonal.end());

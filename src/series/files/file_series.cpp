@@ -85,7 +85,9 @@ class FileSeries : public Series {
                                      : period_of(kept_stamps.back(), Period::day) -
                                            period_of(kept_stamps[0], Period::day);
     daily = horizon == 1 && 2 * span > observations && span < 3 * observations;
-    find_repairs(comm, found, large, options.splits);
+    // Large values without dates are a simulation's, or scores, and no price stands behind them.
+    if (!large || (looks_like_percent && !dates.empty()))
+      find_repairs(comm, found, large, options.splits);
     description = fmt::format(
         "{}: {}; {} instruments, {} {}, {}", source_, panel_->description, rows.n, kept_.size(),
         prices_      ? "prices"

@@ -42,10 +42,18 @@ double student(double x, double scale) {
   return 0.3676 / scale / std::pow(1 + x * x / (3 * scale * scale), 2);
 }
 
+/// Far out, half of student(): what lies beyond that is as frequent as the file shows.
+double ordinary_tail(double x, double scale) {
+  return student(x, scale) / 2 + 0.316 / scale / std::pow(1 + x * x / (7.2 * scale * scale), 3);
+}
+
 /// The density of a jump of either sign whose size past the least is exponential.
 double exponential(double x, double mean) {
   return std::exp(-std::max(std::abs(x) + std::log(least_jump), 0.0) / mean) / (2 * mean);
 }
+
+/// How much rarer a real move of this size is than the least jump.
+double rarity_of(double x) { return exponential(x, 0.25) / exponential(0, 0.25); }
 
 /// New shares for one old, and about what share of splits has that ratio.
 const std::vector<std::array<double, 2>>& usual_ratios() {
@@ -139,19 +147,20 @@ void add_jumps(Index instrument, const std::vector<double>& returns,
       if (density > best) jump.ratio = ratio;
       best = std::max(best, density);
     }
-    jump.of_jump[real] = exponential(x, 0.15);
-    jump.as_ordinary = student(x, today) * exponential(x, 0.25) / exponential(0, 0.25);
+    jump.of_jump[real] = exponential(x, 0.15) + 1e-5 * exponential(x, 3);
+    jump.as_ordinary = ordinary_tail(x, today) * rarity_of(x);
 
     const auto next = std::span(moves).subspan(at + 1, std::min(days_after, all.end - at - 1));
     const auto ordinary = [&](std::span<const double> some) {
       return density_of(some, {{recent / 2, 0.1}, {recent, 0.8}, {2 * recent, 0.1}});
     };
     jump.of_next_days[split] = ordinary(next);
-    jump.of_next_days[real] = density_of(next, {{recent / 4, x > 0 ? 0.2 : 0},
-                                                {recent, 0.2},
-                                                {2 * recent, 0.35},
-                                                {4 * recent, 0.2},
-                                                {std::abs(x) / 5, 0.2}});
+    jump.of_next_days[real] = density_of(
+        next, {{recent, 0.2}, {2 * recent, 0.35}, {4 * recent, 0.2}, {std::abs(x) / 5, 0.2}});
+    // After a bid, the price no longer follows the market.
+    std::vector<double> own(next.size());
+    for (Index b = 0; b < std::ssize(own); ++b) own[b] = returns[days[at + 1 + b]];
+    if (x > 0) jump.of_next_days[real] += density_of(own, {{recent / 4, 0.2}});
     if (!next.empty() && days[at + 1] == day + 1 && std::abs(x + next[0]) < std::abs(x) / 3) {
       jump.of_jump[bad_print] = exponential(x, 1.5);
       jump.of_next_days[bad_print] = student(x + next[0], 1.4 * today) * ordinary(next.subspan(1));
@@ -193,10 +202,11 @@ std::vector<ByCause> weigh_causes(const std::vector<Jump>& jumps, Index instrume
       }
       const double in_far_tail = odds[real];
       odds[real] += jump.as_ordinary;
-      // Three or more together are one event, and most likely a crash, unless all stay calm.
+      // Three or more together are one event, and one crash in five is followed by calm days.
       if (const Event& event = events[{jump.day, jump.ratio}]; event.count >= 3) {
         odds[real] += (event.count - 1) / static_cast<double>(instruments) *
-                      std::exp(std::clamp(calm_of(jump) - event.calm, -30.0, 30.0));
+                      rarity_of(jump.log_return) *
+                      std::exp(std::clamp(calm_of(jump) - event.calm, std::log(0.2), 30.0));
       }
       const double tail_share = in_far_tail / odds[real];
       for (const Cause cause : {split, bad_print, real}) odds[cause] *= jump.of_next_days[cause];
