@@ -136,15 +136,17 @@ double communication_seconds(Storage storage, const Sizes& z, const Machine& mac
 }
 
 /// The row-sharded arrays of the solve, and the entries that it leaves out.
-double solving_bytes(const Workload& work, const Sizes& z, int ranks) {
+double solving_bytes(const Workload& work, const Sizes& z, const Machine& machine) {
   // Choosing the rank takes a probe of its own, and a hierarchy only loadings for its leaves.
   const double probe = work.k_assumed && !work.hierarchy ? 128 : 0;
   const double solver = work.hierarchy ? 5 * z.k + 24 : work.solver_columns * z.k + 16;
   const double kept_runs = work.restarts > 1 ? z.k + static_cast<double>(work.restarts) : 0;
   const double held_out = work.cross_validated ? std::min(z.n / 10, 48.0) + 1 : 0;
-  const double hidden = 28 * (work.hidden_entries / ranks + held_out * z.local);
+  const double hidden = 28 * (work.hidden_entries / machine.ranks + held_out * z.local);
   const double masked = work.hidden_entries > 0 || work.cross_validated ? z.gathered : 0;
-  return 4 * z.local * std::max(probe, solver + kept_runs) + hidden + masked;
+  const bool on_every_rank = machine.gpu && 2 * z.k * z.n <= most_floats_on_every_gpu;
+  const double whole = on_every_rank ? z.several * 4 * z.n * solver : 0;
+  return 4 * z.local * std::max(probe, solver + kept_runs) + hidden + masked + whole;
 }
 
 Estimate estimate_mode(Storage storage, const Workload& work, const Machine& machine) {
@@ -158,7 +160,7 @@ Estimate estimate_mode(Storage storage, const Workload& work, const Machine& mac
   const double workspaces = machine.gpu ? std::min(1e9, 20 * z.local * std::max(z.t, 4 * z.width))
                                         : std::min(3e6, 8 * z.n * z.width);
   const double bytes = z.local * (4 * z.m + bytes_an_instrument) + workspaces + cost.held +
-                       std::max(cost.building, solving_bytes(work, z, machine.ranks));
+                       std::max(cost.building, solving_bytes(work, z, machine));
   return {storage, bytes, seconds, bytes <= usable_share * machine.memory, communication};
 }
 

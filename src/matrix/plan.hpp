@@ -10,6 +10,9 @@
 
 namespace symnmf {
 
+/// Up to this size, every GPU holds all rows of the solver's model.
+constexpr Index most_floats_on_every_gpu = 1 << 22;
+
 /// Planned for until the spectrum has given the rank, when the memory is checked again.
 constexpr Index typical_rank = 24;
 

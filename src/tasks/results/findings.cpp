@@ -194,6 +194,7 @@ std::string Findings::write(OutputSet& outputs, const std::string& command,
                   : outputs.text(table.name, table.write);
   Json fields = summary();
   files.insert(files.begin(), stored_work.begin(), stored_work.end());
+  std::ranges::sort(files);
   fields["files"] = files;
   const std::string text = comm_.broadcast(json_text(fields));
   outputs.text("summary.json", [&](std::ostream& out) { out << text; });
