@@ -13,7 +13,6 @@
 #include "src/core/log.hpp"
 #include "src/matrix/plan.hpp"
 #include "src/solvers/methods.hpp"
-#include "src/solvers/model_descent.hpp"
 #include "src/solvers/tall.hpp"
 
 namespace symnmf {
@@ -188,7 +187,7 @@ class Clusterer {
         solver_bytes(source_.rows.block(), width) > memory_per_rank(comm_))
       return {};
     SolverOptions rough{.seed = options_.solver.seed, .tolerance = 2e-3, .max_iterations = 12};
-    if (!model_is_dear(s(), width)) rough.max_passes = 12;
+    if (width < many_clusters) rough.max_passes = 12;
     return label(search_loadings(s(), {width, 1, rough}, reasons_, pause_));
   }
 

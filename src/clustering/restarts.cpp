@@ -229,12 +229,9 @@ class Search {
   /// The objective, on the scale of the relative error.
   double penalised(double error, In h) const {
     const Penalty& penalty = options_.solver.penalty;
-    if (penalty.l1 == 0 && penalty.l2 == 0) return error;
-    double sum = 0;
-    for (const double column : comm_.sum(column_sums(h))) sum += column;
-    const double added =
-        penalty.l1 * std::pow(s_.unit(), 1.5) * sum + penalty.l2 * s_.unit() * dot(comm_, h, h) / 2;
-    return error + 4 * added / s_.squared_norm();
+    const Penalty scaled{penalty.l1 * std::pow(s_.unit(), 1.5), penalty.l2 * s_.unit()};
+    const double added = penalty_of(comm_, scaled, h);
+    return added == 0 ? error : error + 4 * added / s_.squared_norm();
   }
 
   /// Leaves the state as it is, for a checkpoint to hold.

@@ -57,6 +57,13 @@ double spectral_gap(const std::vector<double>& eigenvalues, Index k) {
   return eigenvalues[k] / std::max(std::abs(eigenvalues[k + 1]), 1e-7 * std::abs(eigenvalues[0]));
 }
 
+double penalty_of(const Comm& comm, const Penalty& penalty, In h) {
+  if (penalty.l1 == 0 && penalty.l2 == 0) return 0;
+  double sum = 0;
+  for (const double column : comm.sum(column_sums(h))) sum += column;
+  return penalty.l1 * sum + penalty.l2 * dot(comm, h, h) / 2;
+}
+
 Optimality measure_optimality(Operator& s, In h, In sh, const Penalty& penalty, float floor,
                               Out gradient) {
   const Small g = gram(s.comm(), h, h, Sums::exact);

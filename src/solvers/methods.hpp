@@ -27,6 +27,12 @@ SYMNMF_SOLVERS(SYMNMF_DECLARE)
 
 const SolverTraits& traits_of(Solver solver);
 
+/// With fewer, the small matrices of the solver's model cost next to nothing.
+constexpr Index many_clusters = 32;
+
+/// l1·ΣH + l2·‖H‖²/2
+double penalty_of(const Comm& comm, const Penalty& penalty, In h);
+
 /// Rotates the leading Ritz vectors toward the non-negative orthant. Costs no pass.
 void spectral_start(const Operator& s, const Subspace& space, Out h);
 

@@ -127,39 +127,6 @@ class ModelGradient {
   int quick_steps_ = 0;
 };
 
-/// Z·ZᵀZ − S·Z, at a pass a step.
-class TrueGradient {
- public:
-  TrueGradient(Operator& s, Index k)
-      : s_(s),
-        z_("Z", s.rows().local(), k, Contents::unset),
-        sums_("products with Z", k + 2, k, Contents::unset),
-        factors_("their factors", k, k, Contents::unset),
-        ones_(upload("ones", std::vector<float>(k, 1))) {}
-
-  Out z() const { return z_; }
-  View<double> g() const { return sums_.slice({0, z_.cols}); }
-  View<double> step_sums() const { return sums_.slice({z_.cols, sums_.rows}).reshaped(1, 2); }
-
-  Rigour find(Out gradient, bool /*first*/) const {
-    local_gram(z_, z_, Sums::runs, g());
-    s_.comm().device().all_reduce(g().data, g().size());
-    weigh_sums(ones_, g(), factors_);
-    s_.apply(z_, gradient);
-    scale(-1, gradient, gradient);
-    multiply(z_, factors_, gradient, {.add = true, .exact = true});
-    return Rigour::full;
-  }
-  void force_full() const {}
-
- private:
-  Operator& s_;
-  Array<float> z_;
-  Array<double> sums_;
-  Array<float> factors_;
-  Array<float> ones_;
-};
-
 struct Verdict {
   bool at_rest = false;
   bool turned = false;  ///< against the momentum
@@ -179,15 +146,14 @@ Verdict judge_step(const WorkingRows& rows, View<const double> sums_of_z, double
   return {!moving, sums[1] > 0};
 }
 
-struct Descent {
-  Penalty penalty;
-  double added_curvature = 0;
-  double tolerance = 0;
-  float stride = 1;  ///< times the step that the bound on the curvature allows
-};
+}  // namespace
 
-template <class Gradient>
-void descend(Operator& s, WorkingRows& rows, Gradient& slope, const Descent& how, Array<float>& h) {
+void minimise_model(Operator& s, const Subspace& space, const Penalty& penalty, double tolerance,
+                    Array<float>& h) {
+  const Eigenpairs pairs = space.ritz();
+  WorkingRows rows(s.comm(), s.rows(), 2 * space.width() + h.cols, !s.may_hide_entries());
+  ModelGradient slope(rows, space, pairs, h.cols);
+  const double added_curvature = std::max(0.0, -pairs.values.back()) + penalty.l2;
   constexpr int most_steps = 300;
   // A wait leaves a GPU idle, which costs more than a few steps too many.
   const int steps_a_verdict = on_gpu() ? 4 : 1;
@@ -206,45 +172,17 @@ void descend(Operator& s, WorkingRows& rows, Gradient& slope, const Descent& how
     const Rigour rigour = slope.find(gradient, step == 0);
     if (s.may_hide_entries()) s.discount_hidden(slope.z(), gradient);
 
-    bound_curvature(slope.g(), how.added_curvature, curvature);
-    if (how.stride != 1) scale(1 / how.stride, curvature, curvature);
-    projected_step(slope.z(), gradient, curvature, how.penalty, current, previous,
-                   slope.step_sums());
+    bound_curvature(slope.g(), added_curvature, curvature);
+    projected_step(slope.z(), gradient, curvature, penalty, current, previous, slope.step_sums());
     std::swap(previous, current);
 
     if (step % steps_a_verdict != 0 && rigour != Rigour::full_for_once) continue;
-    const Verdict verdict = judge_step(rows, slope.g(), how.tolerance);
+    const Verdict verdict = judge_step(rows, slope.g(), tolerance);
     if (verdict.turned) t = 1;
     if (verdict.at_rest && rigour != Rigour::quick) break;
     if (verdict.at_rest) slope.force_full();
   }
   if (current.data != h.data) copy(rows.own(current), h);
-}
-
-}  // namespace
-
-void minimise_model(Operator& s, const Subspace& space, const Penalty& penalty, double tolerance,
-                    Array<float>& h) {
-  const Eigenpairs pairs = space.ritz();
-  WorkingRows rows(s.comm(), s.rows(), 2 * space.width() + h.cols, !s.may_hide_entries());
-  ModelGradient model(rows, space, pairs, h.cols);
-  descend(s, rows, model, {penalty, std::max(0.0, -pairs.values.back()) + penalty.l2, tolerance},
-          h);
-}
-
-void minimise_directly(Operator& s, double lowest_eigenvalue, const Penalty& penalty,
-                       double tolerance, Array<float>& h) {
-  WorkingRows rows(s.comm(), s.rows(), h.cols, false);
-  TrueGradient truth(s, h.cols);
-  // Steps with momentum are stable up to 4/3 of the safe one.
-  descend(s, rows, truth,
-          {penalty, std::max(0.0, -lowest_eigenvalue) + penalty.l2, tolerance, 1.3F}, h);
-}
-
-// A model step takes about 16k multiply-adds for each entry of H, and the model needs ten times the
-// steps of S itself. With few clusters the small matrices cost nothing, and either is quick.
-bool model_is_dear(const Operator& s, Index k) {
-  return k >= 32 && s.pass_cost() <= 100 * static_cast<double>(k);
 }
 
 }  // namespace symnmf

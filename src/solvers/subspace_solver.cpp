@@ -1,10 +1,12 @@
 // Minimises on a low-rank model that equals S on span(Q), then spends one pass to add H's new
-// directions to Q. S·H, the error and the gradient are then exact.
+// directions to Q. S·H, the error and the gradient are then exact. Where that would take about as
+// many passes as steps on S itself, or the model costs more than they do, it takes those.
 
 #include <algorithm>
 #include <cmath>
 
 #include "kernels/dense/elementwise.hpp"
+#include "src/solvers/direct_descent.hpp"
 #include "src/solvers/joint_sums.hpp"
 #include "src/solvers/methods.hpp"
 #include "src/solvers/model_descent.hpp"
@@ -16,27 +18,22 @@ namespace {
 class SubspaceSolver : public Method {
  public:
   SubspaceSolver(Operator& s, Index k, const SolverOptions& options)
-      : s_(s),
-        comm_(s.comm()),
-        k_(k),
-        options_(options),
-        space_(s),
-        direct_(options.max_passes == 0 && model_is_dear(s, k)) {}
+      : s_(s), comm_(s.comm()), k_(k), options_(options), space_(s) {}
 
   void start(Subspace probe, In initial) override {
     space_ = std::move(probe);
     space_.keep_leading(k_ + oversampling);
+    direct_ = options_.max_passes == 0 && suits_direct_steps();
     if (!direct_) space_.reserve(4 * k_ + oversampling);
     loadings = Array<float>("H", s_.rows().local(), k_);
     if (initial.cols == 0) return spectral_start(s_, space_, loadings);
     copy(initial, loadings);
-    space_.expand(loadings);
+    if (!direct_) space_.expand(loadings);
   }
 
   Step advance(Index) override {
-    // A first round on the model pays only while its steps cost less than passes.
-    const bool model_first = ++iterations == 1 && s_.pass_cost() > 10 * static_cast<double>(k_);
-    if (direct_ && !model_first) return advance_directly();
+    ++iterations;
+    if (direct_) return advance_directly();
     minimise_model(s_, space_, options_.penalty, std::max(options_.tolerance / 3, residual_ / 30),
                    loadings);
     // The pass that would only confirm the answer is spared where a bound does as well.
@@ -61,6 +58,9 @@ class SubspaceSolver : public Method {
     space_.expose(archive);
     archive.tall("/H", loadings);
     archive.scalars("/state", residual_, iterations);
+    std::vector<double> direct(direct_ ? 1 : 0);
+    archive.numbers("/direct", direct);
+    direct_ = !direct.empty();
   }
 
   std::vector<double> eigenvalues() const override {
@@ -69,18 +69,24 @@ class SubspaceSolver : public Method {
     return values;
   }
 
-  /// The cheaper a pass, the more of them.
-  double patience() const override {
-    return direct_ ? std::clamp(240 * static_cast<double>(k_) / s_.pass_cost(), 6.0, 30.0) : 1;
-  }
+  double patience() const override { return direct_ ? 10 : 1; }
 
  private:
+  /// A step on the model takes about 16k multiply-adds for each entry of H, and the model needs ten
+  /// times the steps of S itself. It also needs nearly as many passes if no gap follows k.
+  bool suits_direct_steps() const {
+    const std::vector<double> values = space_.ritz().values;
+    const bool flat = std::ssize(values) > k_ && values[k_] > 0.7 * values[k_ - 1];
+    return k_ >= many_clusters && (flat || s_.pass_cost() <= 30 * static_cast<double>(k_));
+  }
+
   Step advance_directly() {
-    minimise_directly(s_, space_.ritz().values.back(), options_.penalty, options_.tolerance / 1.5,
-                      loadings);
+    const bool stalled =
+        minimise_directly(s_, space_.ritz().values, options_.penalty, options_.tolerance, loadings);
     const Array<float> sh("S H", loadings.rows, k_, Contents::unset);
     s_.apply(loadings, sh);
     judge(sh, dot(comm_, loadings, sh), 0);
+    converged = converged || stalled;
     return {.error = error, .residual = residual_};
   }
 
@@ -122,7 +128,7 @@ class SubspaceSolver : public Method {
   Index k_;
   SolverOptions options_;
   Subspace space_;
-  bool direct_;  ///< steps are taken on S itself
+  bool direct_ = false;  ///< steps are taken on S itself
   double residual_ = 3e-2;
 };
 
