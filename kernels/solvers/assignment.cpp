@@ -28,11 +28,14 @@ void best_columns(In scores, In row_weights, View<int> labels, Out best) {
   Kokkos::parallel_for(
       "best columns", Loop(0, scores.rows), KOKKOS_LAMBDA(Index i) {
         int label = 0;
+        float most = scores(i, 0);
         for (int j = 1; j < scores.cols; ++j) {
-          if (scores(i, j) > scores(i, label)) label = j;
+          if (!(scores(i, j) > most)) continue;
+          label = j;
+          most = scores(i, j);
         }
         labels[i] = row_weights[i] > 0 ? label : -1;
-        best[i] = row_weights[i] * scores(i, label);
+        best[i] = row_weights[i] * most;
       });
 }
 

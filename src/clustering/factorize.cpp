@@ -44,8 +44,10 @@ class Clusterer {
     confirm_late_groups();
     if (now_.fit.converged || has_default_limits()) {
       look_for_small_groups();
+      // A dominant cluster may show only once its pieces are joined.
+      const bool rebalanced = now_.grouping.k >= many_clusters && rebalance_market();
       mend_clusters();
-      if (rebalance_market()) mend_clusters();
+      if (!rebalanced && rebalance_market()) mend_clusters();
     }
     return finish();
   }
@@ -158,6 +160,8 @@ class Clusterer {
     const bool suspect = mostly_short();
     if (faults.cohorts.empty() && (hopeless || !(faults.any() || suspect))) return;
 
+    if (k >= many_clusters && !rank_is_open() && !suspect) return mend_many_clusters(faults);
+
     Grouping best = thin_out(comm_, *now_.space, now_.grouping, 1, k);
     const Index distinct = best.k;
     bool improved = false;
@@ -178,6 +182,20 @@ class Clusterer {
     note(fmt::format("{} of the first {} clusters were distinct; solving again with {}{}", distinct,
                      k, best.k, improved ? " from a wider fit" : ""));
     refit(best);
+  }
+
+  /// The same for a given k that is large. Faults are counted, to spare thinning both fits out.
+  void mend_many_clusters(const Faults& faults) {
+    const Index k = now_.grouping.k;
+    const Index faulty = faults.count();
+    const std::optional<Labelled> wider =
+        rough_fit(k + std::clamp(2 * faulty, oversampling, k / 3));
+    if (!wider) return;
+    const Grouping full = thin_out(comm_, *wider->space, wider->grouping, k, k);
+    if (faults.cohorts.empty() && find_faults(comm_, *wider->space, full).count() >= faulty) return;
+    note(fmt::format("{} of the first {} clusters were distinct; solving again from a wider fit",
+                     k - faulty, k));
+    refit(full);
   }
 
   /// With more columns than now, if there is room for them.

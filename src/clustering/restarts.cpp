@@ -171,6 +171,24 @@ class Search {
     probe.expand(block);
   }
 
+  /// Where the noise is close under the signal, as in a graph, two passes do not separate them, and
+  /// a start that misses a weak cluster ends in a local minimum. Where passes cost little, the
+  /// first run starts from the eigenvectors themselves, and so does not depend on the seed.
+  void refine(Subspace& probe, Index k) const {
+    const Index spare = options_.solver.max_passes > 0 ? options_.solver.max_passes / 3 - 1 : 20;
+    if (s_.cheap_passes()) {
+      probe.converge(k, 0.05, std::min<Index>(spare, 20));
+    } else if (k >= many_clusters) {
+      // The eigenproblem of a growing block would cost more than the passes.
+      for (Index pass = 0; pass < std::min<Index>(spare, 4) && !probe.converge(k, 0.25, 1); ++pass)
+        probe.keep_leading(k + oversampling);
+    } else if (run_ == 0 && options_.solver.max_passes == 0 && s_.pass_cost() <= 2000) {
+      probe.converge(k, 0.003, 12);
+    } else {
+      probe.converge(k, 0.25, std::min<Index>(spare, 3));
+    }
+  }
+
   void start_run() {
     RankChoice& rank = result_.rank;
     const std::uint64_t seed = run_options().seed;
@@ -186,13 +204,7 @@ class Search {
     if (probe.width() == 0 && run_ == 0 && options_.sketch.cols > 0) expand_by_sketch(probe, seed);
     if (probe.width() < rank.k + oversampling / 2)
       probe.probe(rank.k + oversampling - probe.width(), seed);
-    // Where the noise is close under the signal, as in a graph, two passes do not separate them,
-    // and a start that misses a weak cluster ends in a local minimum.
-    if (traits_of(options_.solver.solver).refines_probe) {
-      const Index spare = options_.solver.max_passes > 0 ? options_.solver.max_passes / 3 - 1 : 20;
-      probe.converge(rank.k, s_.cheap_passes() ? 0.05 : 0.25,
-                     std::min<Index>(spare, s_.cheap_passes() ? 20 : 3));
-    }
+    if (traits_of(options_.solver.solver).refines_probe) refine(probe, rank.k);
     probe_values_ = probe.ritz().values;
     if (!rank.spectrum.empty() && std::ssize(rank.spectrum) < rank.k + oversampling / 2) {
       rank.spectrum = probe_values_;

@@ -96,7 +96,7 @@ void spectral_start(const Operator& s, const Subspace& space, Out h) {
   Small rotation = polar(anchor_rows(rows, x, rotated));
   scale_columns(x, upload_rounded("roots of eigenvalues", roots), x);
   // A market lets many rotations come close, so the rounds take momentum to cross that flat.
-  constexpr int most_rounds = 30;
+  const int most_rounds = rank < many_clusters ? 30 : 8;
   Small ahead = rotation;
   for (int round = 0;; ++round) {
     mix(x, round == most_rounds ? rotation : ahead, rotated);

@@ -9,22 +9,22 @@
 namespace symnmf {
 namespace {
 
-/// Row t totals the columns of `centres` before t, or their squares.
-Array<double> running_totals(const Small& centres, bool squared) {
-  Small totals(centres.cols + 1, centres.rows);
-  for (Index t = 0; t < centres.cols; ++t) {
-    for (Index c = 0; c < centres.rows; ++c)
-      totals(t + 1, c) = totals(t, c) + (squared ? centres(c, t) : 1) * centres(c, t);
+/// Row t totals the rows before t, or their squares.
+Array<double> running_totals(const Small& by_day, bool squared) {
+  Small totals(by_day.rows + 1, by_day.cols);
+  for (std::size_t at = 0; at < by_day.values.size(); ++at) {
+    const double value = by_day.values[at];
+    totals.values[at + by_day.cols] = totals.values[at] + (squared ? value : 1) * value;
   }
-  return upload("running totals", totals.values, centres.rows);
+  return upload("running totals", totals.values, by_day.cols);
 }
 
 }  // namespace
 
 Centres::Centres(const Small& sums, const std::vector<double>& sizes)
     : columns_(transpose(sums)),
-      totals_(running_totals(sums, false)),
-      squares_(running_totals(sums, true)),
+      totals_(running_totals(columns_, false)),
+      squares_(running_totals(columns_, true)),
       sizes_(upload_rounded("sizes", sizes)) {}
 
 void Centres::measure(In block, RowFacts facts, View<const int> labels, In weights, Out closeness) {

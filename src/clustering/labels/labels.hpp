@@ -65,6 +65,8 @@ struct Faults {
   std::vector<std::array<int, 2>> nearest;  ///< all pairs, by what merging them would lose
   std::vector<bool> outsiders;
 
+  /// Of the clusters that are not distinct.
+  Index count() const;
   bool any() const { return !empty.empty() || !hollow.empty() || !alike.empty(); }
 };
 Faults find_faults(const Comm& comm, const Closeness& space, const Grouping& grouping);

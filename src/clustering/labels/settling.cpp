@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "kernels/solvers/assignment.hpp"
 #include "src/clustering/labels/labels.hpp"
@@ -125,6 +126,13 @@ void settle(const Comm& comm, Closeness& space, Grouping& grouping, int most_ste
   }
 }
 
+Index Faults::count() const {
+  std::set<int> faulty(empty.begin(), empty.end());
+  faulty.insert(hollow.begin(), hollow.end());
+  for (const auto& [kept, gone] : alike) faulty.insert(gone);
+  return std::ssize(faulty);
+}
+
 Faults find_faults(const Comm& comm, const Closeness& space, const Grouping& grouping) {
   Relations relations = space.relate(grouping);
   const std::vector<double> sizes = cluster_sizes(comm, grouping.labels, grouping.k);
@@ -160,11 +168,11 @@ Grouping thin_out(const Comm& comm, Closeness& space, const Grouping& grouping, 
                   Index most) {
   Grouping thinned{grouping.k, grouping.labels};
   while (true) {
-    settle(comm, space, thinned, 4);
+    settle(comm, space, thinned, thinned.k < 48 ? 4 : 2);
     if (thinned.k <= fewest) return thinned;
     const Faults faults = find_faults(comm, space, thinned);
     // Among many clusters, one change hardly bears on the next, so several share a settling.
-    const Index at_once = std::min(thinned.k < 48 ? 1 : thinned.k / 12, thinned.k - fewest);
+    const Index at_once = std::min(thinned.k < 48 ? 1 : thinned.k / 7, thinned.k - fewest);
     const auto dissolved = [&](const std::vector<int>& clusters) {
       std::vector<std::array<int, 2>> pairs;
       pairs.reserve(clusters.size());
