@@ -134,7 +134,7 @@ class Clusterer {
   }
 
   /// Settles labels from `start`, or else from the loadings.
-  Labelled label(Factorization fit, const Grouping* start = nullptr) const {
+  Labelled label(Factorization fit, const Grouping* start = nullptr, int most_steps = 20) const {
     Labelled result{std::move(fit)};
     const Out h = result.fit.clustering.loadings;
     result.grouping = first_grouping(comm_, h, reasons_);
@@ -143,7 +143,7 @@ class Clusterer {
     result.on_series = result.space && !result.space->turns_rows();
     if (!result.on_series) result.space = closeness_of_loadings(comm_, h, s().largest_entry());
     result.space->confirmed = confirmed_;
-    settle(comm_, *result.space, result.grouping);
+    settle(comm_, *result.space, result.grouping, most_steps);
     return result;
   }
 
@@ -206,7 +206,8 @@ class Clusterer {
       return {};
     SolverOptions rough{.seed = options_.solver.seed, .tolerance = 2e-3, .max_iterations = 12};
     if (width < many_clusters) rough.max_passes = 12;
-    return label(search_loadings(s(), {width, 1, rough}, reasons_, pause_));
+    return label(search_loadings(s(), {width, 1, rough}, reasons_, pause_), nullptr,
+                 width < many_clusters ? 20 : 3);
   }
 
   /// With few long histories to join them, the early part of one group can share a cluster with

@@ -52,7 +52,7 @@ SmallGroups count_partners(const Comm& comm, const Small& correlations, double e
     nearest[at % nearest.size()] = std::max(nearest[at % nearest.size()], of_ranks[at]);
 
   const double chance = (significant_score(active) + 0.3) * error;
-  enum Column { partners, others, squares, columns };
+  enum Column { partners, others, total, squares, columns };
   Small sums(correlations.rows, columns);
   for (Index a = 0; a < correlations.rows; ++a) {
     for (Index i = 0; i < correlations.cols; ++i) {
@@ -60,6 +60,7 @@ SmallGroups count_partners(const Comm& comm, const Small& correlations, double e
       if (std::isnan(r)) continue;
       const bool partner = r > std::max(0.6 * nearest[a], chance - error);
       sums(a, partner ? partners : others) += 1;
+      sums(a, total) += partner ? 0 : r;
       sums(a, squares) += partner ? 0 : r * r;
     }
   }
@@ -69,7 +70,9 @@ SmallGroups count_partners(const Comm& comm, const Small& correlations, double e
   for (Index a = 0; a < sums.rows; ++a) {
     if (nearest[a] < chance) continue;
     groups += 1 / (1 + sums(a, partners));
-    const double variance = sums(a, squares) / std::max(sums(a, others), 1.0) - error * error;
+    const double count = std::max(sums(a, others), 1.0);
+    const double variance =
+        sums(a, squares) / count - std::pow(sums(a, total) / count, 2) - error * error;
     leftovers.push_back(std::sqrt(std::max(variance, 0.0)) / nearest[a]);
   }
   if (leftovers.empty()) return {};

@@ -19,6 +19,8 @@ struct Artefact {
   Index day = 0;  ///< of the daily return
   double log_return = 0;
   double split = 0;    ///< new shares for one old, or 0 for a bad print
+  bool fits = false;   ///< what the split leaves is an ordinary return
+  Index back = -1;     ///< the day that takes a bad print back, if any
   double price = NAN;  ///< after the move
 };
 

@@ -12,7 +12,7 @@ on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
 @on_1_and_3_ranks
 @pytest.mark.parametrize(
     "sizes, days",
-    [([2] * 5, 3000), ([3, 3, 4], 500), ([5, 5], 250), ([10] * 30, 250), ([3, 9] * 25, 250)],
+    [([2] * 5, 3000), ([3, 3, 4], 500), ([5, 5], 250), ([4] * 3, 250), ([10] * 30, 250), ([3, 9] * 25, 250)],
 )
 def test_k_is_found_for_small_groups(sizes, days, ranks):
     returns, groups = market(sizes, 0.3, days)
@@ -120,6 +120,19 @@ def test_percent_against_fractions_is_asked_about(ranks):
     alike = Result("regress", csv(100 * fund), "--factors", "factors.csv")
     np.testing.assert_allclose(alike["exposures"], [[1, 0.5, -0.5]], atol=1e-4)
     assert "--values percent" in refusal("risk", "factors.csv", ranks=ranks)
+
+
+@on_1_and_3_ranks
+def test_the_kind_of_a_matrix_is_told_from_all_of_it(ranks):
+    returns, groups = market([40] * 4, days=500)
+    affinity = np.exp(2 * returns.corr() - 2) - np.eye(160)
+    assert ari(groups, Result("factor", csv(affinity), "--k", 4, ranks=ranks)["labels"]) == 1
+    returns = returns / returns.std() * np.repeat([2, 20], [120, 40])
+    assert "--matrix covariance" in refusal("factor", csv(returns.cov()), ranks=ranks)
+
+
+def test_calm_returns_in_percent_are_asked_about():
+    assert "--values percent" in refusal("risk", csv(7 * market([10] * 3)[0]))
 
 
 @on_1_and_3_ranks

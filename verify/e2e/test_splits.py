@@ -84,9 +84,8 @@ def test_a_bad_print_is_as_good_as_a_blank(factor, ranks):
         (1, -0.5, 6, 100),
         (1, 1.0, 0.1, 100),
         (1, -0.42, 1, 100),
-        (1, 1e7, 1, 100),
     ],
-    ids=["a sector", "a sector on the last day", "a sector, then calm", "a failure", "a bid", "no usual ratio", "beyond all ratios"],
+    ids=["a sector", "a sector on the last day", "a sector, then calm", "a failure", "a bid", "no usual ratio"],
 )
 def test_a_real_move_stays(stocks, move, later_scale, day):
     returns = market([20] * 5, days=250)[0]
@@ -95,6 +94,39 @@ def test_a_real_move_stays(stocks, move, later_scale, day):
     found, result = variances(prices_of(returns))
     np.testing.assert_allclose(found, returns.var(), rtol=1e-4)
     assert result.table("splits.csv").empty
+
+
+def test_a_sector_that_falls_and_rebounds_is_no_bad_print():
+    returns = market([10] * 4, days=500)[0]
+    returns.iloc[200:202, :10] += np.array([[-0.3], [0.38]])
+    np.testing.assert_allclose(variances(prices_of(returns))[0], returns.var(), rtol=1e-4)
+
+
+@pytest.mark.parametrize("days, blank", [([200, 201, 202], None), ([200], 201), ([500], None)])
+def test_a_bad_print_need_not_end_on_the_next_day(days, blank):
+    returns = market([10] * 4, days=500)[0]
+    prices = prices_of(returns)
+    prices.iloc[days, 0] *= 4.5
+    if blank:
+        prices.iloc[blank, 0] = np.nan
+    found, result = variances(prices)
+    assert found[0] == pytest.approx(returns.S0.var(), rel=0.05)
+    assert result.table("splits.csv").empty and len(result.table("bad_prints.csv")) == 1
+
+
+@pytest.mark.parametrize("ratio", [2, 10, 1 / 35, 1 / 200])
+def test_a_lone_split_is_found_in_prices_and_in_logarithms(ratio):
+    prices = prices_of(market([10] * 4, days=500)[0])
+    prices.iloc[200:, 0] /= ratio
+    for given in (prices, np.log(prices).diff().iloc[1:]):
+        assert list(variances(given)[1].table("splits.csv").split) == pytest.approx([ratio], rel=1e-3)
+
+
+@needs_data
+@pytest.mark.parametrize("ticker, day", [("AIG", "2008-09-15"), ("XL", "2008-10-09")])
+def test_a_crash_stays_on_its_own_day(ticker, day):
+    prices = pd.read_csv(DATA / "markets/loggle_2007_2016_prices.csv", index_col=0).loc[:day]
+    assert ticker not in set(Result("pca", csv(prices), "--k", 1).table("splits.csv").instrument)
 
 
 @needs_data

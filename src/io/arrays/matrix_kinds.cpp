@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <numeric>
 
 #include "src/io/arrays/array_file.hpp"
 
@@ -48,27 +49,53 @@ Small block_of(const ArrayFile& file, Range rows, Range cols) {
   return block;
 }
 
-/// From the first rows: a zero diagonal with all else positive, or one that varies and is not 1 at
-/// most.
-MatrixKind apparent_kind(const Comm& comm, const ArrayFile& file) {
-  const Range first{0, std::min<Index>(file.rows, 48)};
-  Small corner(first.size(), first.size());
-  const Range own = comm.partition(file.rows).mine().within(first);
+/// The entries among up to 64 instruments from all parts of the matrix.
+Small sampled_entries(const Comm& comm, const ArrayFile& file) {
+  const Index count = std::min<Index>(file.rows, 64);
+  const auto place = [&](Index at) { return at * file.rows / count; };
+  Small entries(count, count);
   comm.agree([&] {
-    if (!own.empty()) file.read(own, first, corner.view().slice(own));
+    for (Index i = 0; i < count; ++i) {
+      if (!comm.partition(file.rows).mine().contains(place(i))) continue;
+      const Small row = block_of(file, {place(i), place(i) + 1}, {0, file.cols});
+      for (Index j = 0; j < count; ++j) entries(i, j) = row(0, place(j));
+    }
   });
-  corner = comm.sum(corner);
+  return comm.sum(entries);
+}
+
+/// Whether the pairs with the larger entries are those whose rows differ more.
+bool rises_with_difference(const Small& a) {
+  const Small products = a * transpose(a);
+  const double mean = std::accumulate(a.values.begin(), a.values.end(), 0.0) /
+                      static_cast<double>(a.rows * (a.rows - 1));
+  double covariance = 0;
+  for (Index i = 0; i < a.rows; ++i) {
+    for (Index j = 0; j < i; ++j) {
+      const double elsewhere =
+          products(i, i) + products(j, j) - 2 * products(i, j) - 2 * a(i, j) * a(i, j);
+      covariance += (a(i, j) - mean) * elsewhere;
+    }
+  }
+  return covariance > 0;
+}
+
+/// A distance has a zero diagonal with all else positive. A covariance has one that varies, and is
+/// not 1 at most.
+MatrixKind apparent_kind(const Comm& comm, const ArrayFile& file) {
+  const Small sample = sampled_entries(comm, file);
   // Loading names such an entry.
-  if (!std::ranges::all_of(corner.values, [](double x) { return std::abs(x) <= FLT_MAX; }))
+  if (!std::ranges::all_of(sample.values, [](double x) { return std::abs(x) <= FLT_MAX; }))
     return MatrixKind::similarity;
   std::vector<double> diagonal;
-  for (Index i = 0; i < corner.rows; ++i) diagonal.push_back(corner(i, i));
+  for (Index i = 0; i < sample.rows; ++i) diagonal.push_back(sample(i, i));
   const double largest = *std::max_element(diagonal.begin(), diagonal.end());
   const auto positive =
-      std::count_if(corner.values.begin(), corner.values.end(), [](double x) { return x > 0; });
-  if (largest <= 1e-6 * *std::max_element(corner.values.begin(), corner.values.end()))
-    return 10 * positive >= 9 * corner.rows * (corner.rows - 1) ? MatrixKind::distance
-                                                                : MatrixKind::similarity;
+      std::count_if(sample.values.begin(), sample.values.end(), [](double x) { return x > 0; });
+  if (largest <= 1e-6 * *std::max_element(sample.values.begin(), sample.values.end()))
+    return 10 * positive >= 9 * sample.rows * (sample.rows - 1) && rises_with_difference(sample)
+               ? MatrixKind::distance
+               : MatrixKind::similarity;
   const bool varies = std::any_of(diagonal.begin(), diagonal.end(),
                                   [&](double x) { return x > 0 && 2 * x < largest; });
   return varies && std::abs(largest - 1) > 1e-3 ? MatrixKind::covariance : MatrixKind::similarity;

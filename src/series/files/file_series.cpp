@@ -64,9 +64,6 @@ class FileSeries : public Series {
                        "percent, or --return-type log to add them");
     if (!prices_)
       typical_size = unit_ * found.absolute / std::max(found.positive + found.negative, 1.0);
-    const bool large = !prices_ && unit_ == 1 &&
-                       (found.under_minus_one > 0.02 * found.negative || typical_size > 0.12);
-    looks_like_percent = large && options.values == Values::automatic;
 
     kept_ =
         trading_days(panel_->calendar.dated ? stamps : decltype(stamps)(), found, prices_, source_);
@@ -85,6 +82,10 @@ class FileSeries : public Series {
                                      : period_of(kept_stamps.back(), Period::day) -
                                            period_of(kept_stamps[0], Period::day);
     daily = horizon == 1 && 2 * span > observations && span < 3 * observations;
+    const bool large = !prices_ && unit_ == 1 &&
+                       (found.under_minus_one > 0.02 * found.negative ||
+                        typical_size > (daily && !dates.empty() ? 0.06 : 0.12));
+    looks_like_percent = large && options.values == Values::automatic;
     // Large values without dates are a simulation's, or scores, and no price stands behind them.
     if (!large || (looks_like_percent && !dates.empty()))
       find_repairs(comm, found, large, options.splits);

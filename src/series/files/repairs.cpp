@@ -39,11 +39,17 @@ Repairs::Repairs(const Comm& comm, const Partition& rows, Index days, const Surv
   // A file of returns does not say whether they are logarithms, but its splits do.
   if (!quotes.prices && !quotes.logarithmic) {
     const auto splits_in = [](const std::vector<Artefact>& all) {
-      return std::ranges::count_if(all, [](const Artefact& a) { return a.split > 0; });
+      return std::ranges::count_if(all, [](const Artefact& a) { return a.split > 0 && a.fits; });
     };
     quotes.logarithmic = true;
     const std::vector<Artefact> as_logarithms = judge();
-    quotes.logarithmic = splits_in(as_logarithms) > 2 + splits_in(found);
+    // One or two could be crashes, unless as simple returns they are too deep, or artefacts too.
+    const bool no_crashes = std::ranges::all_of(as_logarithms, [&](const Artefact& a) {
+      return a.log_return <= -0.6 || std::ranges::any_of(found, [&](const Artefact& b) {
+               return a.instrument == b.instrument && a.day == b.day;
+             });
+    });
+    quotes.logarithmic = splits_in(as_logarithms) > splits_in(found) + (no_crashes ? 0 : 2);
     if (quotes.logarithmic) found = as_logarithms;
   }
 
@@ -56,7 +62,7 @@ Repairs::Repairs(const Comm& comm, const Partition& rows, Index days, const Surv
       const double repaired = quotes.to_output * (quotes.logarithmic ? left : std::expm1(left));
       const bool keeps_day = treatment == Splits::repair && each.split > 0;
       own_.push_back({each.instrument, each.day, keeps_day ? static_cast<float>(repaired) : NAN});
-      if (each.split == 0) own_.push_back({each.instrument, each.day + 1, NAN});
+      if (each.split == 0 && each.back >= 0) own_.push_back({each.instrument, each.back, NAN});
     }
   });
   found = comm.join(found);

@@ -3,8 +3,9 @@
 // three degrees of freedom, at the instrument's recent scale.
 //
 //   split      the jump less a usual ratio is ordinary, and so are the next days
-//   bad print  the jump and the next move add up to an ordinary one, and the rest are ordinary
-//   real       the jump is from a far tail, and the next days are wilder or, after a bid, calmer
+//   bad print  a move soon after takes the jump back, or it is beyond any real one
+//   real       the jump is from a far tail, which wild days before it make likelier, and the next
+//              days are wilder or, after a bid, calmer
 //
 // How often each happens is estimated from the file by EM, so an adjusted file has no splits.
 
@@ -24,6 +25,7 @@ using ByCause = std::array<double, causes>;
 
 constexpr Index days_before = 20;
 constexpr Index days_after = 10;
+constexpr Index longest_bad_print = 5;
 /// Real jumps for each instrument and day, before the file has been seen. It is about that of
 /// large listed companies.
 constexpr double usual_jump_rate = 2e-5;
@@ -36,6 +38,10 @@ struct Jump {
   ByCause of_jump{};  ///< densities; that of a real one is for the far tail alone
   ByCause of_next_days{};
   double as_ordinary = 0;  ///< the density of the jump as an ordinary move
+  double distress = 1;     ///< how many times the usual rate of real jumps its last days imply
+  bool fits = false;       ///< its ratio, within the ordinary
+  Index back = -1;         ///< the day that takes it back
+  Index days_seen = 0;     ///< after it
 };
 
 double student(double x, double scale) {
@@ -63,6 +69,8 @@ const std::vector<std::array<double, 2>>& usual_ratios() {
         {6, 0.01},   {7, 0.01},    {8, 0.01},    {9, 0.002},  {10, 0.05},  {11, 0.002},
         {12, 0.002}, {15, 0.005},  {20, 0.01},   {25, 0.003}, {30, 0.003}, {40, 0.002},
         {50, 0.005}, {100, 0.005}, {1000, 0.001}};
+    for (const double rare : {35, 60, 75, 80, 150, 200, 250, 300, 500})
+      ratios.push_back({rare, 5e-4});
     for (const auto& [ratio, share] : std::vector(ratios)) {
       // A rise of a half is a bid far more often than it is two shares for three.
       ratios.push_back({1 / ratio, ratio < 2 ? 0.003 : std::min(share, 0.03)});
@@ -147,10 +155,16 @@ void add_jumps(Index instrument, const std::vector<double>& returns,
       if (density > best) jump.ratio = ratio;
       best = std::max(best, density);
     }
-    jump.of_jump[real] = exponential(x, 0.15) + 1e-5 * exponential(x, 3);
+    jump.fits = std::abs(x + std::log(jump.ratio)) < 3 * today;
+    double lately = 0;
+    for (Index b = std::max<Index>(at - 5, 0); b < at; ++b)
+      lately += std::min(std::abs(moves[b]), 20 * typical) / 5.5;
+    jump.distress = std::max(1.0, std::pow(lately / (2 * typical), 2));
+    jump.of_jump[real] = exponential(x, std::max(0.15, 3 * lately)) + 1e-5 * exponential(x, 3);
     jump.as_ordinary = ordinary_tail(x, today) * rarity_of(x);
 
     const auto next = std::span(moves).subspan(at + 1, std::min(days_after, all.end - at - 1));
+    jump.days_seen = std::ssize(next);
     const auto ordinary = [&](std::span<const double> some) {
       return density_of(some, {{recent / 2, 0.1}, {recent, 0.8}, {2 * recent, 0.1}});
     };
@@ -161,9 +175,16 @@ void add_jumps(Index instrument, const std::vector<double>& returns,
     std::vector<double> own(next.size());
     for (Index b = 0; b < std::ssize(own); ++b) own[b] = returns[days[at + 1 + b]];
     if (x > 0) jump.of_next_days[real] += density_of(own, {{recent / 4, 0.2}});
-    if (!next.empty() && days[at + 1] == day + 1 && std::abs(x + next[0]) < std::abs(x) / 3) {
-      jump.of_jump[bad_print] = exponential(x, 1.5);
-      jump.of_next_days[bad_print] = student(x + next[0], 1.4 * today) * ordinary(next.subspan(1));
+    jump.of_jump[bad_print] = exponential(x, 1.5);
+    if (x > std::log(3) || x < -std::log(20))
+      jump.of_next_days[bad_print] = (next.empty() ? 1 : 0.05) * ordinary(next);
+    for (Index b = 0; b < std::min(longest_bad_print, std::ssize(next)) && jump.back < 0; ++b) {
+      if (std::abs(x + next[b]) >= std::abs(x) / 3) continue;
+      jump.back = days[at + 1 + b];
+      std::vector<double> rest(next.begin(), next.end());
+      rest.erase(rest.begin() + b);
+      jump.of_next_days[bad_print] +=
+          (jump.back == day + 1 ? 1 : 0.03) * student(x + next[b], 1.4 * today) * ordinary(rest);
     }
     jumps.push_back(jump);
   }
@@ -201,18 +222,20 @@ std::vector<ByCause> weigh_causes(const std::vector<Jump>& jumps, Index instrume
         odds[cause] = (prior_counts[cause] + totals[cause]) / returns * jump.of_jump[cause];
       }
       const double in_far_tail = odds[real];
+      odds[real] *= jump.distress;
       odds[real] += jump.as_ordinary;
       // Three or more together are one event, and one crash in five is followed by calm days.
-      if (const Event& event = events[{jump.day, jump.ratio}]; event.count >= 3) {
-        odds[real] += (event.count - 1) / static_cast<double>(instruments) *
-                      rarity_of(jump.log_return) *
-                      std::exp(std::clamp(calm_of(jump) - event.calm, std::log(0.2), 30.0));
-      }
+      const Event& event = events[{jump.day, jump.ratio}];
+      const double shared = event.count < 3 ? 0
+                                            : (event.count - 1) / static_cast<double>(instruments) *
+                                                  rarity_of(jump.log_return);
+      odds[real] += shared * std::exp(std::clamp(calm_of(jump) - event.calm, std::log(0.2), 30.0));
       const double tail_share = in_far_tail / odds[real];
       for (const Cause cause : {split, bad_print, real}) odds[cause] *= jump.of_next_days[cause];
+      if (jump.back >= 0) odds[real] += shared / 10 * jump.of_next_days[bad_print];  // a rebound
       // The move that takes a bad print back is no jump of its own.
       const bool follows =
-          j > 0 && jumps[j - 1].instrument == jump.instrument && jumps[j - 1].day + 1 == jump.day;
+          j > 0 && jumps[j - 1].instrument == jump.instrument && jumps[j - 1].back == jump.day;
       const double own = follows ? 1 - chances[j - 1][bad_print] : 1;
       for (const Cause cause : {split, bad_print, real}) {
         chances[j][cause] =
@@ -239,11 +262,15 @@ std::vector<Artefact> judge_jumps(const Comm& comm, const Partition& rows, Index
   const std::vector<ByCause> chances = weigh_causes(jumps, rows.n, days);
   std::vector<Artefact> found;
   for (std::size_t j = 0; j < jumps.size(); ++j) {
-    if (chances[j][split] + chances[j][bad_print] <= 0.5) continue;
+    // To erase today's crash is worse than to leave today's split until the next days are known.
+    const double least = 0.9 - 0.4 * static_cast<double>(jumps[j].days_seen) / days_after;
+    if (chances[j][split] + chances[j][bad_print] <= least) continue;
     found.push_back({.instrument = jumps[j].instrument,
                      .day = jumps[j].day,
                      .log_return = jumps[j].log_return,
-                     .split = chances[j][split] > chances[j][bad_print] ? jumps[j].ratio : 0});
+                     .split = chances[j][split] > chances[j][bad_print] ? jumps[j].ratio : 0,
+                     .fits = jumps[j].fits,
+                     .back = jumps[j].back});
   }
   return found;
 }
