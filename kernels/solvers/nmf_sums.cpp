@@ -82,15 +82,17 @@ void misfit_from_overlap(double squares, View<const double> w, View<const double
 }
 
 void judge_iteration(View<const double> loss, View<const double> w_penalty,
-                     View<const double> h_penalty, bool first, Tolerance tolerance,
-                     View<Course> course, View<double> record) {
+                     View<const double> h_penalty, View<const double> h_steps, View<const double> h,
+                     bool first, Tolerance tolerance, View<Course> course, View<double> record) {
   Kokkos::parallel_for(
       "judge iteration", Loop(0, 1), KOKKOS_LAMBDA(Index) {
         Course& now = course[0];
         const double objective = loss[0] + w_penalty[0] + h_penalty[0];
         const double fall = first ? 0 : now.objective - objective;
-        const bool still = !first && tolerance.relative > 0 &&
-                           fabs(fall) <= tolerance.relative * objective + tolerance.absolute;
+        bool still = !first && tolerance.relative > 0 &&
+                     fabs(fall) <= tolerance.relative * objective + tolerance.absolute;
+        for (Index c = 0; c < h.cols; ++c)
+          still = still && h_steps[c] <= (tolerance.relative + 1e-11) * h(c, c);
         now.calm = still ? now.calm + 1 : 0;
         now.fell = fall > 0;
         if (now.fell) {

@@ -72,6 +72,22 @@ class Case:
             "two ranks' speed-up": one["time"] / two["time"],
         }
 
+    def to_equal_loss(self, k: int) -> Record:
+        """Each peer takes 20 iterations, and we take as many as reach its error."""
+        seconds, loss = self.scikit(k, 20)
+        peers = {
+            "scikit-learn": [seconds, 2 * loss / np.square(self.a.data, dtype=float).sum()],
+            "RcppML": self.rcppml(k, 20),
+        }
+        row: Record = {"case": f"{self.name}, k = {k}: iterations and speed-up to an equal loss"}
+        for name, (seconds, error) in peers.items():
+            for iterations in range(1, 100):
+                line = ("nmf", "--k", k, "--tol", 0, "--max-iter", iterations)
+                if self.ours(*line, repeats=1)["relative_error"] <= error:
+                    row[name] = [iterations, seconds / self.ours(*line)["time"]]
+                    break
+        return row
+
     def divergence(self) -> Record:
         theirs = self.scikit(20, 60, solver="mu", beta_loss="kullback-leibler")
         run = self.ours("nmf", "--k", 20, "--loss", "kl", "--tol", 0, "--max-iter", 20, repeats=1)
@@ -104,6 +120,7 @@ def study(lab: Lab, real: Sequence[Path] = ()) -> Rows:
         case = Case(lab, "8 million", counts(5000, 10_000))
         yield from (
             case.squared_error(20),
+            case.to_equal_loss(20),
             case.squared_error(64),
             case.triplets(),
             case.divergence(),

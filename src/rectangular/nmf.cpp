@@ -150,6 +150,7 @@ class Alternation {
         mean * static_cast<double>(a_.cols) / std::accumulate(sums.begin(), sums.end(), 0.0);
     fill(w_.x.columns(used_),
          static_cast<float>(std::min(level, w_.penalty.separable.upper_bound)));
+    if (options_.start_w.cols > 0) copy(options_.start_w, w_.x.columns(used_));
     typical_ = std::min(level, mean / level / static_cast<double>(options_.k));
     copy(own_h(), h_.solved);
   }
@@ -161,16 +162,22 @@ class Alternation {
     sum_own_rows<float>(comm_, columns_, products_);
     if (weighted_) sum_own_rows<float>(comm_, columns_, grams_);
     weighted_ ? tally_.finish(a_, w_.moments, h_.moments, options_.loss) : find_squared_misfit();
-    const double rounding =
-        options_.loss == Loss::mse ? 1e-8 * a_.facts.squares : 1e-9 * a_.facts.sum;
-    judge_iteration(tally_.sums, w_.penalty.value, h_.penalty.value, iterations_ == 0,
-                    {options_.tolerance, rounding}, course_,
+    const double rounding = options_.loss == Loss::mse     ? 1e-8 * a_.facts.squares
+                            : options_.loss == Loss::huber ? 1e-9 * a_.facts.sum * options_.width
+                                                           : 1e-9 * a_.facts.sum;
+    judge_iteration(tally_.sums, w_.penalty.value, h_.penalty.value, h_steps_, h_.moments,
+                    iterations_ == 0, {options_.tolerance, rounding}, course_,
                     recent_.slice(Range{0, 1}.shifted(iterations_ - std::ssize(history_))));
     ++iterations_;
     if (options_.hold_h) return;
     share_problems(h_, w_);
+    const Out step = step_.workspace("step of H", h_.solved.rows, options_.k);
+    copy(h_.solved, step);
     solve_rows(h_, {0, columns_.local()}, products_.slice(columns_.mine()),
                grams_.slice(columns_.mine()), Momentum::after_a_fall, own_h());
+    combine(1, h_.solved, -1, step, step);
+    sum_rows<float>(step, h_steps_, false, {.squared = true});
+    comm_.device().all_reduce(h_steps_.data, h_steps_.size());
     comm_.device().all_gather(h_.x.data, columns_.block() * h_.x.cols);
   }
 
@@ -314,7 +321,8 @@ class Alternation {
   Side h_;
   Array<float> products_;
   Array<float> grams_;
-  Array<float> pairs_, slab_products_, slab_grams_, fits_, weights_;
+  Array<float> pairs_, slab_products_, slab_grams_, fits_, weights_, step_;
+  Array<double> h_steps_{"squared steps of H", options_.k};  ///< the last, by factor
   double typical_ = 0;  ///< the size of an entry of the smaller factor
   LossTally tally_;
   Array<Course> course_ = upload("course", std::vector<Course>(1));

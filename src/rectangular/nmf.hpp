@@ -19,6 +19,8 @@ struct NmfOptions {
   In start = {};  ///< a whole H
   bool hold_h = false;
   const Checkpoint* checkpoint = nullptr;
+  In start_w = {};      ///< this rank's rows, to go with `start`
+  bool scaled = false;  ///< the penalties depend on the scale of the factors
 };
 
 struct Misfit {
@@ -39,6 +41,8 @@ inline bool is_robust(Loss loss) { return loss == Loss::huber || loss == Loss::m
 /// The default LossRule::width. A robust loss needs the facts' logarithms.
 double loss_width(Loss loss, const EntryFacts& facts);
 
+/// W and H from the leading singular triplets, or nothing if there are under k. `a` has no gaps.
+NmfFit start_from_triplets(const Rectangle& a, const Partition& rows, Index k, std::uint64_t seed);
 /// A robust loss needs an `a` without implied zeros.
 NmfFit fit_nmf(const Rectangle& a, const NmfOptions& options);
 /// Over the entries that `a` has.

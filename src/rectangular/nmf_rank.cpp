@@ -1,13 +1,42 @@
 #include <algorithm>
+#include <cmath>
 
 #include "src/core/log.hpp"
 #include "src/io/arrays/masks.hpp"
 #include "src/rectangular/nmf_selection.hpp"
 
 namespace symnmf {
+namespace {
 
-HeldOutCurve cross_validate_nmf(const Comm& comm, const RowSource& source, const EntryFacts& facts,
+/// Rows and columns are brought to one size, which keeps the rank and lets each have its say. A
+/// size is the squared mean root of the entries that are not zero, and so hardly feels an outlier.
+/// Entries over ten times that size are then left out.
+RowSource evened(const Comm& comm, const RowSource& source) {
+  std::array scales{std::vector<double>(source.rows.local(), 1),
+                    std::vector<double>(source.cols, 1)};
+  for (const int side : {0, 1, 0}) {
+    Small sums(std::ssize(scales[side]), 2);
+    comm.agree([&] {
+      for_stored(source, [&](Index i, int j, float value) {
+        sums(side == 0 ? i : j, 0) += std::sqrt(value * scales[0][i] * scales[1][j]);
+        sums(side == 0 ? i : j, 1) += value > 0 ? 1 : 0;
+      });
+    });
+    if (side == 1) sums = comm.sum(sums);
+    for (Index at = 0; at < sums.rows; ++at)
+      scales[side][at] *= sums(at, 0) > 0 ? std::pow(sums(at, 1) / sums(at, 0), 2) : 1;
+  }
+  return changed(source, [scales](Index i, int j, float value) {
+    const double even = value * scales[0][i] * scales[1][j];
+    return even > 10 ? NAN : static_cast<float>(even);
+  });
+}
+
+}  // namespace
+
+HeldOutCurve cross_validate_nmf(const Comm& comm, RowSource source, const EntryFacts& facts,
                                 RectangleOptions layout, NmfOptions options) {
+  if (options.loss == Loss::mse && !options.scaled) source = evened(comm, source);
   // Hidden zeros must be stored, so a very sparse matrix hides a smaller share.
   const RowSource hidden =
       speckle(source, std::min(0.1, 4 * facts.nonzeros / facts.observed), options.seed);
@@ -34,8 +63,8 @@ HeldOutCurve cross_validate_nmf(const Comm& comm, const RowSource& source, const
   // Doubling brackets the best rank, and halving the wider side closes in on it.
   const auto most = std::min<Index>({source.rows.n, source.cols, 256});
   attempt(1);
-  while (curve.k < most && curve.k == curve.losses.rbegin()->first)
-    attempt(std::min(2 * curve.k, most));
+  // One more factor may go to an outlier and gain nothing, so the smallest ranks prove little.
+  for (Index k = 1; k < most && (k < 8 || k == curve.k);) attempt(k = std::min(2 * k, most));
   while (true) {
     const auto best = curve.losses.find(curve.k);
     const Index below = best == curve.losses.begin() ? 0 : curve.k - std::prev(best)->first;

@@ -16,7 +16,7 @@ struct HeldOutCurve {
 
 /// Hides a speckled share of the entries, and finds the rank that predicts them best. `facts` are
 /// the source's. Collective.
-HeldOutCurve cross_validate_nmf(const Comm& comm, const RowSource& source, const EntryFacts& facts,
+HeldOutCurve cross_validate_nmf(const Comm& comm, RowSource source, const EntryFacts& facts,
                                 RectangleOptions layout, NmfOptions options);
 
 struct RowTree {

@@ -1,10 +1,12 @@
-// Triplets come in rounds, each projected out of the products of the next, so that one entry with a
-// million times the size of the rest does not hide them. Centring is one more such projection.
+// Triplets come in rounds, each projected out of both sides of the products of the next, so that a
+// row or a column with a billion times the size of the rest does not hide them. Centring is one
+// more such projection.
 
 #include "src/rectangular/svd.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "kernels/dense/elementwise.hpp"
 #include "src/solvers/subspace.hpp"
@@ -16,113 +18,148 @@ namespace {
 /// FP32 products with AAᵀ blur eigenvalues that are this far under the largest.
 constexpr double resolved_range = 1e-3;
 
-/// P·AAᵀ·P / ‖A‖², where P removes the directions that are known.
+/// Takes out of x its part along the orthonormal `known`, which is row-sharded if there is a
+/// `comm`. Twice, since the first leaves rounding error in proportion to what it took.
+void project_out(const Comm* comm, In known, Out x) {
+  for (int round = 0; round < 2 && known.cols > 0; ++round) {
+    const Small along = local_gram(known, x, Sums::exact);
+    mix(known, -1 * (comm == nullptr ? along : comm->sum(along)), x, true);
+  }
+}
+
+/// BBᵀ / ‖A‖², where B is A without the directions that are known on either side.
 class DeflatedOuter : public Operator {
  public:
-  DeflatedOuter(const Rectangle& a, const Partition& rows, In known)
-      : Operator(a.comm, rows), a_(a), known_(known) {}
+  DeflatedOuter(const Rectangle& a, const Partition& rows, In left, In right)
+      : Operator(a.comm, rows), a_(a), left_(left), right_(right) {}
+
+  /// Bᵀx, with padded columns.
+  Out transposed_times(In x) {
+    const Array<float> wide = padded_copy(x);
+    const Out image = image_.workspace("transposed product", a_.cols, wide.cols);
+    project_out(&comm(), left_, wide);
+    a_.transposed_times(wide, image);
+    project_out(nullptr, right_, image);
+    return image;
+  }
 
  private:
   void product(In x, Out y, const ColumnSample& /*sample*/) override {
-    const Array<float> left = padded_copy(x);
-    const Out right = right_.workspace("transposed product", a_.cols, left.cols);
     const auto shrink = static_cast<float>(1 / std::sqrt(a_.facts.squares));
-    project(left);
-    a_.transposed_times(left, right);
-    scale(shrink, right, right);
-    a_.times(right, left);
-    project(left);
-    scale(shrink, left.columns({0, y.cols}), y);
+    const Out image = transposed_times(x);
+    scale(shrink, image, image);
+    const Array<float> wide("product", y.rows, image.cols, Contents::unset);
+    a_.times(image, wide);
+    project_out(&comm(), left_, wide);
+    scale(shrink, wide.columns({0, y.cols}), y);
   }
 
   Array<double> compute_row_squares() override { throw std::logic_error("AAᵀ has no entries"); }
 
-  /// Twice, since the first leaves rounding error in proportion to what it took.
-  void project(Out x) const {
-    for (int round = 0; round < 2 && known_.cols > 0; ++round)
-      mix(known_, -1 * gram(comm(), known_, x, Sums::exact), x, true);
-  }
-
   const Rectangle& a_;
-  In known_;
-  Array<float> right_;
+  In left_;
+  In right_;
+  Array<float> image_;
 };
 
-/// Writes the leading eigenvectors that one round resolves, and returns their eigenvalues.
-std::vector<double> resolve_round(Operator& outer, const SvdOptions& options, Out vectors,
-                                  Triplets& result) {
+/// Whether σ·x has an entry that is more than the rounding error of its row or column.
+bool stands_out(In x, double sigma_squared, const std::vector<double>& squares) {
+  const std::vector<float> entries = download(clone(x));
+  return !std::equal(
+      entries.begin(), entries.end(), squares.begin(),
+      [&](double entry, double own) { return sigma_squared * entry * entry <= 1e-10 * own; });
+}
+
+std::vector<double> column_squares(const Rectangle& a) {
+  const Array<float> shares("shares", a.local, band_lanes, Contents::unset);
+  const Array<float> sums("squares of the columns", a.cols, band_lanes);
+  fill(shares, 1e-6F);
+  a.for_slabs([&](const Slab& slab) {
+    const Array<float> squared = clone(slab.values);
+    apply_transform(Transform::squared, squared);
+    slab.add_transposed(squared, shares.slice(slab.rows), sums);
+  });
+  const std::vector<float> own = download(clone(sums.columns({0, 1})));
+  std::vector<double> squares = a.comm.sum(std::vector<double>(own.begin(), own.end()));
+  for (double& square : squares) square *= 1e6;
+  return squares;
+}
+
+/// Whether the leading Ritz pair is more than rounding error.
+bool holds_more(const Rectangle& a, DeflatedOuter& outer, const Subspace& space,
+                const std::vector<float>& means) {
+  const auto [values, directions] = space.ritz();
+  const Array<float> u("leading vector", a.local, 1);
+  mix(space.q(), directions.columns({0, 1}), u);
+  const double of_means = std::inner_product(means.begin(), means.end(), means.begin(), 0.0);
+  std::vector<double> row_squares = a.row_squares;
+  for (double& squares : row_squares) squares += of_means;
+  if (a.comm.any(stands_out(u, values[0] * a.facts.squares, row_squares))) return true;
+  return a.comm.any(stands_out(outer.transposed_times(u).columns({0, 1}), 1, column_squares(a)));
+}
+
+/// Writes the leading triplets that one round resolves, and returns how many.
+Index resolve_round(const Rectangle& a, DeflatedOuter& outer, const SvdOptions& options, Out u,
+                    Out v, Triplets& result) {
   Subspace space(outer);
-  space.probe(padded(vectors.cols + oversampling / 2), options.seed);
-  if (space.width() == 0) return {};
-  if (options.fixed_passes > 0) space.converge(vectors.cols, 0, options.fixed_passes - 2);
+  space.probe(padded(u.cols + oversampling / 2), options.seed);
+  const bool holds = space.width() > 0 && holds_more(a, outer, space, result.means);
+  if (holds && options.fixed_passes > 0) space.converge(u.cols, 0, options.fixed_passes - 2);
   const Index more = options.fixed_passes > 0 ? 0 : options.max_passes - 2;
-  result.converged = space.converge(vectors.cols, options.tolerance, more) && result.converged;
+  if (holds && !space.converge(u.cols, options.tolerance, more)) result.converged = false;
   result.passes += std::llround(outer.passes);
+  if (!holds) return 0;
   auto [values, directions] = space.ritz();
-  values.resize(std::min(vectors.cols, space.width()));
-  std::erase_if(values, [least = resolved_range * values[0]](double v) { return v <= least; });
+  values.resize(std::min(u.cols, space.width()));
+  std::erase_if(values, [least = resolved_range * values[0]](double x) { return x <= least; });
   const Range found{0, std::ssize(values)};
-  mix(space.q(), directions.columns(found), vectors.columns(found));
-  return values;
-}
-
-/// Whether σ·u is more than rounding error in any row.
-bool stands_out(const Rectangle& a, In u, double sigma_squared, double mean_squares) {
-  const std::vector<float> entries = download(clone(u));
-  return a.comm.any(!std::equal(
-      entries.begin(), entries.end(), a.row_squares.begin(), [&](double entry, double squares) {
-        return sigma_squared * entry * entry <= 1e-10 * (squares + mean_squares);
-      }));
-}
-
-/// σ = ‖Aᵀu‖, which is off only by the square of the error in u.
-void find_right_vectors(const Rectangle& a, Index count, Triplets& result) {
-  const Array<float> right("Aᵀ U", a.cols, padded(result.u.cols), Contents::unset);
-  a.transposed_times(padded_copy(result.u), right);
-  const std::vector<double> squares = column_sums(right, true);
-  const std::vector<double> lengths = a.comm.sum(column_sums(result.u, true));
-  std::vector<double> factors(result.u.cols);
-  for (Index j = 0; j < count; ++j) {
-    const double sigma = std::sqrt(squares[j] / lengths[j]);
-    result.values.push_back(j > 0 ? std::min(sigma, result.values.back()) : sigma);
-    factors[j] = 1 / std::sqrt(squares[j]);
+  mix(space.q(), directions.columns(found), u.columns(found));
+  for (Index j = 0; j < found.end; ++j) {
+    const Out column = u.columns({j, j + 1});
+    if (fetch_row(a.comm, column, longest_row(a.comm, column))(0, 0) < 0) scale(-1, column, column);
   }
-  result.v = clone(right.columns({0, result.u.cols}));
-  scale_columns(result.v, upload_rounded("inverse lengths", factors), result.v);
+
+  // σ = ‖Aᵀu‖, which is off only by the square of the error in u.
+  const In image = outer.transposed_times(u.columns(found)).columns(found);
+  std::vector<double> factors = column_sums(image, true);
+  const std::vector<double> lengths = a.comm.sum(column_sums(u.columns(found), true));
+  for (Index j = 0; j < found.end; ++j) {
+    const double sigma = std::sqrt(factors[j] / lengths[j]);
+    result.values.push_back(result.values.empty() ? sigma : std::min(sigma, result.values.back()));
+    factors[j] = 1 / std::sqrt(factors[j]);
+  }
+  // Rounding leaves a little of the larger vectors in each, which one step of Gram-Schmidt removes.
+  const Small overlaps = local_gram(image, image, Sums::exact);
+  Small weights = scale_columns(identity(found.end), factors);
+  for (Index j = 0; j < found.end; ++j) {
+    for (Index i = 0; i < j; ++i) weights(i, j) = -overlaps(i, j) / overlaps(i, i) * factors[j];
+  }
+  mix(image, weights, v.columns(found));
+  return found.end;
 }
 
 }  // namespace
 
 Triplets leading_triplets(const Rectangle& a, const Partition& rows, const SvdOptions& options) {
-  const Comm& comm = a.comm;
   const Index first = options.centre ? 1 : 0;
-  const Array<float> known("left vectors", a.local, first + options.k);
-  Triplets result;
-  double mean_squares = 0;
+  const Array<float> left("left vectors", a.local, first + options.k);
+  Triplets result{.v = Array<float>("right vectors", a.cols, options.k)};
   if (options.centre) {
     const auto count = static_cast<double>(rows.n);
     const Array<float> means("column means", a.cols, band_lanes, Contents::unset);
-    fill(known.columns({0, 1}), static_cast<float>(1 / count));
-    a.transposed_times(padded_copy(known.columns({0, 1})), means);
+    fill(left.columns({0, 1}), static_cast<float>(1 / count));
+    a.transposed_times(padded_copy(left.columns({0, 1})), means);
     result.means = download(clone(means.columns({0, 1})));
-    mean_squares = local_dot(means, means);
-    fill(known.columns({0, 1}), static_cast<float>(1 / std::sqrt(count)));
+    fill(left.columns({0, 1}), static_cast<float>(1 / std::sqrt(count)));
   }
-  Index done = first;
-  for (bool exhausted = a.facts.squares == 0; !exhausted && done < known.cols;) {
-    DeflatedOuter outer(a, rows, known.columns({0, done}));
-    const std::vector<double> values =
-        resolve_round(outer, options, known.columns({done, known.cols}), result);
-    exhausted = values.empty() || !stands_out(a, known.columns({done, done + 1}),
-                                              values[0] * a.facts.squares, mean_squares);
-    for (std::size_t j = 0; j < values.size() && !exhausted; ++j, ++done) {
-      const Out column = known.columns({done, done + 1});
-      if (fetch_row(comm, column, longest_row(comm, column))(0, 0) < 0) scale(-1, column, column);
-    }
+  for (Index done = 0; a.facts.squares > 0 && done < options.k;) {
+    DeflatedOuter outer(a, rows, left.columns({0, first + done}), result.v.columns({0, done}));
+    const Index found = resolve_round(a, outer, options, left.columns({first + done, left.cols}),
+                                      result.v.columns({done, options.k}), result);
+    if (found == 0) break;
+    done += found;
   }
-  fill(known.columns({done, known.cols}), 0);
-  result.u = clone(known.columns({first, known.cols}));
-  find_right_vectors(a, done - first, result);
+  result.u = clone(left.columns({first, left.cols}));
   return result;
 }
 

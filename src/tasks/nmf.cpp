@@ -123,8 +123,12 @@ Result nmf(Context& context, const Input& input, const NmfTask& task) {
   const Array<float> start = open_start(comm, task, matrix);
   const Index k = task.k > 0 ? task.k : start.cols > 0 ? start.cols : typical_rank;
   const bool validates = task.k == cross_validated_k;
-  const Storage storage = plan_rectangle(
-      comm, task.storage, source, k, task.loss != Loss::mse || is_given(task.mask) || validates);
+  // A robust loss weighs the zeros too, so a sparse matrix is filled in a slab at a time.
+  const bool filled_in =
+      matrix.source.sparse && !source.sparse && task.storage == Storage::automatic;
+  const Storage storage =
+      plan_rectangle(comm, filled_in ? Storage::stream : task.storage, source, k,
+                     task.loss != Loss::mse || is_given(task.mask) || validates);
   const RectangleOptions layout{k, storage == Storage::stream, is_robust(task.loss)};
   auto a = std::make_unique<Rectangle>(comm, source, layout);
   const EntryFacts facts = a->facts;
@@ -146,7 +150,7 @@ Result nmf(Context& context, const Input& input, const NmfTask& task) {
                      {graphs[0].get(), graphs[1].get()},
                      start,
                      task.hold_h};
-  const bool scaled = check_scale(options);
+  options.scaled = check_scale(options);
   Json more = Json::object();
   RowTree tree;
   NmfFit& fit = tree.fit;
@@ -164,11 +168,16 @@ Result nmf(Context& context, const Input& input, const NmfTask& task) {
                          task.k > 0 ? task.k : task.tree.max_leaves},
                         options);
     } else {
+      NmfFit first;
+      if (start.cols == 0 && task.loss == Loss::mse && missing == 0 && !options.scaled)
+        first = start_from_triplets(*a, source.rows, options.k, task.seed);
+      if (first.h.cols > 0) options.start = first.h;
+      options.start_w = first.w;
       fit = fit_with_checkpoints(call, task, *a, source.rows, options);
     }
   });
   warn_of_fit(comm, task, fit);
-  const std::vector<double> d = scaled
+  const std::vector<double> d = options.scaled
                                     ? std::vector<double>(fit.w.cols, 1)
                                     : take_out_scale(comm, !task.hierarchy && start.cols == 0, fit);
 

@@ -2,11 +2,36 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 
+#include "src/io/arrays/masks.hpp"
 #include "src/tasks/inputs/rectangle_input.hpp"
 
 namespace symnmf {
+namespace {
+
+/// Takes the mean out of the columns that every row stores, which FP32 products could not do if it
+/// is large, and returns it. Any other column varies by about as much as its mean.
+std::vector<float> centre_full_columns(const Comm& comm, RowSource& source) {
+  Small sums(source.cols, 2);
+  comm.agree([&] {
+    for_stored(source, [&](Index, int j, float value) {
+      sums(j, 0) += value;
+      sums(j, 1) += 1;
+    });
+  });
+  sums = comm.sum(sums);
+  std::vector<float> means(source.cols);
+  for (Index j = 0; j < source.cols; ++j) {
+    if (sums(j, 1) == static_cast<double>(source.rows.n))
+      means[j] = static_cast<float>(sums(j, 0) / sums(j, 1));
+  }
+  source = changed(source, [means](Index, int j, float value) { return value - means[j]; });
+  return means;
+}
+
+}  // namespace
 
 Result svd(Context& context, const Input& input, const SvdTask& task) {
   Call call(context, "svd", input, task);
@@ -16,14 +41,17 @@ Result svd(Context& context, const Input& input, const SvdTask& task) {
   MatrixRows matrix;
   Storage storage = task.storage;
   std::unique_ptr<Rectangle> a;
+  std::vector<float> means;
   call.seconds.load = call.timed([&] {
     matrix = open_rectangle(call, input, task.decimal, task.k, true);
     const Index width = padded(task.k + 4);
     storage = plan_rectangle(comm, task.storage, matrix.source, 3 * width, false);
+    if (task.center) means = centre_full_columns(comm, matrix.source);
     a = std::make_unique<Rectangle>(comm, matrix.source,
                                     RectangleOptions{width, storage == Storage::stream});
   });
-  require_entries(*a, matrix.place);
+  if (std::ranges::all_of(means, [](float mean) { return mean == 0; }))
+    require_entries(*a, matrix.place);
   if (a->facts.stored_missing > 0) {
     throw InputError(fmt::format(
         "{} has {} missing entries, which an SVD cannot leave out; fill them, or use `symnmf nmf`",
@@ -56,7 +84,8 @@ Result svd(Context& context, const Input& input, const SvdTask& task) {
   findings.add_rows("/U", found.u);
   findings.add("/singular_values", found.values);
   findings.add("/V", download(found.v), task.k);
-  if (task.center) findings.add("/means", found.means);
+  std::ranges::transform(means, found.means, means.begin(), std::plus<>());
+  if (task.center) findings.add("/means", means);
   add_names_and_columns(findings, matrix, found.v);
   return findings.finish(
       call, {{"rows", rows.n},

@@ -34,6 +34,11 @@ class H5Array : public ArrayFile {
     }
     column_names = beside("columns");
     dates = beside("dates");
+    // The rows of H in a result of `nmf` are factors.
+    if (name == group + "H" && file_.has(group + "W")) {
+      names.clear();
+      return;
+    }
     groups = number_groups(beside("labels"));
   }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "src/core/call_scope.hpp"
 #include "src/core/random.hpp"
 #include "src/io/output/outputs.hpp"
 #include "src/io/table/columns.hpp"
@@ -129,6 +130,33 @@ RowSource listed_pairs(const std::string& path, const MatrixRows& matrix) {
   RowSource listed = own.finish();
   listed.read = [read = std::move(listed.read)](Range some) { return tidied(read(some)); };
   return listed;
+}
+
+void for_stored(const RowSource& source, const std::function<void(Index, int, float)>& visit) {
+  const Range mine = source.rows.mine();
+  const double a_row = source.stored / static_cast<double>(std::max<Index>(mine.size(), 1));
+  for_pieces(mine, 1 + static_cast<Index>(1e6 / (1 + a_row)), [&](Range some) {
+    heed_stop();
+    const HostRows rows = source.read(some);
+    for (Index i = 0; i < rows.count; ++i) {
+      rows.for_row(i, [&](int j, float value) {
+        if (!std::isnan(value)) visit(some.begin - mine.begin + i, j, value);
+      });
+    }
+  });
+}
+
+RowSource changed(RowSource source, std::function<float(Index, int, float)> change) {
+  source.read = [read = std::move(source.read), change = std::move(change),
+                 first = source.rows.mine().begin](Range some) {
+    HostRows rows = read(some);
+    auto next = rows.values.begin();
+    for (Index i = 0; i < rows.count; ++i)
+      rows.for_row(i,
+                   [&](int j, float value) { *next++ = change(some.begin - first + i, j, value); });
+    return rows;
+  };
+  return source;
 }
 
 RowSource as_dense(RowSource source) {

@@ -16,6 +16,11 @@ RowSource speckle(const RowSource& source, double share, std::uint64_t seed);
 /// The places that a table of `row,column` names, or of their numbers from 0.
 RowSource listed_pairs(const std::string& path, const MatrixRows& matrix);
 
+/// Calls visit(local row, column, value) for what this rank's rows store, but for missing entries.
+void for_stored(const RowSource& source, const std::function<void(Index, int, float)>& visit);
+/// Each stored value becomes change(local row, column, value).
+RowSource changed(RowSource source, std::function<float(Index, int, float)> change);
+
 RowSource as_dense(RowSource source);
 /// `kept` has a flag for each of this rank's rows.
 RowSource only_rows(RowSource source, std::vector<bool> kept);
