@@ -100,7 +100,7 @@ verify: $(if $(filter laptop,$(TIER)),build-tests,build) $(NOTEBOOK)
 	  --work $(BUILD)/verify --record $(BUILD)/verify/$(TIER).json
 	$(if $(filter laptop,$(TIER)),$(SCRIPT) run/study.py hard --ranks $(RANKS))
 	$(if $(filter laptop,$(TIER)),$(SCRIPT) run/study.py stopping --ranks $(RANKS))
-	$(if $(filter node,$(TIER)),$(SCRIPT) run/study.py sampled --ranks $(RANKS) $(if $(RELEASE),--release $(RELEASE)))
+	$(if $(filter node,$(TIER)),$(SCRIPT) run/study.py sampled --ranks $(RANKS))
 
 bench: build-tests
 	@$(SETUP) bench

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import symnmf
@@ -31,6 +32,15 @@ class Market:
         past = self.returns.iloc[end - YEAR : end]
         listed = past.columns[(past.count() >= YEAR - 3) & ((past.abs() > 0).sum() >= YEAR / 2)]
         return past[listed].fillna(0), self.returns.iloc[end : end + ahead][listed].fillna(0)
+
+
+def residuals(returns: pd.DataFrame) -> np.ndarray:
+    """Unit rows of ranks, less the market."""
+    ranks = returns.rank(pct=True).sub(returns.rank(pct=True).mean()).fillna(0).to_numpy().T
+    ranks = ranks / np.linalg.norm(ranks, axis=1, keepdims=True)
+    market = ranks.mean(0)
+    rows = ranks - np.outer(ranks @ market / (market @ market), market)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
 def markets(folder: Path) -> list[Market]:

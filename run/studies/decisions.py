@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import symnmf
 from harness import Lab, Record, Rows
-from labelled_markets import YEAR, Market, markets
+from labelled_markets import YEAR, Market, markets, residuals
 
 RESAMPLES = 24
 BANDS = [0, 0.5, 0.7, 0.9, 1.01]
@@ -74,15 +74,6 @@ def placing(market: Market) -> Record:
     return {"own": np.mean(renamed == whole.labels)} | {
         name: np.mean(x) for name, x in right.items()
     }
-
-
-def residuals(returns: pd.DataFrame) -> np.ndarray:
-    """Unit rows of ranks, less the market."""
-    ranks = returns.rank(pct=True).sub(returns.rank(pct=True).mean()).fillna(0).to_numpy().T
-    ranks = ranks / np.linalg.norm(ranks, axis=1, keepdims=True)
-    market = ranks.mean(0)
-    rows = ranks - np.outer(ranks @ market / (market @ market), market)
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
 def explained(rows: np.ndarray, labels: np.ndarray) -> float:

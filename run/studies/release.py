@@ -4,6 +4,7 @@ ratios repeat to about 2%. A figure is the median of its repeats."""
 
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +17,9 @@ STREAM = "--measure pearson,tpdm --market keep --transform absolute --tail-index
 def seconds_together(programs: list[str], line: list[object], work: Path) -> list[float]:
     started = [
         subprocess.Popen(
-            [path, *map(str, line), "-q", "-o", work / str(at)], stderr=subprocess.DEVNULL
+            [path, *map(str, line), "-q", "-o", tempfile.mkdtemp(dir=work)], stderr=subprocess.DEVNULL
         )
-        for at, path in enumerate(programs)
+        for path in programs
     ]
     ends = [os.wait4(process.pid, 0) for process in started]
     if any(status != 0 for _, status, _ in ends):
@@ -39,7 +40,8 @@ def study(lab: Lab, other: str, prices: Path | None = None, repeats: int = 3) ->
         "monitor, planted": ["monitor", "planted:1200", *STREAM.split(), "--stride", 400],
     }
     if prices:
-        cases["cluster, real prices"] = ["cluster", prices, "--k", 11]
+        cases["cluster, real prices"] = ["cluster", prices]
+        cases["the same at k = 11"] = ["cluster", prices, "--k", 11]
         cases["monitor, real prices"] = ["monitor", prices, "--stride", 20, "--k", 9]
     for name, line in cases.items():
         runs = [seconds_together([other, program()], line, lab.work) for _ in range(repeats)]

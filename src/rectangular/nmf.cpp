@@ -285,6 +285,10 @@ class Alternation {
     copy(whole("/H", own_h()), whole_h().columns(used_));
     archive.numbers("/history", history_);
     archive.scalars("/state", seen_.momentum, seen_.ceiling, seen_.calm);
+    std::vector<double> steps = download(h_steps_);
+    archive.numbers("/steps", steps);
+    steps.resize(options_.k);
+    h_steps_ = upload("squared steps of H", steps);
     iterations_ = std::ssize(history_);
     seen_.objective = history_.empty() ? 0 : history_.back();
     course_ = upload("course", std::vector{seen_});

@@ -120,13 +120,13 @@ def test_every_format_storage_and_rank_count_agrees():
     scipy.io.mmwrite("A.mtx", sp.coo_matrix(a))
     save_sparse("rows.h5", sp.csr_matrix(a), compression="gzip", chunks=(100,))
     save_sparse("columns.h5", sp.csc_matrix(a))
-    line = ["--k", 4, "--tol", 0, "--max-iter", 30]
+    line = ["--k", 4, "--tol", 0, "--max-iter", 60]
     named = Result("nmf", "A.csv", *line, ranks=2, out="named")
     assert list(named.table("row_factors.csv").instrument) == list(frame.index)
     assert named.table("column_factors.csv").column[0] == "'=0"
     assert not named["W"][7].any() and not named["H"][:, 9].any()
     np.testing.assert_allclose([named["W"].sum(0), named["H"].sum(1)], 1, rtol=1e-5)
-    assert (np.diff(named["d"]) < 0).all() and named["iterations"] == 30
+    assert (np.diff(named["d"]) < 0).all() and named["iterations"] == 60
     stream = ["--storage", "stream"]
     for ranks, *source in (
         (1, "A.npy", *stream),
