@@ -178,12 +178,9 @@ class Search {
     const Index spare = options_.solver.max_passes > 0 ? options_.solver.max_passes / 3 - 1 : 20;
     if (s_.cheap_passes()) {
       probe.converge(k, 0.05, std::min<Index>(spare, 20));
-    } else if (k >= many_clusters) {
-      // The eigenproblem of a growing block would cost more than the passes.
-      for (Index pass = 0; pass < std::min<Index>(spare, 4) && !probe.converge(k, 0.25, 1); ++pass)
-        probe.keep_leading(k + oversampling);
-    } else if (run_ == 0 && options_.solver.max_passes == 0 && s_.pass_cost() <= 2000) {
-      probe.converge(k, 0.003, 12);
+    } else if (k < many_clusters && run_ == 0 && options_.solver.max_passes == 0 &&
+               s_.pass_cost() <= 2000) {
+      probe.converge(k, 0.01, 12);
     } else {
       probe.converge(k, 0.25, std::min<Index>(spare, 3));
     }

@@ -104,6 +104,11 @@ bool Subspace::converge(Index count, double tolerance, Index max_passes) {
                                                             1e-6 * std::abs(pairs.values[0]);
     }
     if (converged || pass >= max_passes) return converged;
+    // With few rows, the eigenproblem of a growing block would cost more than its passes.
+    const bool eigenproblem_is_dear =
+        block >= 48 && 2000.0 * static_cast<double>(block * block) >
+                           s_->pass_cost() * static_cast<double>(s_->rows().n);
+    if (eigenproblem_is_dear) keep_leading(block + block / 4);
     if (width() > 3 * block) keep_leading(2 * block);
     if (expand(residuals) == 0) break;
     progress.update("pass " + std::to_string(pass + 1));

@@ -123,6 +123,8 @@ void add_jumps(Index instrument, const std::vector<double>& returns,
   const double least = -std::log(least_jump);
   std::vector<Index> days;  // on which the price moved
   std::vector<double> moves;
+  days.reserve(returns.size());
+  moves.reserve(returns.size());
   for (Index t = 0; t < std::ssize(returns); ++t) {
     if (!std::isfinite(returns[t]) || returns[t] == 0) continue;
     days.push_back(t);
@@ -130,10 +132,11 @@ void add_jumps(Index instrument, const std::vector<double>& returns,
   }
   const Range all{0, std::ssize(moves)};
   if (all.size() < 10) return;
-  std::vector<double> sizes(moves.size());
-  std::ranges::transform(moves, sizes.begin(), [](double move) { return std::abs(move); });
-  std::ranges::nth_element(sizes, sizes.begin() + all.size() / 2);
-  const double typical = std::max(sizes[all.size() / 2] / 0.765, 1e-3);
+  std::vector<double> sizes;
+  for (Index at = 0; at < all.size(); at += 1 + all.size() / 512)
+    sizes.push_back(std::abs(moves[at]));
+  std::ranges::nth_element(sizes, sizes.begin() + std::ssize(sizes) / 2);
+  const double typical = std::max(sizes[sizes.size() / 2] / 0.765, 1e-3);
 
   for (Index at = 0; at < all.size(); ++at) {
     const Index day = days[at];
