@@ -188,6 +188,8 @@ class Clusterer {
   void mend_many_clusters(const Faults& faults) {
     const Index k = now_.grouping.k;
     const Index faulty = faults.count();
+    // With so many to spare, no group goes without a column, and some are bound to be cohorts.
+    if (std::ssize(faults.hollow) + std::ssize(faults.empty) > 1 + k / 4) return;
     const std::optional<Labelled> wider =
         rough_fit(k + std::clamp(2 * faulty, oversampling, k / 3));
     if (!wider) return;
