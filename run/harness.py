@@ -54,6 +54,8 @@ class Lab:
 
     def run(self, *words: object, ranks: int = 0, other: str = "") -> Record:
         """The summary."""
+        if other:  # it would not know this build's files
+            shutil.rmtree(self.out, ignore_errors=True)
         self.call(*words, "-o", self.out, ranks=ranks, other=other)
         summary: Record = json.loads((self.out / "summary.json").read_text())
         if not other:
