@@ -82,8 +82,9 @@ void misfit_from_overlap(double squares, View<const double> w, View<const double
 }
 
 void judge_iteration(View<const double> loss, View<const double> w_penalty,
-                     View<const double> h_penalty, View<const double> h_steps, View<const double> h,
-                     bool first, Tolerance tolerance, View<Course> course, View<double> record) {
+                     View<const double> h_penalty, View<const double> h_steps, View<const double> w,
+                     View<const double> h, bool first, Tolerance tolerance, View<Course> course,
+                     View<double> record) {
   Kokkos::parallel_for(
       "judge iteration", Loop(0, 1), KOKKOS_LAMBDA(Index) {
         Course& now = course[0];
@@ -92,7 +93,8 @@ void judge_iteration(View<const double> loss, View<const double> w_penalty,
         bool still = !first && tolerance.relative > 0 &&
                      fabs(fall) <= tolerance.relative * objective + tolerance.absolute;
         for (Index c = 0; c < h.cols; ++c)
-          still = still && h_steps[c] <= (tolerance.relative + 1e-11) * h(c, c);
+          still = still && (h_steps[c] <= (tolerance.relative + 1e-11) * h(c, c) ||
+                            h_steps[c] * w(c, c) <= tolerance.negligible);
         now.calm = still ? now.calm + 1 : 0;
         now.fell = fall > 0;
         if (now.fell) {

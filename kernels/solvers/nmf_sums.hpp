@@ -35,14 +35,16 @@ struct Course {
 struct Tolerance {
   double relative = 0;  ///< 0 for none
   double absolute = 0;
+  double negligible = 0;  ///< a squared change in the fit
 };
 
 /// Adds up the objective, notes it in `record`, and lets the momentum grow while it falls. A large
 /// entry can hide all change in the objective, so to be calm, no factor of H may have moved either:
-/// `h_steps` has the squares of their last steps, and `h` their moments.
+/// `h_steps` has the squares of their last steps, and `w` and `h` are moments.
 void judge_iteration(View<const double> loss, View<const double> w_penalty,
-                     View<const double> h_penalty, View<const double> h_steps, View<const double> h,
-                     bool first, Tolerance tolerance, View<Course> course, View<double> record);
+                     View<const double> h_penalty, View<const double> h_steps, View<const double> w,
+                     View<const double> h, bool first, Tolerance tolerance, View<Course> course,
+                     View<double> record);
 
 enum class Momentum { none, always, after_a_fall };
 /// x moves on by the momentum times its last step, within [floor·x, upper], and `before` becomes x.

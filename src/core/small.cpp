@@ -64,7 +64,9 @@ Eigenpairs eigenpairs(const Small& a) {
   if (a.rows == 0) return {};
   const Eigen::MatrixXd symmetric = 0.5 * (map(a) + map(a).transpose());
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(symmetric);
-  if (solver.info() != Eigen::Success) throw std::runtime_error("an eigenproblem is not finite");
+  if (solver.info() != Eigen::Success)
+    throw std::runtime_error(
+        "the numbers overflowed FP32; are some entries, a start or a penalty far too large?");
   Eigenpairs pairs{{}, evaluate(solver.eigenvectors().rowwise().reverse())};
   for (Index j = 0; j < a.rows; ++j) {
     pairs.values.push_back(solver.eigenvalues()[a.rows - 1 - j]);

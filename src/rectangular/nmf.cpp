@@ -165,8 +165,9 @@ class Alternation {
     const double rounding = options_.loss == Loss::mse     ? 1e-8 * a_.facts.squares
                             : options_.loss == Loss::huber ? 1e-9 * a_.facts.sum * options_.width
                                                            : 1e-9 * a_.facts.sum;
-    judge_iteration(tally_.sums, w_.penalty.value, h_.penalty.value, h_steps_, h_.moments,
-                    iterations_ == 0, {options_.tolerance, rounding}, course_,
+    judge_iteration(tally_.sums, w_.penalty.value, h_.penalty.value, h_steps_, w_.moments,
+                    h_.moments, iterations_ == 0,
+                    {options_.tolerance, rounding, 1e-12 * a_.facts.squares}, course_,
                     recent_.slice(Range{0, 1}.shifted(iterations_ - std::ssize(history_))));
     ++iterations_;
     if (options_.hold_h) return;

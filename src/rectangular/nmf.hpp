@@ -41,8 +41,9 @@ inline bool is_robust(Loss loss) { return loss == Loss::huber || loss == Loss::m
 /// The default LossRule::width. A robust loss needs the facts' logarithms.
 double loss_width(Loss loss, const EntryFacts& facts);
 
-/// W and H from the leading singular triplets, or nothing if there are under k. `a` has no gaps.
-NmfFit start_from_triplets(const Rectangle& a, const Partition& rows, Index k, std::uint64_t seed);
+bool is_mostly_level(const EntryFacts& facts);
+/// W and H from the leading singular triplets of `a`, which is of `source`.
+NmfFit start_from_triplets(const Rectangle& a, const RowSource& source, const NmfOptions& options);
 /// A robust loss needs an `a` without implied zeros.
 NmfFit fit_nmf(const Rectangle& a, const NmfOptions& options);
 /// Over the entries that `a` has.

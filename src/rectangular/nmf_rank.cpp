@@ -10,7 +10,7 @@ namespace {
 
 /// Rows and columns are brought to one size, which keeps the rank and lets each have its say. A
 /// size is the squared mean root of the entries that are not zero, and so hardly feels an outlier.
-/// Entries over ten times that size are then left out.
+/// The rare entries that are far over it are then left out.
 RowSource evened(const Comm& comm, const RowSource& source) {
   std::array scales{std::vector<double>(source.rows.local(), 1),
                     std::vector<double>(source.cols, 1)};
@@ -26,9 +26,21 @@ RowSource evened(const Comm& comm, const RowSource& source) {
     for (Index at = 0; at < sums.rows; ++at)
       scales[side][at] *= sums(at, 0) > 0 ? std::pow(sums(at, 1) / sums(at, 0), 2) : 1;
   }
-  return changed(source, [scales](Index i, int j, float value) {
+  // How many entries lie over 0, and over 10, 20, 40 and so on.
+  std::vector<double> over(40);
+  comm.agree([&] {
+    for_stored(source, [&](Index i, int j, float value) {
+      const double even = value * scales[0][i] * scales[1][j];
+      for (int at = 0; at < std::ssize(over) && even > (at == 0 ? 0 : std::ldexp(5, at)); ++at)
+        ++over[at];
+    });
+  });
+  over = comm.sum(over);
+  int rare = 1;
+  while (rare < std::ssize(over) && over[rare] > 1 + over[0] / 2000) ++rare;
+  return changed(source, [scales, most = std::ldexp(5, rare)](Index i, int j, float value) {
     const double even = value * scales[0][i] * scales[1][j];
-    return even > 10 ? NAN : static_cast<float>(even);
+    return even > most ? NAN : static_cast<float>(even);
   });
 }
 
@@ -40,12 +52,14 @@ HeldOutCurve cross_validate_nmf(const Comm& comm, RowSource source, const EntryF
   // Hidden zeros must be stored, so a very sparse matrix hides a smaller share.
   const RowSource hidden =
       speckle(source, std::min(0.1, 4 * facts.nonzeros / facts.observed), options.seed);
-  const Rectangle fitted(comm, without_listed(source, hidden), layout);
+  const RowSource rest = without_listed(source, hidden);
+  const Rectangle fitted(comm, rest, layout);
   const Rectangle held_out(comm, only_listed(source, hidden), layout);
   if (held_out.facts.nonzeros == 0 || fitted.facts.nonzeros == 0)
     throw InputError("the matrix has too few entries to cross-validate; give --k a number");
   if (options.tolerance > 0) options.tolerance = std::max(options.tolerance, 1e-4);
 
+  const bool level = !source.zeros_missing && is_mostly_level(fitted.facts);
   HeldOutCurve curve;
   Progress progress("cross-validation");
   // A rank must gain more than an unfinished solve can.
@@ -54,6 +68,9 @@ HeldOutCurve cross_validate_nmf(const Comm& comm, RowSource source, const EntryF
   };
   const auto attempt = [&](Index k) {
     options.k = k;
+    const NmfFit first = level ? start_from_triplets(fitted, rest, options) : NmfFit();
+    options.start = first.h;
+    options.start_w = first.w;
     const NmfFit fit = fit_nmf(fitted, options);
     curve.losses[k] = {fit.misfit.loss / fitted.facts.observed,
                        misfit_of(held_out, fit.w, fit.h, options).loss / held_out.facts.observed};

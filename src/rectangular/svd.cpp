@@ -62,12 +62,15 @@ class DeflatedOuter : public Operator {
   Array<float> image_;
 };
 
-/// Whether σ·x has an entry that is more than the rounding error of its row or column.
-bool stands_out(In x, double sigma_squared, const std::vector<double>& squares) {
+/// The largest share that an entry of σ·x has of the squared length of its row or column.
+double largest_share(In x, double sigma_squared, const std::vector<double>& squares) {
   const std::vector<float> entries = download(clone(x));
-  return !std::equal(
-      entries.begin(), entries.end(), squares.begin(),
-      [&](double entry, double own) { return sigma_squared * entry * entry <= 1e-10 * own; });
+  double largest = 0;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (squares[i] > 0)
+      largest = std::max(largest, sigma_squared * entries[i] * entries[i] / squares[i]);
+  }
+  return largest;
 }
 
 std::vector<double> column_squares(const Rectangle& a) {
@@ -85,17 +88,20 @@ std::vector<double> column_squares(const Rectangle& a) {
   return squares;
 }
 
-/// Whether the leading Ritz pair is more than rounding error.
-bool holds_more(const Rectangle& a, DeflatedOuter& outer, const Subspace& space,
-                const std::vector<float>& means) {
+/// How far the leading Ritz pair stands out of the rows or the columns whose rounding blurs it.
+double prominence(const Rectangle& a, DeflatedOuter& outer, const Subspace& space,
+                  const std::vector<float>& means) {
+  if (space.width() == 0) return 0;
   const auto [values, directions] = space.ritz();
   const Array<float> u("leading vector", a.local, 1);
   mix(space.q(), directions.columns({0, 1}), u);
   const double of_means = std::inner_product(means.begin(), means.end(), means.begin(), 0.0);
   std::vector<double> row_squares = a.row_squares;
   for (double& squares : row_squares) squares += of_means;
-  if (a.comm.any(stands_out(u, values[0] * a.facts.squares, row_squares))) return true;
-  return a.comm.any(stands_out(outer.transposed_times(u).columns({0, 1}), 1, column_squares(a)));
+  const double in_rows = a.comm.max(largest_share(u, values[0] * a.facts.squares, row_squares));
+  if (in_rows > 1e-5) return in_rows;
+  const In image = outer.transposed_times(u).columns({0, 1});
+  return std::max(in_rows, a.comm.max(largest_share(image, 1, column_squares(a))));
 }
 
 /// Writes the leading triplets that one round resolves, and returns how many.
@@ -103,10 +109,12 @@ Index resolve_round(const Rectangle& a, DeflatedOuter& outer, const SvdOptions& 
                     Out v, Triplets& result) {
   Subspace space(outer);
   space.probe(padded(u.cols + oversampling / 2), options.seed);
-  const bool holds = space.width() > 0 && holds_more(a, outer, space, result.means);
+  const double share = prominence(a, outer, space, result.means);
+  const bool holds = share > 1e-12;
+  const double tolerance = std::max(options.tolerance, 1e-7 / std::sqrt(share));
   if (holds && options.fixed_passes > 0) space.converge(u.cols, 0, options.fixed_passes - 2);
   const Index more = options.fixed_passes > 0 ? 0 : options.max_passes - 2;
-  if (holds && !space.converge(u.cols, options.tolerance, more)) result.converged = false;
+  if (holds && !space.converge(u.cols, tolerance, more)) result.converged = false;
   result.passes += std::llround(outer.passes);
   if (!holds) return 0;
   auto [values, directions] = space.ritz();

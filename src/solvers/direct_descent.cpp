@@ -20,8 +20,6 @@ namespace {
 constexpr int most_steps = 200;
 /// A verdict leaves a GPU idle.
 constexpr int steps_a_verdict = 4;
-/// Under this error, a fall of --tol a pass is lost in rounding.
-constexpr double least_error_to_stall = 0.02;
 
 class DirectDescent {
  public:
@@ -66,7 +64,7 @@ class DirectDescent {
         if (objective < best) copy(h, safe);
         best = std::min(best, objective);
         objectives.push_back(objective);
-        if (objectives.size() > 3 && objective > least_error_to_stall &&
+        if (objectives.size() > 3 &&
             objectives.end()[-3] - objective < 2 * steps_a_verdict * tolerance * objective)
           return true;
       }

@@ -60,7 +60,7 @@ Index Subspace::expand(In x) {
     const Eigenpairs pairs = eigenpairs(outside);
     std::vector<double> factors;
     for (const double value : pairs.values) {
-      if (value > floor) factors.push_back(1 / std::sqrt(value));
+      if (value > std::max(floor, 1e-64)) factors.push_back(1 / std::sqrt(value));
     }
     if (factors.empty()) return 0;
     mix_in_place(fresh, scale_columns(pairs.vectors.columns({0, std::ssize(factors)}), factors),

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "kernels/dense/elementwise.hpp"
 #include "src/solvers/direct_descent.hpp"
@@ -28,7 +29,14 @@ class SubspaceSolver : public Method {
     loadings = Array<float>("H", s_.rows().local(), k_);
     if (initial.cols == 0) return spectral_start(s_, space_, loadings);
     copy(initial, loadings);
-    if (!direct_) space_.expand(loadings);
+    if (!direct_) {
+      space_.expand(loadings);
+      return;
+    }
+    // A first step from far too large a start would empty columns.
+    const Small g = gram(comm_, loadings, loadings, Sums::exact);
+    if (const double excess = dot(g, g) / s_.squared_norm(); excess > 2)
+      scale(static_cast<float>(std::pow(excess, -0.25)), loadings, loadings);
   }
 
   Step advance(Index) override {
@@ -72,12 +80,15 @@ class SubspaceSolver : public Method {
   double patience() const override { return direct_ ? 10 : 1; }
 
  private:
-  /// A step on the model takes about 16k multiply-adds for each entry of H, and the model needs ten
-  /// times the steps of S itself. It also needs nearly as many passes if no gap follows k.
+  /// The model pays where it holds nearly all of S. Otherwise it needs nearly as many passes if no
+  /// gap follows k, and ten times the steps, each of about 16k multiply-adds for an entry of H.
   bool suits_direct_steps() const {
+    if (k_ < many_clusters) return false;
     const std::vector<double> values = space_.ritz().values;
+    const double held = std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
     const bool flat = std::ssize(values) > k_ && values[k_] > 0.7 * values[k_ - 1];
-    return k_ >= many_clusters && (flat || s_.pass_cost() <= 30 * static_cast<double>(k_));
+    return held < 0.98 * s_.squared_norm() &&
+           (flat || s_.pass_cost() <= 30 * static_cast<double>(k_));
   }
 
   Step advance_directly() {

@@ -168,9 +168,11 @@ Result nmf(Context& context, const Input& input, const NmfTask& task) {
                          task.k > 0 ? task.k : task.tree.max_leaves},
                         options);
     } else {
+      // An SVD follows the outliers that another loss is there to resist.
+      const bool plain = task.loss == Loss::mse && !options.scaled && 3 * missing < facts.observed;
       NmfFit first;
-      if (start.cols == 0 && task.loss == Loss::mse && missing == 0 && !options.scaled)
-        first = start_from_triplets(*a, source.rows, options.k, task.seed);
+      if (start.cols == 0 && !source.zeros_missing && (plain || is_mostly_level(facts)))
+        first = start_from_triplets(*a, source, options);
       if (first.h.cols > 0) options.start = first.h;
       options.start_w = first.w;
       fit = fit_with_checkpoints(call, task, *a, source.rows, options);

@@ -41,3 +41,11 @@ def test_labels_of_real_prices_do_not_depend_on_the_seed():
     line = ["cluster", DATA / "markets/india_nifty750_2019_2025_prices.csv", "--k", 22]
     first, second = (Result(*line, "--seed", seed)["labels"] for seed in (1, 2))
     assert ari(first, second) > 0.97
+
+
+@needs_data
+@pytest.mark.parametrize("options, most", [("--measure tpdm", 0.2), ("--storage sampled", 0.7)])
+def test_many_clusters_of_real_prices_converge(options, most):
+    prices = DATA / "markets/india_nifty750_2019_2025_prices.csv"
+    result = Result("cluster", prices, "--k", 40, *options.split())
+    assert result["converged"] and result["relative_error"] < most

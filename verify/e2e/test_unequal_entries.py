@@ -92,3 +92,28 @@ def test_svd_stops_at_once_past_the_rank():
     result = Result("svd", save("a.h5", A=a), "--k", 12)
     assert result["converged"] and result["iterations"] <= 6
     assert np.count_nonzero(result["singular_values"]) == 3
+
+
+@pytest.mark.parametrize("options", [["--loss", "huber"], ["--loss", "kl"], ["--l2", 1e-9], []])
+def test_a_level_is_fitted_under_any_loss_and_with_gaps(options):
+    a = rank_four() + 500
+    a[::9, ::7] = np.nan
+    assert np.nanstd(a - fit_of(Result("nmf", save("a.h5", A=a), "--k", 5, *options))) < 3 * NOISE
+
+
+@pytest.mark.parametrize("height", [10, 200])
+def test_blocks_are_no_outliers(height):
+    rng = np.random.default_rng(0)
+    blocks = np.arange(160)[:, None] % 7 == np.arange(70) % 7
+    a = height * blocks * rng.lognormal(0, 0.2, blocks.shape) + rng.random(blocks.shape)
+    assert Result("nmf", save("a.h5", A=a), "--k", "cv")["k"] == 7
+
+
+@on_1_and_3_ranks
+@pytest.mark.parametrize("line", ["svd --k 8", "svd --k 8 --center", "nmf --k 8"])
+@pytest.mark.parametrize("empty_rows", [0, 4])
+def test_k_may_use_up_the_rows(line, empty_rows, ranks):
+    a = rank_four()[:8]
+    a[:empty_rows] = 0
+    command, *options = line.split()
+    assert Result(command, save("a.h5", A=a), *options, ranks=ranks)["relative_error"] < 1e-4

@@ -22,10 +22,12 @@ Array<float> basis_of(const Landmarks& landmarks, In loadings, const SolverOptio
   if (masked->squared_norm() <= 1e-7 * s.squared_norm() ||
       s.comm().max(largest_size(loadings)) == 0)
     return clone(loadings);
-  const SolverOptions brief{.seed = solver.seed,
-                            .tolerance = std::max(solver.tolerance, 1e-3),
-                            .max_passes = 8,
-                            .penalty = solver.penalty};
+  SolverOptions brief{.seed = solver.seed,
+                      .tolerance = std::max(solver.tolerance, 1e-3),
+                      .max_passes = 8,
+                      .penalty = solver.penalty};
+  // Without the diagonal, nothing else keeps the hub of a small cluster from growing.
+  brief.penalty.upper_bound = s.comm().max(largest_size(loadings));
   return search_loadings(*masked, {.k = loadings.cols, .solver = brief, .initial = loadings},
                          source.reasons())
       .clustering.loadings;
