@@ -59,4 +59,6 @@ def backtest(market: Market) -> Rows:
 def study(lab: Lab, folder: Path) -> Rows:
     lab.ranks = 1
     for market in markets(folder):
+        # Bad prints and spin-offs would swamp the realised risk of every model.
+        market.returns = market.returns.where((market.returns > -0.5) & (market.returns < 0.95))
         yield from backtest(market)
