@@ -33,11 +33,13 @@ class DeflatedOuter : public Operator {
   DeflatedOuter(const Rectangle& a, const Partition& rows, In left, In right)
       : Operator(a.comm, rows), a_(a), left_(left), right_(right) {}
 
+  void keep_apart(Out u) const { project_out(&comm(), left_, u); }
+
   /// Bᵀx, with padded columns.
   Out transposed_times(In x) {
     const Array<float> wide = padded_copy(x);
     const Out image = image_.workspace("transposed product", a_.cols, wide.cols);
-    project_out(&comm(), left_, wide);
+    keep_apart(wide);
     a_.transposed_times(wide, image);
     project_out(nullptr, right_, image);
     return image;
@@ -50,7 +52,7 @@ class DeflatedOuter : public Operator {
     scale(shrink, image, image);
     const Array<float> wide("product", y.rows, image.cols, Contents::unset);
     a_.times(image, wide);
-    project_out(&comm(), left_, wide);
+    keep_apart(wide);
     scale(shrink, wide.columns({0, y.cols}), y);
   }
 
@@ -122,6 +124,7 @@ Index resolve_round(const Rectangle& a, DeflatedOuter& outer, const SvdOptions& 
   std::erase_if(values, [least = resolved_range * values[0]](double x) { return x <= least; });
   const Range found{0, std::ssize(values)};
   mix(space.q(), directions.columns(found), u.columns(found));
+  outer.keep_apart(u.columns(found));
   for (Index j = 0; j < found.end; ++j) {
     const Out column = u.columns({j, j + 1});
     if (fetch_row(a.comm, column, longest_row(a.comm, column))(0, 0) < 0) scale(-1, column, column);

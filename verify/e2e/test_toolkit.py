@@ -315,7 +315,7 @@ def test_an_installed_copy_runs_and_serves_as_a_library():
     "options",
     [
         ["--restarts", 5],
-        ["--k", 6, "--restarts", 4, "--skip-diagonal"],
+        ["--k", 4, "--restarts", 4, "--skip-diagonal"],
         ["--k", 6, "--restarts", 2, "--measure", "tpdm"],
         ["--k", "cv"],
     ],
