@@ -17,7 +17,8 @@ STREAM = "--measure pearson,tpdm --market keep --transform absolute --tail-index
 def seconds_together(programs: list[str], line: list[object], work: Path) -> list[float]:
     started = [
         subprocess.Popen(
-            [path, *map(str, line), "-q", "-o", tempfile.mkdtemp(dir=work)], stderr=subprocess.DEVNULL
+            [path, *map(str, line), "-q", "-o", tempfile.mkdtemp(dir=work)],
+            stderr=subprocess.DEVNULL,
         )
         for path in programs
     ]

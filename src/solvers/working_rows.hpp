@@ -18,7 +18,8 @@ class WorkingRows {
   WorkingRows(const Comm& comm, const Partition& rows, Index columns, bool may_take_all = true)
       : comm_(comm),
         rows_(rows),
-        all_(may_take_all && on_gpu() && comm.size() > 1 && rows.n * columns <= most_floats_on_every_gpu) {}
+        all_(may_take_all && on_gpu() && comm.size() > 1 &&
+             rows.n * columns <= most_floats_on_every_gpu) {}
 
   /// The working rows of a row-sharded block, which may be that block itself. Collective.
   Out take(Out local) {

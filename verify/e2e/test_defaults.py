@@ -12,7 +12,14 @@ on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
 @on_1_and_3_ranks
 @pytest.mark.parametrize(
     "sizes, days",
-    [([2] * 5, 3000), ([3, 3, 4], 500), ([5, 5], 250), ([4] * 3, 250), ([10] * 30, 250), ([3, 9] * 25, 250)],
+    [
+        ([2] * 5, 3000),
+        ([3, 3, 4], 500),
+        ([5, 5], 250),
+        ([4] * 3, 250),
+        ([10] * 30, 250),
+        ([3, 9] * 25, 250),
+    ],
 )
 def test_k_is_found_for_small_groups(sizes, days, ranks):
     returns, groups = market(sizes, 0.3, days)

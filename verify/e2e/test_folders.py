@@ -14,7 +14,20 @@ from support import FORMS, ROOT, Result, clean_prices, command, csv, refusal, ru
 
 PRICES = FORMS / "clean.csv"
 WATCH = ["--k", 4, "--window", 60, "--stride", 10]
-ENDLESS = "cluster planted:200 --groups 4 -T 200 --k 4 --solver adagrad --tol 1e-30".split()
+ENDLESS = [
+    "cluster",
+    "planted:200",
+    "--groups",
+    "4",
+    "-T",
+    "200",
+    "--k",
+    "4",
+    "--solver",
+    "adagrad",
+    "--tol",
+    "1e-30",
+]
 COMMANDS = {
     "cluster": ["cluster", PRICES, "--resamples", 3],
     "hierarchy": ["cluster", PRICES, "--hierarchy"],

@@ -19,10 +19,14 @@ def test_a_flat_spectrum_converges_in_few_passes(storage, ranks):
     run("matrix", "r.h5", "-o", "S.h5")
     s, h = load("S.h5", "S").astype(float), result["H"].astype(float)
     assert result["converged"] and result["passes"] < 300
-    assert result["relative_error"] == pytest.approx(((s - h @ h.T) ** 2).sum() / (s**2).sum(), rel=2e-3)
+    assert result["relative_error"] == pytest.approx(
+        ((s - h @ h.T) ** 2).sum() / (s**2).sum(), rel=2e-3
+    )
     np.save("H.npy", h)
     tight = Result("factor", "S.h5", "--init", "H.npy", "--tol", 1e-7, out="tight")
-    assert 0.99 * result["relative_error"] < tight["relative_error"] < 1.001 * result["relative_error"]
+    assert (
+        0.99 * result["relative_error"] < tight["relative_error"] < 1.001 * result["relative_error"]
+    )
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,14 @@ def test_a_bad_print_is_as_good_as_a_blank(factor, ranks):
         (1, 1.0, 0.1, 100),
         (1, -0.42, 1, 100),
     ],
-    ids=["a sector", "a sector on the last day", "a sector, then calm", "a failure", "a bid", "no usual ratio"],
+    ids=[
+        "a sector",
+        "a sector on the last day",
+        "a sector, then calm",
+        "a failure",
+        "a bid",
+        "no usual ratio",
+    ],
 )
 def test_a_real_move_stays(stocks, move, later_scale, day):
     returns = market([20] * 5, days=250)[0]
@@ -119,7 +126,9 @@ def test_a_lone_split_is_found_in_prices_and_in_logarithms(ratio):
     prices = prices_of(market([10] * 4, days=500)[0])
     prices.iloc[200:, 0] /= ratio
     for given in (prices, np.log(prices).diff().iloc[1:]):
-        assert list(variances(given)[1].table("splits.csv").split) == pytest.approx([ratio], rel=1e-3)
+        assert list(variances(given)[1].table("splits.csv").split) == pytest.approx(
+            [ratio], rel=1e-3
+        )
 
 
 @needs_data

@@ -53,7 +53,9 @@ def test_a_bad_print_hides_no_component(misprint, ranks):
     returns[5, 70] = misprint
     centred = returns - returns.mean(1, keepdims=True, dtype=np.float64)
     vectors, sizes, _ = np.linalg.svd(centred, full_matrices=False)
-    result = Result("pca", save("returns.h5", returns=returns), "--k", 5, "--splits", "warn", ranks=ranks)
+    result = Result(
+        "pca", save("returns.h5", returns=returns), "--k", 5, "--splits", "warn", ranks=ranks
+    )
     np.testing.assert_allclose(
         result["eigenvalues"], sizes[:5] ** 2 / (len(RETURNS) - 1), rtol=1e-4
     )

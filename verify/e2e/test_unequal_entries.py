@@ -38,7 +38,9 @@ def test_a_large_part_does_not_end_the_fit(a, ranks):
 @pytest.mark.parametrize("loss", ["mse", "kl", "huber", "mae"])
 def test_no_loss_depends_on_the_scale(loss):
     small, large = (
-        Result("nmf", save("a.h5", A=scale * rank_four()), "--k", 4, "--loss", loss)["relative_error"]
+        Result("nmf", save("a.h5", A=scale * rank_four()), "--k", 4, "--loss", loss)[
+            "relative_error"
+        ]
         for scale in (1e-9, 1e6)
     )
     assert small == pytest.approx(large, rel=0.05)
@@ -63,7 +65,9 @@ def test_a_robust_loss_does_not_hold_a_sparse_matrix_as_dense():
     scipy.io.mmwrite("a.mtx", sp.coo_matrix(a))
     sparse = Result("nmf", "a.mtx", "--k", 4, "--loss", "huber", out="sparse")
     dense = Result("nmf", save("a.h5", A=a), "--k", 4, "--loss", "huber")
-    assert sparse["storage"] == "stream" and sparse["loss"] == pytest.approx(dense["loss"], rel=1e-3)
+    assert sparse["storage"] == "stream" and sparse["loss"] == pytest.approx(
+        dense["loss"], rel=1e-3
+    )
 
 
 @on_1_and_3_ranks

@@ -9,7 +9,7 @@ import scipy.io
 import scipy.sparse
 
 import hard_markets
-from support import PEARSON, Result, ari, clean_prices, load, run, save
+from support import PEARSON, Result, ari, load, run, save
 
 on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
 
