@@ -125,7 +125,7 @@ cuda:
 	@test -n "$(Kokkos_ROOT)" || { echo "make cuda needs Kokkos_ROOT=<a Kokkos built with CUDA>; see docs/gpu.md"; exit 2; }
 	@env -u Kokkos_ROOT -u MAKEFLAGS $(MAKE) --no-print-directory build-tests BUILD=$(BUILD) \
 	  CMAKE_FLAGS="$(CMAKE_FLAGS)" $(if $(HOST_KOKKOS_ROOT),Kokkos_ROOT=$(HOST_KOKKOS_ROOT))
-	@cmake -B $(BUILD)/cuda $(call GENERATOR,$(BUILD)/cuda) --log-level=WARNING -DKokkos_ROOT=$(Kokkos_ROOT) \
+	@cmake -B $(BUILD)/cuda $(call GENERATOR,$(BUILD)/cuda) --log-level=WARNING -UKokkos_DIR -DKokkos_ROOT=$(Kokkos_ROOT) \
 	  -DSYMNMF_REQUIRE_CUDA=ON -DSYMNMF_TESTS=ON $(CMAKE_FLAGS) >/dev/null
 	@cmake --build $(BUILD)/cuda -j $(JOBS)
 	ln -f $(BUILD)/cuda/symnmf-cuda $(BUILD)/symnmf-cuda

@@ -117,7 +117,7 @@ Placement place_instruments(const Series& series, const Factors& factors, const 
                    found.histories,  found.reasons,     shared.factors.rows};
   placed.strengths = own_entries(placed.labels, found.closeness);
   for (Index i = 0; i < local; ++i) {
-    const double draws = static_cast<double>(independent_days(found.seen[i], recipe.overlap));
+    const auto draws = static_cast<double>(independent_days(found.seen[i], recipe.overlap));
     placed.outsiders.push_back(placed.reasons[i] == Exclusion::none &&
                                score_of(placed.strengths[i], draws) < significant_score(k));
     if (placed.labels[i] < 0) placed.strengths[i] = NAN;

@@ -196,7 +196,7 @@ std::string Findings::write(OutputSet& outputs, const std::string& command,
   files.insert(files.begin(), stored_work.begin(), stored_work.end());
   std::ranges::sort(files);
   fields["files"] = files;
-  const std::string text = comm_.broadcast(json_text(fields));
+  std::string text = comm_.broadcast(json_text(fields));
   outputs.text("summary.json", [&](std::ostream& out) { out << text; });
   comm_.agree([&] {
     if (!subfolder.empty()) earlier.move_to(subfolder);

@@ -57,7 +57,7 @@ bool applies(const OutputTable& table, const std::string& command, const Json& o
   if (fmt::format(" {} ", table.commands).find(" " + command + " ") == std::string::npos)
     return false;
   const Json value = table.option == nullptr ? Json(true) : options.value(table.option, Json(""));
-  return value != false && value != "";
+  return value != false && value != Json("");
 }
 
 /// Null unless a run wrote it.
