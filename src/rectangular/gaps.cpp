@@ -23,7 +23,7 @@ constexpr int rounds = 3;
 /// made-up days on which every row is zero: a ridge penalty, which matters only to short histories.
 Small design_of(const Comm& comm, const Partition& rows, Array<float> filled) {
   const Index days = filled.cols;
-  const Index wanted = std::clamp<Index>(std::min(rows.n, days) / 4, 1, most_components);
+  const Index wanted = std::clamp<Index>(std::min(rows.n / 2, days / 4), 1, most_components);
   const Triplets found =
       leading_triplets(Rectangle(comm, std::move(filled)), rows, {.k = wanted, .fixed_passes = 4});
   const std::vector<float> v = download(found.v);

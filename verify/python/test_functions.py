@@ -255,7 +255,7 @@ def test_released_folders_open_whole():
         old = symnmf.load(folder.parent)
         old.save("again")
         assert_same_folders(Path("again"), folder.parent)
-        assert old.arrays["/instruments"].size == 24
+        assert len(old.arrays["/instruments"]) == 24
         shutil.rmtree("again")
     assert folder
 

@@ -86,6 +86,7 @@ class SymNMF(ClusterMixin, BaseEstimator):
             l1=self.l1,
             l2=self.l2,
             skip_diagonal=self.skip_diagonal,
+            matrix="similarity",
             seed=int(seed),
         )
         self.labels_ = self.result_.arrays["/labels"].copy()
