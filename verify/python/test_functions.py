@@ -275,7 +275,8 @@ def test_defaults_are_right_and_nothing_is_lost():
     with pytest.raises(ValueError, match="percent"):
         symnmf.regress(100 * returns, returns.iloc[:, :2])
     with pytest.raises(ValueError, match="covariance"):
-        symnmf.factor((returns * np.arange(1, 11)).cov(), 5)
+        symnmf.factor(scaled := (returns * np.arange(1, 11)).cov(), 5)
+    assert ari(groups, symnmf.factor(scaled, 5, matrix="covariance").labels) == 1
 
     Path("mine").mkdir()
     Path("mine/labels.csv").write_text("my own")

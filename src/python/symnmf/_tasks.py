@@ -63,7 +63,7 @@ def cluster(
 
 
 def factor(
-    matrix: Data | Any,
+    data: Data | Any,
     k: Rank | None = None,
     *,
     truth: Groups = None,
@@ -77,7 +77,7 @@ def factor(
     With `comm`, each rank gives its own rows. The other arguments are those of `cluster`.
     """
     named = {"k": k, "truth": truth, "init": init, "unknown_pairs": unknown_pairs}
-    return Clusters(*call("factor", matrix, comm, named | options))
+    return Clusters(*call("factor", data, comm, named | options))
 
 
 def monitor(
