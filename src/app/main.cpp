@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <csignal>
 #include <exception>
@@ -25,6 +26,13 @@ void hold_sigusr1(bool held) {
 void catch_stop_signals() {
   for (const int number : {SIGUSR1, SIGTERM}) std::signal(number, [](int) { stop_signal = 1; });
   hold_sigusr1(false);
+}
+
+/// Small problems free and allocate the same few megabytes in every step. By default these go back
+/// to the system each time, and their page faults take a sixth of the run.
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 8 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 
 /// Settles what must be settled before MPI starts. An error waits until then, to be printed once.
@@ -62,6 +70,7 @@ int main(int argc, char** argv) {
   using namespace symnmf;
   if (argc == 2 && argv[1] == app::gpu_probe_flag) return app::answer_gpu_probe();
   app::hold_sigusr1(true);
+  app::keep_freed_memory();
   app::CommandLine line;
   const std::exception_ptr failure = app::prepare(argc, argv, line);
   const MpiSession session(argc, argv);

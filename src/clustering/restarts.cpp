@@ -237,9 +237,7 @@ class Search {
 
   /// The objective, on the scale of the relative error.
   double penalised(double error, In h) const {
-    const Penalty& penalty = options_.solver.penalty;
-    const Penalty scaled{penalty.l1 * std::pow(s_.unit(), 1.5), penalty.l2 * s_.unit()};
-    const double added = penalty_of(comm_, scaled, h);
+    const double added = penalty_of(comm_, in_units_of(s_, options_.solver.penalty), h);
     return added == 0 ? error : error + 4 * added / s_.squared_norm();
   }
 

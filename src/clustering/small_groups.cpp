@@ -9,7 +9,6 @@
 #include "src/clustering/labels/significance.hpp"
 #include "src/clustering/steps.hpp"
 #include "src/comm/chosen_rows.hpp"
-#include "src/core/random.hpp"
 #include "src/solvers/tall.hpp"
 
 namespace symnmf {
@@ -17,12 +16,7 @@ namespace {
 
 constexpr Index most_anchors = 128;
 
-std::vector<Index> anchors_of(Index n) {
-  std::vector<Index> anchors(std::min(n, most_anchors));
-  for (Index at = 0; at < std::ssize(anchors); ++at) anchors[at] = shuffled(at, n, 0);
-  std::ranges::sort(anchors);
-  return anchors;
-}
+std::vector<Index> anchors_of(Index n) { return sample_of_rows(n, most_anchors); }
 
 /// Row a has the correlations of anchor a with this rank's rows, and NaN for itself and for those
 /// left out.

@@ -3,8 +3,16 @@
 #include <algorithm>
 
 #include "kernels/solvers/updates.hpp"
+#include "src/core/random.hpp"
 
 namespace symnmf {
+
+std::vector<Index> sample_of_rows(Index n, Index most) {
+  std::vector<Index> chosen(std::min(n, most));
+  for (Index at = 0; at < std::ssize(chosen); ++at) chosen[at] = shuffled(at, n, 0);
+  std::ranges::sort(chosen);
+  return chosen;
+}
 
 Range own_places(const Partition& rows, const std::vector<Index>& chosen) {
   const auto place = [&](Index row) {

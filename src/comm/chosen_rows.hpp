@@ -6,6 +6,9 @@
 
 namespace symnmf {
 
+/// Up to `most` of n rows, in order. They are spread at random, and the same in every run.
+std::vector<Index> sample_of_rows(Index n, Index most);
+
 /// The places in `chosen` of the rows that this rank owns.
 Range own_places(const Partition& rows, const std::vector<Index>& chosen);
 /// The local indices of those rows.

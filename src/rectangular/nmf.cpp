@@ -307,7 +307,7 @@ class Alternation {
       fit.misfit = tally_.fetch();
     }
     // That difference of large sums would lose a small error.
-    if (fit.misfit.squares < 1e-4 * a_.facts.squares)
+    if (!a_.factored && fit.misfit.squares < 1e-4 * a_.facts.squares)
       fit.misfit = misfit_of(a_, fit.w, fit.h, options_);
     fit.objective = fit.misfit.loss + download(w_.penalty.value)[0] + download(h_.penalty.value)[0];
     fit.history = std::move(history_);

@@ -43,7 +43,7 @@ double loss_width(Loss loss, const EntryFacts& facts);
 
 bool is_mostly_level(const EntryFacts& facts);
 /// W and H from the leading singular triplets of `a`, which is of `source`.
-NmfFit start_from_triplets(const Rectangle& a, const RowSource& source, const NmfOptions& options);
+NmfFit start_from_triplets(const Rectangle& a, const RowSource& source, NmfOptions options);
 /// A robust loss needs an `a` without implied zeros.
 NmfFit fit_nmf(const Rectangle& a, const NmfOptions& options);
 /// Over the entries that `a` has.

@@ -127,12 +127,18 @@ Array<float> padded_copy(In x) {
 }
 
 void Slab::times(In entries, In x, Out y) const {
-  band ? band->multiply(entries, x, y) : multiply(entries, x, y);
+  if (right.cols == 0) return band ? band->multiply(entries, x, y) : multiply(entries, x, y);
+  const Array<float> core("core", right.cols, x.cols, Contents::unset);
+  multiply(right, x, core, {.transpose_a = true});
+  multiply(entries, core, y);
 }
 
 void Slab::add_transposed(In entries, In y, Out x) const {
-  band ? band->add_transposed(entries, y, x)
-       : multiply(entries, y, x, {.transpose_a = true, .add = true});
+  if (band) return band->add_transposed(entries, y, x);
+  if (right.cols == 0) return multiply(entries, y, x, {.transpose_a = true, .add = true});
+  const Array<float> core("core", right.cols, y.cols, Contents::unset);
+  multiply(entries, y, core, {.transpose_a = true});
+  multiply(right, core, x, {.add = true});
 }
 
 void Slab::sample(In w, In h, Out entries) const {
@@ -163,13 +169,16 @@ Rectangle::Rectangle(const Comm& communicator, RowSource source, RectangleOption
     *total = comm.sum(*total);
 }
 
-Rectangle::Rectangle(const Comm& communicator, Array<float> dense)
-    : comm(communicator), local(dense.rows), cols(dense.cols) {
+Rectangle::Rectangle(const Comm& communicator, Array<float> dense, Array<float> right)
+    : comm(communicator),
+      local(dense.rows),
+      cols(right.cols > 0 ? right.rows : dense.cols),
+      factored(right.cols > 0) {
   const Array<double> squares("squared lengths", local);
   add_row_dots(dense, dense, squares);
   row_squares = download(squares);
   facts.squares = comm.sum(local_sum(squares));
-  if (local > 0) held_.push_back({{0, local}, std::move(dense)});
+  if (local > 0) held_.push_back({{0, local}, std::move(dense), {}, std::move(right)});
 }
 
 void Rectangle::read_slabs(const std::function<void(const HostRows&)>& look,

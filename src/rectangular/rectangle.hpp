@@ -20,6 +20,7 @@ struct Slab {
   Range rows;           ///< among this rank's
   Array<float> values;  ///< one row if it is sparse
   std::optional<SparseBand> band = {};
+  Array<float> right = {};  ///< if it has columns, the slab is values·rightᵀ
 
   /// y = A·x
   void times(In entries, In x, Out y) const;
@@ -50,8 +51,9 @@ class Rectangle {
  public:
   /// Reads the source once. It may give fewer rows than it is asked for.
   Rectangle(const Comm& communicator, RowSource source, RectangleOptions options);
-  /// Of this rank's dense rows. Of the facts, it has only the squares.
-  Rectangle(const Comm& communicator, Array<float> dense);
+  /// Of this rank's dense rows or, given a whole `right` with orthonormal columns, of dense·rightᵀ.
+  /// Of the facts, it has only the squares.
+  Rectangle(const Comm& communicator, Array<float> dense, Array<float> right = {});
 
   /// `visit` must not communicate. A streamed slab is read while the one before is visited.
   void for_slabs(const std::function<void(const Slab&)>& visit) const;
@@ -67,6 +69,7 @@ class Rectangle {
   Index local = 0;
   Index cols = 0;
   bool zeros_implied = false;
+  bool factored = false;  ///< it has products, but no entries to sample
   EntryFacts facts;
   std::vector<double> row_squares;  ///< of this rank's rows
 

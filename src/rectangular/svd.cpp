@@ -132,15 +132,15 @@ Index resolve_round(const Rectangle& a, DeflatedOuter& outer, const SvdOptions& 
 
   // σ = ‖Aᵀu‖, which is off only by the square of the error in u.
   const In image = outer.transposed_times(u.columns(found)).columns(found);
-  std::vector<double> factors = column_sums(image, true);
+  const Small overlaps = local_gram(image, image, Sums::exact);
+  std::vector<double> factors(found.end);
   const std::vector<double> lengths = a.comm.sum(column_sums(u.columns(found), true));
   for (Index j = 0; j < found.end; ++j) {
-    const double sigma = std::sqrt(factors[j] / lengths[j]);
+    const double sigma = std::sqrt(overlaps(j, j) / lengths[j]);
     result.values.push_back(result.values.empty() ? sigma : std::min(sigma, result.values.back()));
-    factors[j] = 1 / std::sqrt(factors[j]);
+    factors[j] = 1 / std::sqrt(overlaps(j, j));
   }
   // Rounding leaves a little of the larger vectors in each, which one step of Gram-Schmidt removes.
-  const Small overlaps = local_gram(image, image, Sums::exact);
   Small weights = scale_columns(identity(found.end), factors);
   for (Index j = 0; j < found.end; ++j) {
     for (Index i = 0; i < j; ++i) weights(i, j) = -overlaps(i, j) / overlaps(i, i) * factors[j];

@@ -7,8 +7,8 @@
 #include "kernels/dense/products.hpp"
 #include "kernels/dense/reductions.hpp"
 #include "kernels/series/prices.hpp"
+#include "src/comm/chosen_rows.hpp"
 #include "src/core/log.hpp"
-#include "src/core/random.hpp"
 #include "src/series/measure.hpp"
 
 namespace symnmf {
@@ -68,9 +68,7 @@ std::vector<double> asymmetries(const Comm& comm, const Standardised& series) {
 bool closes_hours_apart(const Comm& comm, const Series& series) {
   const Index n = series.rows.n;
   if (!series.daily || n < 4 || series.observations < 100) return false;
-  std::vector<Index> chosen(std::min(n, sampled_instruments));
-  for (Index at = 0; at < std::ssize(chosen); ++at) chosen[at] = shuffled(at, n, 0);
-  std::ranges::sort(chosen);
+  const std::vector<Index> chosen = sample_of_rows(n, sampled_instruments);
   const Range days{std::max<Index>(series.observations - most_days, 0), series.observations};
   const auto sample = chosen_instruments(comm, series, days, chosen);
   const std::vector<double> by_lag =

@@ -23,10 +23,10 @@ constexpr int steps_a_verdict = 4;
 
 class DirectDescent {
  public:
-  DirectDescent(Operator& s, const Penalty& penalty, double ridge, Index k)
+  DirectDescent(Operator& s, const Penalty& penalty, Descent& state, Index k)
       : s_(s),
         penalty_(penalty),
-        ridge_(static_cast<float>(ridge)),
+        state_(state),
         z_("Z", s.rows().local(), k, Contents::unset),
         products_("S Z", z_.rows, k, Contents::unset),
         sums_("Z'Z", k, k, Contents::unset),
@@ -35,23 +35,20 @@ class DirectDescent {
         ones_(upload("ones", std::vector<float>(k, 1))),
         identity_(upload_rounded("identity", identity(k).values, k)) {}
 
-  bool run(double tolerance, Out h) {
-    const Array<float> previous = clone(h);
-    const Array<float> safe = clone(h);
-    std::vector<double> objectives;  // at each verdict since the momentum began
-    double best = HUGE_VAL;
-    for (int step = 0, age = -2; step < most_steps; ++step, ++age) {
+  bool run(double tolerance, const std::function<void()>& pause, Out h) {
+    auto& [step, age, stiffness, ridge, best, previous, safe, objectives] = state_;
+    for (; step < most_steps; ++step, ++age) {
+      if (step > 0 && step % steps_a_verdict == 0) pause();
       const float momentum = static_cast<float>(std::max(age, 0)) / (static_cast<float>(age) + 3);
       combine(1 + momentum, h, -momentum, previous, z_);
       s_.apply(z_, products_);
       if (step % steps_a_verdict == 0) {
-        heed_stop(s_.comm());
         const auto [objective, residual] = judge(previous);
         if (step > 0 && residual < tolerance / 1.5) return false;
         if (step > 0 && !(objective <= 1.001 * best + 1e-6)) {
           copy(safe, h);
-          stiffness_ = 2;
-          ridge_ *= 4;
+          stiffness = 2;
+          ridge *= 4;
           age = -2;
           objectives.clear();
           copy(h, previous);
@@ -92,7 +89,7 @@ class DirectDescent {
       s_.discount_hidden(z_, next);
       combine(1, products_, -1, next, products_);
     }
-    combine(stiffness_ - 1, gram_, ridge_, identity_, metric_);
+    combine(state_.stiffness - 1, gram_, state_.ridge, identity_, metric_);
     multiply(z_, metric_, products_, {.add = true, .exact = true});
     combine(1, metric_, 1, gram_, metric_);
     copy(z_, next);
@@ -102,8 +99,7 @@ class DirectDescent {
 
   Operator& s_;
   Penalty penalty_;
-  float stiffness_ = 1.6F;  ///< c: steps with momentum are stable up to 4/3 of the safe one
-  float ridge_;
+  Descent& state_;
   Array<float> z_;
   Array<float> products_;
   Array<double> sums_;
@@ -115,11 +111,24 @@ class DirectDescent {
 
 }  // namespace
 
+void Descent::expose(Archive& archive) {
+  archive.scalars("/descent/state", step, age, stiffness, ridge, best);
+  archive.tall("/descent/previous", previous);
+  archive.tall("/descent/safe", safe);
+  archive.numbers("/descent/objectives", objectives);
+}
+
 bool minimise_directly(Operator& s, std::span<const double> eigenvalues, const Penalty& penalty,
-                       double tolerance, Out h) {
-  const double last = eigenvalues[std::min<std::size_t>(h.cols, eigenvalues.size()) - 1];
-  const double ridge = std::max({0.1 * last, -eigenvalues.back(), 1e-4 * eigenvalues[0]});
-  return DirectDescent(s, penalty, ridge, h.cols).run(tolerance, h);
+                       double tolerance, const std::function<void()>& pause, Descent& state,
+                       Out h) {
+  if (state.step == 0) {
+    const double last = eigenvalues[std::min<std::size_t>(h.cols, eigenvalues.size()) - 1];
+    const double ridge = std::max({0.1 * last, -eigenvalues.back(), 1e-4 * eigenvalues[0]});
+    state = {.ridge = static_cast<float>(ridge), .previous = clone(h), .safe = clone(h)};
+  }
+  const bool stalled = DirectDescent(s, penalty, state, h.cols).run(tolerance, pause, h);
+  state = {};
+  return stalled;
 }
 
 }  // namespace symnmf

@@ -19,13 +19,16 @@ const SolverTraits& traits_of(Solver solver) {
   return *all.at(static_cast<std::size_t>(solver));
 }
 
-std::unique_ptr<Method> make_method(Operator& s, Index k, const SolverOptions& options) {
-  // H is √unit times its true size, so S·H and the gradient are unit^1.5 times theirs.
+// H is √unit times its true size, so S·H and the gradient are unit^1.5 times theirs.
+Penalty in_units_of(const Operator& s, const Penalty& penalty) {
   const double root = std::sqrt(s.unit());
+  return {penalty.l1 * s.unit() * root, penalty.l2 * s.unit(), penalty.upper_bound * root};
+}
+
+std::unique_ptr<Method> make_method(Operator& s, Index k, const SolverOptions& options) {
   SolverOptions scaled = options;
-  scaled.penalty = {options.penalty.l1 * s.unit() * root, options.penalty.l2 * s.unit(),
-                    options.penalty.upper_bound * root};
-  scaled.learning_rate *= root;
+  scaled.penalty = in_units_of(s, options.penalty);
+  scaled.learning_rate *= std::sqrt(s.unit());
   return traits_of(options.solver).make(s, k, scaled);
 }
 
@@ -35,6 +38,10 @@ void drive(Method& method, const Operator& s, const SolverOptions& options, doub
                                 ? static_cast<double>(options.max_passes)
                                 : traits_of(options.solver).default_passes * method.patience();
   Progress progress(name_of(options.solver));
+  method.pause = [&s, between] {
+    if (between) between();
+    heed_stop(s.comm());
+  };
   while (true) {
     Step step = method.advance(options.max_iterations - method.iterations);
     step.iterations = static_cast<double>(method.iterations);
@@ -47,8 +54,7 @@ void drive(Method& method, const Operator& s, const SolverOptions& options, doub
     if (method.converged || method.iterations >= options.max_iterations ||
         s.passes - first_pass >= max_passes)
       return;
-    if (between) between();
-    heed_stop(s.comm());
+    method.pause();
   }
 }
 

@@ -39,8 +39,12 @@ class Method {
   double error = 1;
   bool converged = false;
   Index iterations = 0;
+  /// For a long advance() to call where expose() would save all of it.
+  std::function<void()> pause = [] {};
 };
 
+/// The penalty that does the same to an H in the operator's units.
+Penalty in_units_of(const Operator& s, const Penalty& penalty);
 std::unique_ptr<Method> make_method(Operator& s, Index k, const SolverOptions& options);
 
 /// The one loop: advances until the method converges or meets a limit, adding to the history.

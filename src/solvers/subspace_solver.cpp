@@ -40,8 +40,8 @@ class SubspaceSolver : public Method {
   }
 
   Step advance(Index) override {
-    ++iterations;
     if (direct_) return advance_directly();
+    ++iterations;
     minimise_model(s_, space_, options_.penalty, std::max(options_.tolerance / 3, residual_ / 30),
                    loadings);
     // The pass that would only confirm the answer is spared where a bound does as well.
@@ -69,6 +69,7 @@ class SubspaceSolver : public Method {
     std::vector<double> direct(direct_ ? 1 : 0);
     archive.numbers("/direct", direct);
     direct_ = !direct.empty();
+    if (direct_) descent_.expose(archive);
   }
 
   std::vector<double> eigenvalues() const override {
@@ -92,8 +93,9 @@ class SubspaceSolver : public Method {
   }
 
   Step advance_directly() {
-    const bool stalled =
-        minimise_directly(s_, space_.ritz().values, options_.penalty, options_.tolerance, loadings);
+    const bool stalled = minimise_directly(s_, space_.ritz().values, options_.penalty,
+                                           options_.tolerance, pause, descent_, loadings);
+    ++iterations;
     const Array<float> sh("S H", loadings.rows, k_, Contents::unset);
     s_.apply(loadings, sh);
     judge(sh, dot(comm_, loadings, sh), 0);
@@ -140,6 +142,7 @@ class SubspaceSolver : public Method {
   SolverOptions options_;
   Subspace space_;
   bool direct_ = false;  ///< steps are taken on S itself
+  Descent descent_;
   double residual_ = 3e-2;
 };
 

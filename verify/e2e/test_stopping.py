@@ -1,5 +1,6 @@
 """SIGUSR1 at each stage. The work would take far longer than the tests wait."""
 
+import io
 import os
 import signal
 import subprocess
@@ -8,7 +9,7 @@ from pathlib import Path
 import h5py
 import pytest
 
-from support import Result, command, grouped_matrix, refusal, run, save
+from support import Result, command, grouped_matrix, market, refusal, run, save
 
 ENDLESS = ["--solver", "adagrad", "--tol", 0, "--max-iter", 10**8]
 
@@ -70,6 +71,24 @@ def test_a_requeued_job_resumes_from_its_periodic_checkpoint():
     whole = Result(*solve, *limit, out="whole")
     with h5py.File("out/result.h5") as file:
         assert (file["labels"][:] == whole["labels"]).all()
+
+
+def test_a_solve_for_many_clusters_is_saved_within_an_iteration():
+    returns = save("r.h5", returns=market([20] * 40, 0.04, 200)[0].to_numpy().T)
+    solve = ["cluster", returns, "--k", 40, "--storage", "recompute", "--tol", 0, "--max-iter", 1]
+
+    def steps_saved():
+        if not Path("out/checkpoint.h5").exists():
+            return 0
+        with h5py.File(io.BytesIO(Path("out/checkpoint.h5").read_bytes())) as file:
+            return file["descent/state"][0]
+
+    with started(*solve, "--checkpoint-interval", 1e-3) as job:
+        while steps_saved() == 0:
+            assert job.poll() is None
+        assert stops(job)
+    assert 0 < steps_saved() < 200
+    assert (Result(*solve, "--resume")["H"] == Result(*solve, out="whole")["H"]).all()
 
 
 def test_a_folder_that_another_process_is_writing_is_refused():

@@ -110,6 +110,7 @@ void settle(const Comm& comm, Closeness& space, Grouping& grouping, int most_ste
   const Array<float> best("best closeness", local);
   const double rows = comm.sum(static_cast<double>(local));
   double moved_before = rows;
+  std::vector<int> earlier = grouping.labels;
   space.measure(grouping);
   for (int step = 1; step <= most_steps && grouping.k > 1; ++step) {
     best_columns(grouping.closeness, space.active, closest, best);
@@ -117,10 +118,16 @@ void settle(const Comm& comm, Closeness& space, Grouping& grouping, int most_ste
     const double moved =
         comm.sum(std::inner_product(before.begin(), before.end(), grouping.labels.begin(), 0.0,
                                     std::plus<>(), std::not_equal_to<>()));
-    // All rows move at once, so a few between two clusters can swap for ever.
-    const bool swapping = moved <= 0.01 * rows && moved >= moved_before;
+    const bool stalled = moved <= 0.01 * rows && moved >= moved_before;
     moved_before = moved;
-    if (moved <= 1e-3 * rows || swapping || step == most_steps) return;
+    if (moved <= 1e-3 * rows || stalled || step == most_steps) return;
+    // All rows move at once, so two that follow each other would swap clusters for ever. A row may
+    // therefore go straight back only to a cluster with a lower number.
+    for (Index i = 0; i < local; ++i) {
+      int& label = grouping.labels[i];
+      if (label == earlier[i] && label > before[i] && before[i] >= 0) label = before[i];
+    }
+    earlier = before;
     heed_stop(comm);
     space.measure(grouping);
   }
