@@ -14,7 +14,7 @@ namespace symnmf {
 namespace {
 
 Triplets rough_triplets(const Rectangle& a, const RowSource& source, const NmfOptions& options) {
-  const SvdOptions rough{.k = options.k, .fixed_passes = 4, .seed = options.seed};
+  const SvdOptions rough{.k = options.k, .fixed_passes = 3, .seed = options.seed};
   if (a.facts.stored_missing == 0) return leading_triplets(a, source.rows, rough);
   const auto mean = static_cast<float>(a.facts.sum / a.facts.observed);
   const RowSource filled =

@@ -121,9 +121,9 @@ void settle(const Comm& comm, Closeness& space, Grouping& grouping, int most_ste
     const bool stalled = moved <= 0.01 * rows && moved >= moved_before;
     moved_before = moved;
     if (moved <= 1e-3 * rows || stalled || step == most_steps) return;
-    // All rows move at once, so two that follow each other would swap clusters for ever. A row may
-    // therefore go straight back only to a cluster with a lower number.
-    for (Index i = 0; i < local; ++i) {
+    // All rows move at once, so two that follow each other swap clusters for ever. Where many keep
+    // moving, a row may therefore go straight back only to a cluster with a lower number.
+    for (Index i = 0; i < local && step > 4 && moved > 0.01 * rows; ++i) {
       int& label = grouping.labels[i];
       if (label == earlier[i] && label > before[i] && before[i] >= 0) label = before[i];
     }
