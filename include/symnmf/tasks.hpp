@@ -51,6 +51,9 @@ struct ClusterTask {
 struct RiskTask {
   ClusterTask run = {};
   std::variant<std::string, std::map<std::string, double>> portfolio = {};  ///< weights by name
+  double half_life = 120;  ///< in observations; 0 weighs all alike
+  double level = 0;        ///< of value at risk; 0 for 0.99, where there are days enough
+  bool backtest = false;
 };
 
 struct AssignTask {

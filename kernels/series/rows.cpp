@@ -98,6 +98,12 @@ void frechet_rows(Out x, View<const int> counts, float alpha, In table) {
       });
 }
 
+void fill_gaps(In fallback, Out x) {
+  for_entries(
+      "fill gaps", x.rows, x.cols,
+      KOKKOS_LAMBDA(Index i, Index j) { x(i, j) = missing(x(i, j)) ? fallback(i, j) : x(i, j); });
+}
+
 void mark_present(In x, Out out) {
   for_entries(
       "mark present", x.rows, x.cols,

@@ -47,6 +47,9 @@ void frechet_rows(Out x, View<const int> counts, float alpha, In table);
 /// Entry 2r is the quantile of rank r out of (table.rows − 1) / 2.
 void frechet_table(float alpha, Out table);
 
+/// Missing values of x become those of `fallback`.
+void fill_gaps(In fallback, Out x);
+
 /// out = 1 where x has a value, else 0.
 void mark_present(In x, Out out);
 

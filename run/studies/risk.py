@@ -1,5 +1,7 @@
-"""Minimum-variance and equal portfolios from a year of returns, held for 21 days, under several risk
-models. A pair is the realised and the predicted volatility, in percent a year. It needs the package."""
+"""Portfolios are built on a year of returns and held for 21 days, under several risk models. For each,
+it gives realised over predicted volatility as a ratio of root mean squares, and then as the root mean
+square of the ratios. `risk --backtest` follows. --release names another build, whose model is set
+beside the others and whose time is compared. It needs the package."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -10,7 +12,7 @@ from sklearn.covariance import LedoitWolf
 
 import symnmf
 from harness import Lab, Rows
-from labelled_markets import YEAR, Market, markets
+from labelled_markets import FILES, YEAR, Market, markets
 
 HELD = 21
 
@@ -24,41 +26,86 @@ def factor_model(returns: np.ndarray, factors: np.ndarray) -> np.ndarray:
 
 def covariances(past: pd.DataFrame, market: Market) -> dict[str, np.ndarray]:
     x = past.to_numpy()
-
-    def components(scaled: np.ndarray) -> np.ndarray:
-        return np.linalg.svd(scaled - scaled.mean(0), full_matrices=False)[0][:, : market.k]
-
+    components = np.linalg.svd((x - x.mean(0)) / x.std(0), full_matrices=False)[0][:, : market.k]
     return {
         "`risk`": symnmf.risk(past).covariance().to_numpy(),
-        "`risk`, k of the sectors": symnmf.risk(past, market.k).covariance().to_numpy(),
         "Sector factors": factor_model(
             x, x @ pd.get_dummies(market.sectors[past.columns]).to_numpy(float)
         ),
-        "PCA of the correlation": factor_model(x, components(x / x.std(0))),
-        "PCA of the covariance": factor_model(x, components(x)),
+        "PCA": factor_model(x, components),
         "Ledoit-Wolf": LedoitWolf().fit(x).covariance_,
     }
 
 
-def backtest(market: Market) -> Rows:
-    squares: dict[tuple[str, str], list[list[float]]] = defaultdict(list)
+def released_covariance(lab: Lab, past: pd.DataFrame, release: str) -> np.ndarray:
+    lab.run("risk", lab.save(returns=past.T), other=release)
+    b = lab.dataset("exposures").astype(float)
+    return b @ lab.dataset("factor_covariance") @ b.T + np.diag(lab.dataset("specific_variance"))
+
+
+def portfolios(past: pd.DataFrame, covariance: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+    """Columns of weights. Momentum is the return of the year but its last month."""
+    equal = np.ones((past.shape[1], 1))
+    momentum = ((1 + past.iloc[:-HELD]).prod().rank() - (len(equal) + 1) / 2).to_numpy()[:, None]
+    least, tilted = (np.linalg.solve(covariance, aim) for aim in (equal, momentum))
+    return {
+        "minimum variance": least / least.sum(),
+        "equal": equal / len(equal),
+        "long-short": np.random.default_rng(seed).standard_normal((len(equal), 10)),
+        "momentum": tilted / (tilted.T @ momentum),
+    }
+
+
+def held_for_a_month(lab: Lab, market: Market, release: str) -> Rows:
+    squares: dict[str, dict[str, list[np.ndarray]]] = defaultdict(lambda: defaultdict(list))
     for end in range(YEAR, len(market.returns) - HELD + 1, HELD):
         past, ahead = market.window(end, HELD)
-        equal = np.ones(past.shape[1])
-        for model, covariance in covariances(past, market).items():
-            for kind, weights in (("least", np.linalg.solve(covariance, equal)), ("equal", equal)):
-                shares = weights / weights.sum()
-                squares[model, kind].append(
-                    [((ahead @ shares) ** 2).mean(), shares @ covariance @ shares]
-                )
-    for (model, kind), pairs in squares.items():
-        volatility = list(100 * np.sqrt(YEAR * np.mean(pairs, axis=0)))
-        yield {"market": market.name, "model": model, "portfolio": kind, "volatility": volatility}
+        models = covariances(past, market)
+        if release:
+            models["The release"] = released_covariance(lab, past, release)
+        for model, covariance in models.items():
+            for kind, w in portfolios(past, covariance, end).items():
+                realised = ((ahead.to_numpy() @ w) ** 2).mean(0)
+                squares[model][kind].append(np.c_[realised, (w * (covariance @ w)).sum(0)])
+    for model, kinds in squares.items():
+        pairs = {kind: np.vstack(months).T for kind, months in kinds.items()}
+        volatility = 100 * np.sqrt(YEAR * pairs["minimum variance"][0].mean())
+        yield {"market": market.name, "model": model, "least volatility, %": volatility} | {
+            kind: list(np.sqrt([realised.sum() / forecast.sum(), np.mean(realised / forecast)]))
+            for kind, (realised, forecast) in pairs.items()
+        }
 
 
-def study(lab: Lab, folder: Path) -> Rows:
+def walked_forward(market: Market, folder: Path) -> Rows:
+    years = symnmf.risk(folder / f"{FILES[market.name]}_prices.csv", backtest=True).backtest
+    for name, rows in years.reset_index().groupby("portfolio"):
+        yield {
+            "backtest": market.name,
+            "portfolio": name,
+            "bias by year, least and most": [rows.bias.min(), rows.bias.max()],
+            "breaches, %": 100 * rows.breaches.sum() / rows.days.sum(),
+        }
+
+
+def times(lab: Lab, folder: Path, release: str) -> Rows:
+    def seconds(source: object, other: str = "") -> list[float]:
+        runs = [lab.run("risk", source, other=other)["seconds"] for _ in range(3)]
+        whole = min(runs, key=lambda run: run["total"])
+        return [whole["total"], whole["total"] - whole["load"] - whole["build"] - whole["solve"]]
+
+    real = [folder / f"{stem}_prices.csv" for stem in FILES.values()]
+    for source in (*real, "planted:3000", "planted:30000"):
+        row = {"input": Path(source).name, "seconds: all, past the clustering": seconds(source)}
+        yield row | ({"the release's": seconds(source, release)} if release else {})
+
+
+def study(lab: Lab, folder: Path, release: str = "") -> Rows:
     lab.ranks = 1
-    for market in markets(folder):
+    found = markets(folder)
+    for market in found:
         # Bad prints and spin-offs would swamp the realised risk of every model.
         market.returns = market.returns.where((market.returns > -0.5) & (market.returns < 0.95))
-        yield from backtest(market)
+        yield from held_for_a_month(lab, market, release)
+    for market in found:
+        yield from walked_forward(market, folder)
+    yield from times(lab, folder, release)

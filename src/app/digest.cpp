@@ -46,13 +46,25 @@ std::string of_risk(const Json& s) {
   if (s["command"] != "risk") return "";
   std::string text =
       fmt::format("the risk model has {} factor(s), the market first\n", plain(s["factors"]));
+  const Json backtest = s.value("backtest", Json{{"portfolios", Json::object()}});
+  for (const auto& [name, record] : backtest["portfolios"].items()) {
+    text += fmt::format(
+        "backtest, {}: realised over forecast volatility {:.2f}; value at risk passed on {:.1f}% "
+        "of {} days\n",
+        name, real(record["bias"]), 100 * real(record["breaches"]) / real(record["days"]),
+        plain(record["days"]));
+  }
   if (!s.contains("portfolio")) return text;
   const Json& p = s["portfolio"];
-  return text + fmt::format(
-                    "the portfolio: volatility {:.4g} a period, {:.0f}% of its variance specific, "
-                    "{:.1f} independent bets\n",
-                    real(p["volatility"]), 100 * real(p["specific_share"]),
-                    real(p["effective_bets"]));
+  text += fmt::format(
+      "the portfolio: volatility {:.4g} a period, {:.0f}% of its variance specific, "
+      "{:.1f} independent bets\n",
+      real(p["volatility"]), 100 * real(p["specific_share"]), real(p["effective_bets"]));
+  if (std::isnan(real(p["level"]))) return text;
+  return text +
+         fmt::format("at {:g}%, its value at risk is {:.4g} and its expected shortfall {:.4g}\n",
+                     100 * real(p["level"]), real(p["value_at_risk"]),
+                     real(p["expected_shortfall"]));
 }
 
 std::string of_error(const Json& s) {

@@ -23,6 +23,13 @@ Small evaluate(const Expression& expression) {
   return result;
 }
 
+std::vector<double> inverse_deviations(const Small& covariance) {
+  std::vector<double> inverses(covariance.rows);
+  for (Index j = 0; j < covariance.rows; ++j)
+    inverses[j] = covariance(j, j) > 0 ? 1 / std::sqrt(covariance(j, j)) : 0;
+  return inverses;
+}
+
 }  // namespace
 
 Small Small::slice(Range r) const { return evaluate(map(*this).middleRows(r.begin, r.size())); }
@@ -74,6 +81,24 @@ Eigenpairs eigenpairs(const Small& a) {
     if (vector.maxCoeff() < -vector.minCoeff()) vector *= -1;
   }
   return pairs;
+}
+
+Small symmetric_power(const Small& a, double exponent, double floor) {
+  if (a.rows == 0) return a;
+  Eigenpairs pairs = eigenpairs(a);
+  const double least = std::max(floor * pairs.values[0], 0.0);
+  for (double& value : pairs.values) value = value > least ? std::pow(value, exponent) : 0;
+  return scale_columns(pairs.vectors, pairs.values) * transpose(pairs.vectors);
+}
+
+Small correlations_of(const Small& covariance) {
+  const std::vector<double> inverses = inverse_deviations(covariance);
+  return scale_columns(transpose(scale_columns(covariance, inverses)), inverses);
+}
+
+Small inverse_root_of(const Small& g, double floor) {
+  return transpose(
+      scale_columns(symmetric_power(correlations_of(g), -0.5, floor), inverse_deviations(g)));
 }
 
 Small orthonormal_columns(const Small& a) {

@@ -45,6 +45,14 @@ struct Eigenpairs {
 };
 /// Of the symmetric part of `a`.
 Eigenpairs eigenpairs(const Small& a);
+/// A symmetric matrix to that power, within the span of its eigenvalues that are over `floor` times
+/// the largest.
+Small symmetric_power(const Small& a, double exponent, double floor = 1e-9);
+/// A covariance with its diagonal scaled to 1, or left at 0.
+Small correlations_of(const Small& covariance);
+/// An R that makes RᵀGR the identity, or a projection if G is singular, whatever the scales of G's
+/// rows. RRᵀ then inverts G.
+Small inverse_root_of(const Small& g, double floor = 1e-9);
 /// Q of the thin QR factorization, with diag(R) >= 0.
 Small orthonormal_columns(const Small& a);
 /// The orthogonal matrix nearest to a square one.

@@ -22,12 +22,6 @@ struct Measured {
   std::vector<Exclusion> reasons;
 };
 
-Small on_host(In rows) {
-  Small small(rows.rows, rows.cols);
-  std::ranges::copy(download(rows), small.values.begin());
-  return small;
-}
-
 /// The mean of the centres, or none if there is only one.
 Array<float> market_of(const Comm& alone, const Standardised& centres, bool any_sign) {
   if (centres.active < 2) return {};

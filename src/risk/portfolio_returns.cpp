@@ -8,7 +8,7 @@
 namespace symnmf {
 
 Small portfolio_returns(const Comm& comm, const Series& series, Index count,
-                        const std::function<void(Range, Out)>& weigh) {
+                        const std::function<void(Range, Out)>& weigh, double least_cover) {
   const Array<float> sums("sums of returns", series.observations, count);
   const Array<float> totals("weights with a return", series.observations, count);
   Array<float> weight_space;
@@ -23,19 +23,16 @@ Small portfolio_returns(const Comm& comm, const Series& series, Index count,
     apply_transform(Transform::absolute, weights);
     multiply(present, weights, totals, {.transpose_a = true, .add = true, .exact = true});
   });
-  const auto over_ranks = [&](In local) {
-    const std::vector<float> values = download(local);
-    Small small(local.rows, local.cols);
-    small.values.assign(values.begin(), values.end());
-    return comm.sum(small);
+  Small returns = comm.sum(on_host(sums));
+  const Small weights = comm.sum(on_host(totals));
+  const auto fullest = [&](Index c) {
+    return std::ranges::max(weights.columns({c, c + 1}).values);
   };
-  Small returns = over_ranks(sums);
-  const Small weights = over_ranks(totals);
   for (Index c = 0; c < count; ++c) {
-    const Small column = weights.columns({c, c + 1});
-    if (dot(column, column) == 0) continue;
+    if (fullest(c) == 0) continue;
+    const double least = least_cover * fullest(c) / std::max(fullest(0), 1e-30);
     for (Index t = 0; t < returns.rows; ++t)
-      returns(t, c) /= weights(t, c) > 0 ? weights(t, c) : NAN;
+      returns(t, c) /= weights(t, c) > least * weights(t, 0) ? weights(t, c) : NAN;
   }
   return returns;
 }

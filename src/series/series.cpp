@@ -93,21 +93,50 @@ class OwnInstruments : public Series {
   Index first_;
 };
 
+class Stretch : public Series {
+ public:
+  Stretch(const Series& source, Range time) : source_(source), first_(time.begin) {
+    rows = source.rows;
+    observations = time.size();
+    overlap = source.overlap;
+    daily = source.daily;
+    if (!source.dates.empty())
+      dates.assign(source.dates.begin() + time.begin, source.dates.begin() + time.end);
+  }
+
+  void read(Range instruments, Range time, Out out) const override {
+    source_.read(instruments, time.shifted(first_), out);
+  }
+
+ private:
+  const Series& source_;
+  Index first_;
+};
+
 }  // namespace
+
+std::unique_ptr<Series> stretch_of(const Series& series, Range time) {
+  return std::make_unique<Stretch>(series, time);
+}
 
 std::unique_ptr<Series> own_instruments(const Series& series, Range local) {
   return std::make_unique<OwnInstruments>(series, local);
 }
 
+Array<float> gather_returns(const Comm& comm, const Series& series, Range time,
+                            const std::vector<Index>& instruments) {
+  return gather_chosen(comm, series.rows, instruments, time.size(),
+                       [&](const auto& local, Out out) {
+                         for (Index at = 0; at < out.rows; ++at) {
+                           const Index instrument = series.rows.mine().begin + local[at];
+                           series.read({instrument, instrument + 1}, time, out.slice({at, at + 1}));
+                         }
+                       });
+}
+
 std::unique_ptr<Series> chosen_instruments(const Comm& comm, const Series& series, Range time,
                                            const std::vector<Index>& instruments) {
-  const Array<float> all =
-      gather_chosen(comm, series.rows, instruments, time.size(), [&](const auto& local, Out out) {
-        for (Index at = 0; at < out.rows; ++at) {
-          const Index instrument = series.rows.mine().begin + local[at];
-          series.read({instrument, instrument + 1}, time, out.slice({at, at + 1}));
-        }
-      });
+  const Array<float> all = gather_returns(comm, series, time, instruments);
   const Partition rows = comm.partition(all.rows);
   auto chosen = std::make_unique<HeldSeries>(rows, clone(all.slice(rows.mine())));
   chosen->overlap = series.overlap;

@@ -82,6 +82,11 @@ bool has_room_for_returns(const Comm& comm, Index instruments, Index observation
 std::unique_ptr<Series> chosen_days(const Series& series, const std::vector<int>& days);
 /// Some of this rank's instruments, as the series of a single rank. `series` must outlive it.
 std::unique_ptr<Series> own_instruments(const Series& series, Range local);
+/// Consecutive observations, with their dates. `series` must outlive the result.
+std::unique_ptr<Series> stretch_of(const Series& series, Range time);
+/// A stretch of these instruments, in rising order, whole on every rank. Collective.
+Array<float> gather_returns(const Comm& comm, const Series& series, Range time,
+                            const std::vector<Index>& instruments);
 /// A stretch of these instruments, in rising order, held as a series of all ranks. Collective.
 std::unique_ptr<Series> chosen_instruments(const Comm& comm, const Series& series, Range time,
                                            const std::vector<Index>& instruments);

@@ -2,6 +2,9 @@
 
 // Collective algebra on row-sharded blocks. Every rank gets the same result.
 
+#include <algorithm>
+
+#include "kernels/dense/elementwise.hpp"
 #include "kernels/dense/products.hpp"
 #include "kernels/dense/reductions.hpp"
 #include "src/comm/comm.hpp"
@@ -39,6 +42,17 @@ inline Small fetch_row(const Comm& comm, In x, RowPlace place) {
 inline Array<float> upload_rounded(const char* label, const std::vector<double>& values,
                                    Index cols = 1) {
   return upload(label, std::vector<float>(values.begin(), values.end()), cols);
+}
+
+inline Array<float> upload_rounded(const Small& small) {
+  return upload_rounded("small matrix", small.values, small.cols);
+}
+
+inline Small on_host(In block) {
+  Small small(block.rows, block.cols);
+  std::ranges::copy(block.contiguous() ? download(block) : download(clone(block)),
+                    small.values.begin());
+  return small;
 }
 
 }  // namespace symnmf

@@ -86,6 +86,17 @@ ClusterRun cluster_series(Call& call, const Series& series, const ClusterTask& t
   return run;
 }
 
+Factorization cluster_again(Call& call, const Series& series, const ClusterTask& task,
+                            Storage storage) {
+  FitSettings settings = settings_of(task, task.k);
+  settings.finest_level = settings.only_labels = true;
+  const Range days{0, series.observations};
+  const std::unique_ptr<Series> sums = sums_if_hours_apart(call.comm, series, days.size());
+  return fit(
+      SeriesSource(call.comm, sums ? *sums : series, days, task.measure, storage, call.scratch()),
+      settings);
+}
+
 Result cluster(Context& context, const Input& input, const ClusterTask& task) {
   Call call(context, "cluster", input, task);
   check_options(task);

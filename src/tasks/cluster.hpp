@@ -13,4 +13,9 @@ Factorization fit_for_task(Call& call, Source& source, const ClusterTask& task,
 ClusterRun cluster_series(Call& call, const Series& series, const ClusterTask& task,
                           bool finest_level = false);
 
+/// The clusters of some other returns by the same options, without what the task was given about
+/// its own.
+Factorization cluster_again(Call& call, const Series& series, const ClusterTask& task,
+                            Storage storage);
+
 }  // namespace symnmf

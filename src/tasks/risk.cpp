@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "src/core/log.hpp"
 #include "src/io/borrowed.hpp"
 #include "src/io/lists/lists.hpp"
-#include "src/risk/risk_model.hpp"
+#include "src/risk/portfolio.hpp"
 #include "src/tasks/cluster.hpp"
+#include "src/tasks/results/risk_findings.hpp"
 
 namespace symnmf {
 namespace {
@@ -52,56 +54,19 @@ void require_model(const Comm& comm, const Series& series, const RiskModel& mode
                      format_list(names));
 }
 
-void add_model(const Comm& comm, const RiskModel& model, Findings& findings) {
-  const std::vector<std::string>& factors = model.factors.names;
-  findings.add_rows("/exposures", model.exposures);
-  findings.add("/factor_covariance", model.factor_covariance.values, std::ssize(factors));
-  findings.add("/specific_variance", comm.join(model.specific_variances));
-  findings.add("/factors", factors);
-  std::vector<std::string> headings = factors;
-  headings.emplace_back("specific_variance");
-  const Index f = std::ssize(factors);
-  Array<float> table("exposures and variances", model.exposures.rows, f + 1);
-  copy(model.exposures, table.columns({0, f}));
-  copy(upload("specific variances", model.specific_variances), table.columns({f, f + 1}));
-  findings.add_table_of_rows("exposures.csv", headings, findings.keep(std::move(table)));
-  std::string text = fmt::format("factor,{}\n", fmt::join(factors, ","));
-  for (Index j = 0; j < f; ++j)
-    text += fmt::format("{},{:.8g}\n", factors[j],
-                        fmt::join(model.factor_covariance.slice({j, j + 1}).values, ","));
-  findings.add_table("factor_covariance.csv", text);
-}
+constexpr double usual_level = 0.99;
 
-Json add_portfolio(const Comm& comm, const Clustering& clustering, const RiskModel& model,
-                   const std::vector<double>& weights, Findings& findings) {
-  const PortfolioRisk risk = portfolio_risk(comm, model, weights);
-  const double per_share = risk.volatility > 0 ? 1 / risk.volatility : 0;
-  enum Column { positions, weight, contribution, columns };
-  Small clusters(clustering.k() + 1, columns);  // the first row is for those with no cluster
-  std::string lines;
-  for (Index i = 0; i < std::ssize(weights); ++i) {
-    if (weights[i] == 0) continue;
-    const int c = clustering.labels[i];
-    clusters(c + 1, positions) += 1;
-    clusters(c + 1, weight) += weights[i];
-    clusters(c + 1, contribution) += risk.contributions[i];
-    lines += fmt::format("{},{},{},{:.7g},{:.6f}\n", findings.cell_of(i), c, weights[i],
-                         risk.contributions[i], risk.contributions[i] * per_share);
-  }
-  findings.add_table_by_rank("risk_by_position.csv", "instrument,cluster,weight,contribution,share",
-                             [lines](std::ostream& out) { out << lines; });
-  clusters = comm.sum(clusters);
-  std::string table = "cluster,positions,weight,contribution,share\n";
-  for (Index row = clusters(0, positions) > 0 ? 0 : 1; row < clusters.rows; ++row) {
-    table += fmt::format("{},{},{:.7g},{:.7g},{:.6f}\n", row - 1, clusters(row, positions),
-                         clusters(row, weight), clusters(row, contribution),
-                         clusters(row, contribution) * per_share);
-  }
-  findings.add_table("risk_by_cluster.csv", table);
-  return {{"volatility", risk.volatility},
-          {"specific_share", risk.specific_share},
-          {"effective_bets", risk.effective_bets},
-          {"factor_exposures", risk.factor_exposures}};
+/// A level that was asked for must be met. The usual one is left out where it cannot be.
+std::optional<double> level_of(const RiskTask& task, Index days) {
+  const double level = task.level > 0 ? task.level : usual_level;
+  if (task.backtest) require_days_to_backtest(days, level);
+  if (days >= days_for_level(level)) return level;
+  const std::string cause =
+      fmt::format("value at risk at {} needs at least {} returns, and there are {}", level,
+                  days_for_level(level), days);
+  if (task.level > 0) throw InputError(cause + "; give a lower --level");
+  if (is_given(task.portfolio)) warn(cause + ", so it is left out; a lower --level would give it");
+  return {};
 }
 
 }  // namespace
@@ -110,6 +75,9 @@ Result risk(Context& context, const Input& input, const RiskTask& task) {
   Call call(context, "risk", input, task);
   const Comm& comm = call.comm;
   check_options(task.run);
+  if (task.half_life > 0 && task.half_life < 10)
+    throw InputError(
+        "--half-life under 10 leaves too few days to measure a covariance; 0 weighs all alike");
   std::vector<std::string> also_read = side_files(task.run.fit);
   also_read.push_back(path_of(task.portfolio));
   call.open_folder(task.run.output, task.run.resume, also_read);
@@ -120,16 +88,25 @@ Result risk(Context& context, const Input& input, const RiskTask& task) {
         "percent, or --values returns to take them as they are");
   const std::vector<double> weights =
       is_given(task.portfolio) ? weights_of(comm, task, *series) : std::vector<double>();
+  const std::optional<double> level = level_of(task, series->observations);
 
   const ClusterRun run = cluster_series(call, *series, task.run, true);
   Findings findings(comm, series->rows, series->names);
   Json fields = add_clustering(comm, run, findings);
-  const RiskModel model = fit_risk_model(comm, *series, run.fit.clustering, run.fit.reasons);
-  add_model(comm, model, findings);
-  fields["factors"] = model.exposures.cols;
+  const RiskModel model =
+      fit_risk_model(comm, *series, run.fit.clustering, run.fit.reasons, task.half_life);
+  fields.update(add_model(comm, *series, model, findings));
   if (is_given(task.portfolio)) {
     require_model(comm, *series, model, weights);
-    fields["portfolio"] = add_portfolio(comm, run.fit.clustering, model, weights, findings);
+    fields["portfolio"] = add_portfolio(comm, run, model, weights, level, findings);
+  }
+  if (task.backtest) {
+    BacktestOptions options{task.half_life, level.value_or(usual_level)};
+    if (is_given(task.portfolio)) options.portfolio = weights;
+    options.cluster = [&](const Series& past) {
+      return cluster_again(call, past, task.run, run.storage);
+    };
+    fields["backtest"] = add_backtest(backtest(comm, *series, options), options.level, findings);
   }
   return findings.finish(call, fields);
 }

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from harness import ROOT, launcher, program
-from support import FORMS, PEARSON, Result, ari, load, refusal, run
+from support import FORMS, PEARSON, Result, ari, csv, load, market, prices_of, refusal, run
 from test_nmf import counts, product, ring, stored
 
 FOLDER = Path(program()).parent
@@ -211,6 +211,19 @@ def test_risk_confidence_and_placing_agree_with_a_cpu(transform):
     assert np.allclose(gpu["specific_variance"], cpu["specific_variance"], rtol=0.02)
     assert gpu["held_out"]["sectors"] == pytest.approx(cpu["held_out"]["sectors"], abs=1e-3)
     assert Result("assign", prices, "--to", "cpu", ranks=3).finds_expected_groups()
+
+
+def test_a_backtest_with_a_link_agrees_with_a_cpu():
+    returns = market([12] * 3, days=280)[0]
+    prices = prices_of(returns.assign(TWIN=returns.S0 + returns.S20[::-1].to_numpy() / 10))
+    prices.iloc[:100, -1] = np.nan
+    Path("book.csv").write_text("S0,1\nTWIN,-1\n")
+    options = ["risk", csv(prices), "--k", 3, "--portfolio", "book.csv", "--backtest"]
+    cpu, gpu = Result(*options, "--resource", "cpu", out="cpu"), Result(*options, ranks=2)
+    assert gpu["links"] == cpu["links"] == 1
+    for figure in ("volatility", "value_at_risk"):
+        assert gpu["portfolio"][figure] == pytest.approx(cpu["portfolio"][figure], rel=0.01)
+    assert np.allclose(gpu.table("backtest.csv").bias, cpu.table("backtest.csv").bias, rtol=0.01)
 
 
 def test_a_recomputed_pass_writes_a_tile_once_and_reads_it_twice():

@@ -1,4 +1,4 @@
-"""`risk`, against the same model in FP64."""
+"""`risk`: its files, and its portfolio."""
 
 from pathlib import Path
 
@@ -23,16 +23,32 @@ def covariance_of(result):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-def test_the_model_is_a_regression_on_the_market_and_the_clusters(prices, ranks):
-    result = Result("risk", "prices.csv", "--k", 3, ranks=ranks)
-    x = prices.pct_change()[1:].to_numpy()
+def test_exposures_are_a_regression_on_the_market_and_the_clusters(prices, ranks):
+    result = Result("risk", "prices.csv", "--k", 3, "--half-life", 0, ranks=ranks)
+    x = prices.pct_change()[1:].to_numpy(copy=True)
     x -= x.mean(0)
-    factors = x @ np.column_stack([np.ones(90), result["H"]])
-    common = factors @ np.linalg.lstsq(factors, x, rcond=None)[0]
-    expected = common.T @ common / 399 + np.diag(((x - common) ** 2).sum(0) / 395)
-    assert np.abs(covariance_of(result) - expected).max() < 1e-3 * expected.max()
-    assert result["exposures"][:, 0].mean() == pytest.approx(1, abs=1e-3)
-    assert np.abs(result["factor_covariance"][0, 1:]).max() < 1e-12
+    market = x.mean(1, keepdims=True)
+    clusters = x @ result["H"] / result["H"].sum(0)
+    factors = np.c_[market, clusters - market * (market.T @ clusters) / (market.T @ market)]
+    fitted = factors[:, :3] @ np.linalg.lstsq(factors[:, :3], x, rcond=None)[0]
+    assert np.std(factors @ result["exposures"][:, :4].T - fitted) < 0.05 * fitted.std()
+    assert result["exposures"].mean(0) == pytest.approx(np.eye(8)[0], abs=1e-3)
+    columns = list(result.table("exposures.csv"))
+    assert columns[4:7] == ["cluster_2", "specific_variance", "low_beta"]
+
+
+def test_returns_are_the_fitted_ones_plus_the_residuals(prices):
+    prices["TWIN"] = prices.S0000 * np.exp(np.random.default_rng(0).normal(0, 1e-3, len(prices)))
+    prices.iloc[:250, 3] = np.nan
+    prices.to_csv("prices.csv")
+    result, alone = Result("risk", "prices.csv", ranks=3), Result("risk", "prices.csv", out="one")
+    whole = result["exposures"] @ result["model_returns"].T + result["residuals"]
+    assert result["links"] == 1
+    assert np.allclose(whole, (prices / prices.shift() - 1)[1:].T, atol=1e-6, equal_nan=True)
+    assert (
+        np.abs(covariance_of(result) - covariance_of(alone)).max()
+        < 1e-3 * covariance_of(alone).max()
+    )
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
@@ -48,8 +64,25 @@ def test_contributions_add_up_to_the_volatility(prices, ranks):
     assert np.allclose(positions.contribution, parts[weights != 0] / volatility, atol=1e-7)
     clusters = parts.groupby(result["labels"]).sum() / parts.sum()
     assert np.allclose(result.table("risk_by_cluster.csv").share, clusters, atol=1e-4)
+    losses = -(prices.pct_change()[1:] * weights).T.groupby(result["labels"]).sum().T
+    worst = result.table("worst_days.csv").set_index("date")
+    assert np.allclose(worst.loss, losses.sum(axis=1).nlargest(20), atol=1e-6)
+    assert np.allclose(worst.iloc[:, 1:], losses.loc[worst.index], atol=1e-6)
     run("report", "out")
+    assert f"{result['portfolio']['value_at_risk']:.2%}" in Path("out/report.html").read_text()
     assert f"{volatility * np.sqrt(261):.1%}" in Path("out/report.html").read_text()
+
+
+def test_too_few_days_are_named(prices):
+    prices[:61].to_csv("short.csv")
+    Path("book.csv").write_text("S0001,1\n")
+    line = ["risk", "short.csv", "--portfolio", "book.csv"]
+    assert "needs at least 100 returns" in refusal(*line, "--level", 0.99)
+    assert "needs at least 273 returns" in refusal(*line, "--backtest", ranks=2)
+    assert "--half-life" in refusal(*line, "--half-life", 2)
+    assert Result(*line)["portfolio"]["value_at_risk"] is None
+    run("report", "out")
+    assert Result(*line, "--level", 0.95)["portfolio"]["value_at_risk"] > 0
 
 
 def test_bets_count_independent_risks(prices):

@@ -34,6 +34,7 @@ TEXT_COLUMNS = [
     "detail",
     "name",
     "factor",
+    "portfolio",
     "measures",
     "episodes",
     "instruments",
@@ -238,6 +239,26 @@ class Risk(Clusters):
     def by_cluster(self) -> pd.DataFrame:
         """The same, summed by cluster."""
         return self.table("risk_by_cluster").set_index("cluster")
+
+    @cached_property
+    def model_returns(self) -> pd.DataFrame:
+        """By date and factor, so that returns = model_returns @ exposures.T + residuals."""
+        return self._by_date("/model_returns").set_axis(self.exposures.columns, axis=1)
+
+    @cached_property
+    def residuals(self) -> pd.DataFrame:
+        """By date and instrument, and NaN where there is no return."""
+        return self._by_instrument("/residuals", self.model_returns.index).T
+
+    @cached_property
+    def worst_days(self) -> pd.DataFrame:
+        """The largest losses that `portfolio` would have made, and each cluster's part."""
+        return self.table("worst_days").set_index("date")
+
+    @cached_property
+    def backtest(self) -> pd.DataFrame:
+        """With `backtest=True`, the bias and the breaches by year and portfolio."""
+        return self.table("backtest").set_index(["year", "portfolio"])
 
 
 class Timeline(Drawn):

@@ -104,7 +104,8 @@ def risk(
 ) -> Risk:
     """Clusters as `cluster` does, and builds a factor risk model, per period of the input.
 
-    `portfolio` has weights by ticker, whose risk is then broken down.
+    `portfolio` has weights by ticker, whose risk is then broken down, with its value at risk at
+    `level`. `half_life` sets how fast old days fade, and `backtest` scores past forecasts.
     """
     named = {"k": k, "truth": truth, "init": init, "unknown_pairs": unknown_pairs}
     return Risk(*call("risk", series, comm, named | {"portfolio": portfolio} | options))

@@ -223,6 +223,12 @@ void add_rows(OptionTable& t, ClusterTask& task) {
 void add_rows(OptionTable& t, RiskTask& task) {
   t.section("Options", false);
   t.path("portfolio", task.portfolio, "A CSV of ticker,weight rows, whose risk is broken down");
+  t.number("half-life", task.half_life, 0, 1e9,
+           "Days after which a return counts half; 0 weighs all alike");
+  t.number("level", task.level, 0.5, 0.9999,
+           "Of value at risk and expected shortfall; 0.99 if not given");
+  t.toggle("backtest", task.backtest,
+           "Walk forward through the input, and score the forecasts by year");
   add_rows(t, task.run);
 }
 

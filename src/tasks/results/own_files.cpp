@@ -49,6 +49,8 @@ constexpr auto output_tables = std::to_array<OutputTable>({
     {"factor_covariance.csv", "risk"},
     {"risk_by_position.csv", "risk", "portfolio"},
     {"risk_by_cluster.csv", "risk", "portfolio"},
+    {"worst_days.csv", "risk", "portfolio", "files"},
+    {"backtest.csv", "risk", "backtest", "files"},
     {"row_factors.csv", "nmf svd", nullptr, "command", "rows"},
     {"column_factors.csv", "nmf svd", nullptr, "command", "columns"},
 });

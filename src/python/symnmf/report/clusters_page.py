@@ -5,6 +5,7 @@ from typing import Any
 import h5py
 import numpy as np
 
+from .backtest import add_backtest
 from .cluster_figures import add_structure, add_tree
 from .diagnostics import add_diagnostics
 from .member_tables import add_ambiguous, add_members, add_sectors
@@ -82,6 +83,8 @@ def write_clusters(page: Page) -> None:
         add_headline(page, period)
         if "portfolio" in summary:
             add_portfolio(page, period, names)
+        if summary.get("backtest", {}).get("portfolios"):
+            add_backtest(page)
         page.heading("Clusters")
         add_cluster_table(page, result, period, leaders)
         if "off-sector" in summary.get("flags", {}):

@@ -12,6 +12,7 @@ RULES = {
     "marchenko-pastur": "The rank counts the eigenvalues of the plain correlation that stand above its noise.",
     "one-factor": "One eigenvalue stands alone.",
     "cross-validation": "The rank was cross-validated.",
+    "partners": "The rank counts small groups from how many close partners each instrument has.",
     "hierarchy": "The rank is the number of leaves of the tree.",
 }
 
