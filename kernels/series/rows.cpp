@@ -98,6 +98,14 @@ void frechet_rows(Out x, View<const int> counts, float alpha, In table) {
       });
 }
 
+void limit_sizes(In of_rows, In of_columns, Out x) {
+  for_entries(
+      "limit sizes", x.rows, x.cols, KOKKOS_LAMBDA(Index i, Index j) {
+        const float most = of_rows[i] * of_columns[j];
+        x(i, j) = smaller(larger(x(i, j), -most), most);
+      });
+}
+
 void fill_gaps(In fallback, Out x) {
   for_entries(
       "fill gaps", x.rows, x.cols,

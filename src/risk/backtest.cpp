@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "src/core/log.hpp"
 #include "src/risk/exposures.hpp"
@@ -35,7 +36,7 @@ std::vector<double> traded(const Comm& comm, const Series& past, const RiskModel
   return flags;
 }
 
-/// In the order of `names`. The user's is left out until the model knows all its positions.
+/// In the order of `names`. The user's is left out unless all its positions are traded.
 std::vector<std::vector<double>> portfolios_of(const Comm& comm, const Series& past,
                                                const RiskModel& model,
                                                const BacktestOptions& options) {
@@ -45,11 +46,32 @@ std::vector<std::vector<double>> portfolios_of(const Comm& comm, const Series& p
   std::vector portfolios{allowed, least_variance(comm, model, allowed)};
   for (double& weight : portfolios[0]) weight /= count;
   if (!options.portfolio) return portfolios;
-  const bool known =
-      std::ranges::equal(*options.portfolio, model.specific_variances,
-                         [](double weight, float d) { return weight == 0 || !std::isnan(d); });
+  bool known = true;
+  for (std::size_t i = 0; i < allowed.size(); ++i)
+    known = known &&
+            (options.portfolio->at(i) == 0 || allowed[i] > 0 || model.specific_variances[i] == 0);
   if (!comm.any(!known)) portfolios.push_back(*options.portfolio);
   return portfolios;
+}
+
+/// Each day's forecast of a portfolio's variance, over the first day's.
+std::vector<double> changes_in_variance(const Comm& comm, const PortfolioRisk& risk,
+                                        const std::vector<int>& labels,
+                                        const std::vector<Levels>& levels) {
+  std::vector<double> parts(levels[0].clusters.size() + 1);
+  for (std::size_t i = 0; i < labels.size(); ++i)
+    parts[labels[i] + 1] += std::abs(risk.contributions[i]);
+  parts = comm.sum(parts);
+  const double whole = std::accumulate(parts.begin(), parts.end(), 0.0);
+  std::vector<double> changes;
+  changes.reserve(levels.size());
+  for (const Levels& day : levels) {
+    double others = 0;
+    for (int c = -1; c + 1 < std::ssize(parts); ++c)
+      others += parts[c + 1] / whole * day.of(c) / levels[0].of(c);
+    changes.push_back(std::lerp(others, day.market / levels[0].market, risk.market_share));
+  }
+  return changes;
 }
 
 /// Calls score(portfolio, day, return over its forecast volatility, whether it is a breach).
@@ -68,16 +90,21 @@ void forecast_ahead(const Comm& comm, const Series& past, const Series& ahead,
   const Small before = earnings_of(comm, past, holdings, &model);
   const Small after = earnings_of(comm, ahead, holdings, nullptr);
   model.regime.observe(comm, ahead, market_and_clusters(comm, ahead, fit.clustering, 0).values);
-  std::vector<std::array<double, 2>> levels(after.rows);
+  std::vector<Levels> levels(after.rows);
   for (Index t = 0; t < after.rows; ++t) levels[t] = model.regime.forecast(past.observations + t);
   for (Index p = 0; p < holdings.cols; ++p) {
     const PortfolioRisk risk = portfolio_risk(comm, model, portfolios[p]);
-    const Tail tail = tail_of(before.columns({p, p + 1}).values, options.half_life, options.level);
-    for (Index t = 0; t < after.rows && risk.volatility > 0; ++t) {
-      const double change =
-          std::lerp(levels[t][1] / levels[0][1], levels[t][0] / levels[0][0], risk.market_share);
-      const double z = after(t, p) / (risk.volatility * std::sqrt(change));
-      score(p, t, z, -z > tail.value_at_risk);
+    if (risk.volatility == 0) continue;
+    const std::vector<double> earned = before.columns({p, p + 1}).values;
+    const double mean =
+        std::accumulate(earned.begin(), earned.end(), 0.0) / static_cast<double>(before.rows);
+    const Tail tail = tail_of(earned, options.half_life, options.level);
+    const std::vector<double> changes =
+        changes_in_variance(comm, risk, fit.clustering.labels, levels);
+    for (Index t = 0; t < after.rows; ++t) {
+      const double volatility = risk.volatility * std::sqrt(changes[t]);
+      score(p, t, (after(t, p) - mean) / volatility,
+            -after(t, p) > tail.value_at_risk * volatility);
     }
   }
 }

@@ -169,7 +169,7 @@ Small steadied(const Small& covariance, const Small& g, Range styles) {
 
 }  // namespace
 
-CrossSections regress_cross_sections(const Comm& comm, const Series& series,
+CrossSections regress_cross_sections(const Comm& comm, const Series& series, const Series& tamed,
                                      const Exposures& exposures, const std::vector<double>& weights,
                                      const std::vector<double>& levels) {
   const Index local = series.rows.local();
@@ -190,7 +190,7 @@ CrossSections regress_cross_sections(const Comm& comm, const Series& series,
   for (Index b = 0; b < last; ++b) {
     const Range days = exposures.blocks[b];
     const Projection projection = projection_of(comm, exposures, b);
-    const Small returns = factor_returns(comm, series, exposures, days, projection);
+    const Small returns = factor_returns(comm, tamed, exposures, days, projection);
     add_residuals(comm, series, days, projection, returns, by_day.slice(days), totals);
     result.returns.values.insert(result.returns.values.end(), returns.values.begin(),
                                  returns.values.end());

@@ -17,8 +17,8 @@ struct CrossSections {
 
 /// Both kinds of variance are means over the days with these `weights`. `levels` has each day's
 /// mean squared residual, to any scale, so that a short history can stand for a whole one.
-/// Collective.
-CrossSections regress_cross_sections(const Comm& comm, const Series& series,
+/// The factors follow the `tamed` returns. Collective.
+CrossSections regress_cross_sections(const Comm& comm, const Series& series, const Series& tamed,
                                      const Exposures& exposures, const std::vector<double>& weights,
                                      const std::vector<double>& levels);
 

@@ -7,7 +7,6 @@
 #include <numeric>
 
 #include "kernels/solvers/assignment.hpp"
-#include "src/risk/regime.hpp"
 #include "src/solvers/tall.hpp"
 
 namespace symnmf {
@@ -154,8 +153,19 @@ Small market_and_clusters(const Comm& comm, const Series& series, const Clusteri
   return portfolio_returns(comm, series, 1 + k, weigh, 0.35);
 }
 
-Exposures fit_exposures(const Comm& comm, const Series& series, const Clustering& clustering,
-                        double half_life) {
+std::vector<double> Exposures::day_weights(double half_life) const {
+  std::vector<double> weights(gaps.rows);
+  double weight = 1;
+  for (Index t = gaps.rows - 1; t >= 0; --t) {
+    // The floor leaves some weight to an instrument that stopped trading long ago.
+    weights[t] = std::max(gaps(t, 0) > 0 ? 0 : weight, 1e-7);
+    weight *= half_life > 0 ? std::exp2(-1 / half_life) : 1;
+  }
+  return weights;
+}
+
+Exposures fit_exposures(const Comm& comm, const Series& series, const Series& tamed,
+                        const Clustering& clustering, double half_life) {
   const Index local = series.rows.local();
   const Index days = series.observations;
   const Index f = clustering.k() > 1 ? 1 + clustering.k() : 1;
@@ -165,7 +175,7 @@ Exposures fit_exposures(const Comm& comm, const Series& series, const Clustering
                     "a smaller --k",
                     f, 2 * f + 1, days));
   }
-  Exposures result{{"market"}, market_and_clusters(comm, series, clustering, f - 1)};
+  Exposures result{{"market"}, market_and_clusters(comm, tamed, clustering, f - 1)};
   for (Index c = 0; c + 1 < f; ++c) result.names.push_back(fmt::format("cluster_{}", c));
   const auto labelled = std::ranges::count_if(clustering.labels, [](int c) { return c >= 0; });
   if (comm.sum(static_cast<double>(labelled)) >= static_cast<double>(2 * f + 20))
@@ -173,7 +183,7 @@ Exposures fit_exposures(const Comm& comm, const Series& series, const Clustering
   const Small separation = separate_from_market(result.portfolios, result.gaps);
   const Small whitening = whitening_of(result.portfolios);
   const std::vector<double> weights =
-      decay_weights(days, half_life > 0 ? std::max(half_life, 5 * static_cast<double>(f)) : 0);
+      result.day_weights(half_life > 0 ? std::max(half_life, 5 * static_cast<double>(f)) : 0);
   const std::vector<Index> edges = edges_of(weights);
   for (std::size_t b = 1; b < edges.size(); ++b) result.blocks.push_back({edges[b - 1], edges[b]});
   const Index fits = std::ssize(edges);

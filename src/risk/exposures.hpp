@@ -23,15 +23,19 @@ struct Exposures {
   Small facts;                        ///< the FoldFacts
   std::vector<double> own_variances;  ///< of the residuals of the last fit
 
+  /// 1 for the last day, and half as much for each `half_life` before it, unless that is 0. A day
+  /// that has no market has next to none.
+  std::vector<double> day_weights(double half_life) const;
   /// All styles but `low_beta`.
   Range price_styles() const {
     return {std::min(portfolios.cols + 1, std::ssize(names)), std::ssize(names)};
   }
 };
 
-/// Old days fade with `half_life`, unless that is 0. Collective.
-Exposures fit_exposures(const Comm& comm, const Series& series, const Clustering& clustering,
-                        double half_life);
+/// The portfolios hold the `tamed` returns. Old days fade with `half_life`, unless that is 0.
+/// Collective.
+Exposures fit_exposures(const Comm& comm, const Series& series, const Series& tamed,
+                        const Clustering& clustering, double half_life);
 
 /// observations × (1 + k): the equal-weighted market of the labelled instruments, and the portfolio
 /// of each of k columns of H. NaN where few members have a return. Collective.

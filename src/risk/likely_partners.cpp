@@ -39,11 +39,15 @@ int excess_of(const Sketch& a, const Sketch& b) {
   return std::abs(agreeing);
 }
 
-/// Of this rank's instruments that have specific risk.
+/// Of this rank's instruments that have specific risk. At a high leverage, residuals only mirror
+/// the others'.
 std::vector<Sketch> sketches_of(const Comm& comm, const Series& series,
-                                const std::vector<double>& weights, const RiskModel& model) {
-  const Index old = std::ranges::lower_bound(weights, 0.1) - weights.begin();
-  const Range days{std::max(old, series.observations - 500), series.observations};
+                                const std::vector<double>& weights,
+                                const std::vector<double>& leverages, const RiskModel& model) {
+  const Index old =
+      std::ranges::find_if(weights, [](double weight) { return weight >= 0.1; }) - weights.begin();
+  const Range days{std::max(std::min(old, series.observations - 1), series.observations - 500),
+                   series.observations};
   const Array<float> directions("random directions", days.size(), bits, Contents::unset);
   fill_gaussian(directions, 0, 0);
   std::vector<double> roots(weights.begin() + days.begin, weights.end());
@@ -59,7 +63,9 @@ std::vector<Sketch> sketches_of(const Comm& comm, const Series& series,
     multiply(block, directions, projections, {.exact = true});
     read_on_host(projections, [&](In host) {
       for (Index i = 0; i < host.rows; ++i) {
-        if (model.specific_variances[rows.begin + i] == 0 || host(i, 0) == 0) continue;
+        if (model.specific_variances[rows.begin + i] == 0 || leverages[rows.begin + i] > 0.6 ||
+            host(i, 0) == 0)
+          continue;
         Sketch& sketch = sketches.emplace_back(Sketch{series.rows.mine().begin + rows.begin + i});
         for (Index j = 0; j < bits; ++j)
           sketch.signs[j / 64] |= static_cast<std::uint64_t>(host(i, j) > 0) << (j % 64);
@@ -78,8 +84,9 @@ void keep_strongest(std::vector<Match>& matches) {
 
 std::vector<std::array<Index, 2>> likely_partners(const Comm& comm, const Series& series,
                                                   const std::vector<double>& weights,
+                                                  const std::vector<double>& leverages,
                                                   const RiskModel& model) {
-  std::vector<Sketch> all = comm.join(sketches_of(comm, series, weights, model));
+  std::vector<Sketch> all = comm.join(sketches_of(comm, series, weights, leverages, model));
   const Index n = std::ssize(all);
   const bool few = n <= most_for_all_pairs;
   const Range mine = series.rows.mine();

@@ -98,7 +98,7 @@ double strength_of(const Candidates& all, Index a, Index b, const std::vector<do
   const double score = std::atanh(size) * std::sqrt(std::max(plain.draws - 3, 0.0));
   // A cross-section itself makes the residuals of a small cluster's members opposite.
   const double leverage = std::max(all.leverages[a], all.leverages[b]);
-  if (&compared == &all.residuals && leverage > (plain.covariance > 0 ? 0.6 : 0.2)) return 0;
+  if (&compared == &all.residuals && plain.covariance < 0 && leverage > 0.2) return 0;
   return size >= least_correlation && score > 1 + 2 * std::sqrt(std::log(n))
              ? std::abs(plain.correlation())
              : 0;
@@ -169,7 +169,8 @@ Small returns_of_links(const Candidates& all, const std::vector<Member>& members
 
 void add_links(const Comm& comm, const Series& series, const std::vector<double>& weights,
                const std::vector<double>& leverages, RiskModel& model) {
-  const std::vector<std::array<Index, 2>> likely = likely_partners(comm, series, weights, model);
+  const std::vector<std::array<Index, 2>> likely =
+      likely_partners(comm, series, weights, leverages, model);
   if (likely.empty()) return;
   std::vector<Index> instruments;
   for (const auto& pair : likely) instruments.insert(instruments.end(), pair.begin(), pair.end());

@@ -12,6 +12,7 @@ namespace symnmf {
 /// time in proportion to n, and past 2,048 instruments may miss pairs that correlate under 0.8.
 std::vector<std::array<Index, 2>> likely_partners(const Comm& comm, const Series& series,
                                                   const std::vector<double>& weights,
+                                                  const std::vector<double>& leverages,
                                                   const RiskModel& model);
 
 /// Moves what each group shares from its specific variances to a new factor. `weights` are of the

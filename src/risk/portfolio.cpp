@@ -94,7 +94,9 @@ Small earnings_of(const Comm& comm, const Series& series, In holdings, const Ris
 Index days_for_level(double level) { return std::llround(std::ceil(1 / (1 - level) - 1e-6)); }
 
 // A new day exceeds the r-th largest of T losses with probability r/(T + 1).
-Tail tail_of(const std::vector<double>& returns, double half_life, double level) {
+Tail tail_of(std::vector<double> returns, double half_life, double level) {
+  std::erase(returns, 0.0);  // prices that stood still tell nothing of the tail
+  if (returns.size() < 2) return {};
   const auto days = static_cast<double>(returns.size());
   const double mean = std::accumulate(returns.begin(), returns.end(), 0.0) / days;
   std::vector<double> losses(returns.size());
@@ -105,7 +107,8 @@ Tail tail_of(const std::vector<double>& returns, double half_life, double level)
   const double rank = std::max((1 - level) * (days + 1), 1.0);
   const auto whole = static_cast<Index>(rank);
   const double part = rank - static_cast<double>(whole);
-  const double quantile = std::lerp(losses[whole - 1], losses[whole], part);
+  const double quantile =
+      std::lerp(losses[whole - 1], losses[std::min(whole, std::ssize(losses) - 1)], part);
   return {quantile,
           std::accumulate(losses.begin(), losses.begin() + whole, part * quantile) / rank};
 }

@@ -38,6 +38,6 @@ struct Tail {
 /// The fewest days of which one lies beyond the level.
 Index days_for_level(double level);
 /// By filtered historical simulation: each day's return counts in units of its own forecast.
-Tail tail_of(const std::vector<double>& returns, double half_life, double level);
+Tail tail_of(std::vector<double> returns, double half_life, double level);
 
 }  // namespace symnmf

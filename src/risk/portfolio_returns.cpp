@@ -28,11 +28,18 @@ Small portfolio_returns(const Comm& comm, const Series& series, Index count,
   const auto fullest = [&](Index c) {
     return std::ranges::max(weights.columns({c, c + 1}).values);
   };
+  const std::vector<double> breadth = weights.columns({0, 1}).values;
+  std::vector<bool> thin(breadth.size());
+  for (auto day = breadth.begin(); day != breadth.end(); ++day) {
+    const Index t = day - breadth.begin();
+    const double usual = *std::max_element(day - std::min<Index>(t, 21), day + 1);
+    thin[t] = usual >= 8 && *day < least_cover * usual;
+  }
   for (Index c = 0; c < count; ++c) {
     if (fullest(c) == 0) continue;
     const double least = least_cover * fullest(c) / std::max(fullest(0), 1e-30);
     for (Index t = 0; t < returns.rows; ++t)
-      returns(t, c) /= weights(t, c) > least * weights(t, 0) ? weights(t, c) : NAN;
+      returns(t, c) /= weights(t, c) > least * breadth[t] && !thin[t] ? weights(t, c) : NAN;
   }
   return returns;
 }

@@ -40,7 +40,8 @@ Regression regress(const Series& series, const Factors& factors, const ElasticNe
 /// observations × count: each portfolio's weighted mean over the instruments that have a return, or
 /// NaN. weigh(local rows, weights) gives a column a portfolio. One with no weights is all zero.
 /// A day is a gap too where the share of a portfolio's weight that has a return is under
-/// `least_cover` times that of the first portfolio. Collective.
+/// `least_cover` times that of the first portfolio, or the first's is as far under that of the
+/// last month. Collective.
 Small portfolio_returns(const Comm& comm, const Series& series, Index count,
                         const std::function<void(Range, Out)>& weigh, double least_cover = 0);
 

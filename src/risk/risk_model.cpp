@@ -1,10 +1,10 @@
 #include "src/risk/risk_model.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "src/risk/cross_sections.hpp"
 #include "src/risk/links.hpp"
+#include "src/risk/outliers.hpp"
 #include "src/solvers/tall.hpp"
 
 namespace symnmf {
@@ -13,22 +13,21 @@ namespace {
 /// Exposures change more slowly than variances, and need more days.
 constexpr double half_lives_of_exposures = 3;
 
-/// The market's part of F follows the market's own forecast, and all else that of the residuals.
-void follow_regime(const std::vector<double>& weights, RiskModel& model) {
-  const auto mean_of = [&](const std::vector<double>& squares) {
-    return std::inner_product(weights.begin(), weights.end(), squares.begin(), 1e-100) /
-           std::accumulate(weights.begin(), weights.end(), 0.0);
-  };
-  const auto [market, other] = model.regime.forecast(std::ssize(weights));
-  const double of_market = market / mean_of(model.regime.market_squares);
-  const double of_others = other / mean_of(model.regime.other_squares);
+/// The market's part of F follows the market's own forecast. A cluster's factor and its members'
+/// specific variances follow the cluster's, and all else the common one.
+void follow_regime(const Levels& scales, const std::vector<int>& labels, RiskModel& model) {
   Small& covariance = model.factor_covariance;
   const Small with_market = covariance.columns({0, 1});
-  const double per_variance = covariance(0, 0) > 0 ? 1 / covariance(0, 0) : 0;
-  covariance = of_others * covariance +
-               (of_market - of_others) * per_variance * (with_market * transpose(with_market));
+  const Small of_market =
+      (covariance(0, 0) > 0 ? 1 / covariance(0, 0) : 0) * (with_market * transpose(with_market));
+  std::vector<double> roots(covariance.rows, std::sqrt(scales.common));
+  for (std::size_t c = 0; c < scales.clusters.size() && scales.clusters.size() > 1; ++c)
+    roots[1 + c] = std::sqrt(scales.clusters[c]);
+  covariance = scales.market * of_market +
+               scale_columns(transpose(scale_columns(covariance - of_market, roots)), roots);
   covariance = 0.5 * (covariance + transpose(covariance));
-  for (float& variance : model.specific_variances) variance *= static_cast<float>(of_others);
+  for (std::size_t i = 0; i < labels.size(); ++i)
+    model.specific_variances[i] *= static_cast<float>(scales.of(labels[i]));
 }
 
 }  // namespace
@@ -39,13 +38,17 @@ void RiskModel::subtract_from(Range rows, Range days, Out block) const {
 
 RiskModel fit_risk_model(const Comm& comm, const Series& series, const Clustering& clustering,
                          const std::vector<Exclusion>& reasons, double half_life) {
+  const std::unique_ptr<Series> tamed = without_outliers(comm, series);
   Exposures exposures =
-      fit_exposures(comm, series, clustering, half_lives_of_exposures * half_life);
-  Regime regime(exposures.facts, half_life);
-  regime.observe(comm, series, exposures.portfolios.columns({0, 1}).values);
-  const std::vector<double> weights = decay_weights(series.observations, half_life);
+      fit_exposures(comm, series, *tamed, clustering, half_lives_of_exposures * half_life);
+  std::vector<double> market = exposures.portfolios.columns({0, 1}).values;
+  for (Index t = 0; t < series.observations; ++t)
+    market[t] = exposures.gaps(t, 0) > 0 ? NAN : market[t];
+  Regime regime(exposures.facts, clustering.labels, clustering.k(), half_life);
+  regime.observe(comm, series, market);
+  const std::vector<double> weights = exposures.day_weights(half_life);
   const CrossSections found =
-      regress_cross_sections(comm, series, exposures, weights, regime.other_squares);
+      regress_cross_sections(comm, series, *tamed, exposures, weights, regime.common());
   RiskModel model{{found.returns, exposures.names, series.dates},
                   found.covariance,
                   std::move(exposures.fits.back()),
@@ -55,7 +58,7 @@ RiskModel fit_risk_model(const Comm& comm, const Series& series, const Clusterin
                   half_life};
   exposures.fits.clear();
   add_links(comm, series, weights, found.leverages, model);
-  follow_regime(weights, model);
+  follow_regime(model.regime.scales(weights), clustering.labels, model);
 
   std::vector<float> known(reasons.size(), 1);
   for (Index i = 0; i < std::ssize(known); ++i) {

@@ -54,6 +54,24 @@ void require_model(const Comm& comm, const Series& series, const RiskModel& mode
                      format_list(names));
 }
 
+/// A real crash can look just like a split, and its risk would then be missed.
+void warn_of_repairs(const Comm& comm, const Series& series, const std::vector<double>& weights) {
+  const std::vector<double> all = comm.join(weights);
+  std::vector<std::string> moves;
+  for (const Artefact& each : series.artefacts) {
+    if (all[each.instrument] == 0) continue;
+    moves.push_back(fmt::format("{} by {:+.0f}% at {}",
+                                instrument_name(series.names, each.instrument),
+                                100 * std::expm1(each.log_return),
+                                instrument_name(series.dates, each.day / series.horizon)));
+  }
+  if (!moves.empty())
+    warn(
+        "these moves of held positions are taken for splits or bad prints, and add no risk; "
+        "--splits warn keeps them: " +
+        format_list(moves));
+}
+
 constexpr double usual_level = 0.99;
 
 /// A level that was asked for must be met. The usual one is left out where it cannot be.
@@ -98,6 +116,7 @@ Result risk(Context& context, const Input& input, const RiskTask& task) {
   fields.update(add_model(comm, *series, model, findings));
   if (is_given(task.portfolio)) {
     require_model(comm, *series, model, weights);
+    if (task.run.read.splits != Splits::warn) warn_of_repairs(comm, *series, weights);
     fields["portfolio"] = add_portfolio(comm, run, model, weights, level, findings);
   }
   if (task.backtest) {

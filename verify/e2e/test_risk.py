@@ -112,6 +112,8 @@ def test_splits_and_short_histories_do_not_distort_risk(prices):
     )
     assert np.isnan(rough[20]) and rough[90] == 0
     Path("book.csv").write_text("S0020,1\n")
+    Path("split.csv").write_text("S0000,1\n")
+    assert "S0000 by -75%" in Result("risk", "rough.csv", "--portfolio", "split.csv").stderr
     assert "too few returns" in refusal("risk", "rough.csv", "--portfolio", "book.csv", ranks=3)
 
 

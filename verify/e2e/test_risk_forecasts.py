@@ -103,6 +103,47 @@ def test_a_storm_shows_unless_all_days_weigh_alike():
     assert alike == pytest.approx(returns.mean(axis=1).std(), rel=0.05)
 
 
+def with_bonds(returns, count):
+    rng = np.random.default_rng(3)
+    bonds = rng.normal(0, 0.003, (750, 1)) + rng.normal(0, 0.001, (750, count))
+    return returns.join(pd.DataFrame(bonds, returns.index).add_prefix("B"))
+
+
+@pytest.mark.parametrize("days, factor", [(40, 3), (120, 1 / 3)])
+def test_bonds_keep_their_own_regime(days, factor):
+    stocks = market([20] * 5)[0]
+    stocks.iloc[-days:] *= factor
+    found = portfolio(prices_of(with_bonds(stocks, 10)), {f"B{j}": 0.1 for j in range(10)})
+    assert found["volatility"] == pytest.approx(0.003, rel=0.2)
+
+
+def test_a_spread_of_two_bonds_beside_one_stock():
+    found = portfolio(prices_of(with_bonds(market([1])[0], 2)), {"B0": 1, "B1": -1})
+    assert found["volatility"] == pytest.approx(0.001 * 2**0.5, rel=0.25)
+
+
+@pytest.mark.parametrize("trouble", ["the only quote", "one wild day"])
+def test_one_instrument_does_not_set_the_risk_of_others(trouble):
+    returns = market([10] * 3)[0]
+    weights = dict.fromkeys(returns.columns[1:10], 1)
+    usual = portfolio(prices_of(returns), weights)["volatility"]
+    returns.iloc[-3:, 0] = [0.05, -0.06, 0.05] if trouble == "the only quote" else [0.9, 0, 0]
+    prices = prices_of(returns)
+    if trouble == "the only quote":
+        prices.iloc[-3:, 1:] = np.nan
+    found = portfolio(prices, weights, "--splits", "warn")["volatility"]
+    assert found == pytest.approx(usual, rel=0.15)
+
+
+def test_a_backtest_scores_neither_a_delisted_position_nor_a_bills_interest():
+    prices = prices_of(market([20] * 3)[0].assign(BILL=2e-4 + 2e-5 * NOISE))
+    prices.iloc[400:, 0] = np.nan
+    Path("book.csv").write_text("S0,1\n")
+    found = Result("risk", csv(prices), "--portfolio", "book.csv", "--backtest")["backtest"]
+    assert found["portfolios"]["portfolio"]["days"] < 170
+    assert found["portfolios"]["minimum_variance"]["bias"] == pytest.approx(1, abs=0.15)
+
+
 def test_a_backtest_never_looks_ahead():
     returns = market([20] * 4, days=800)[0]
     Path("book.csv").write_text("S0,1\nS1,-1\n")
