@@ -24,7 +24,8 @@ constexpr auto names_of(Transform) {
 #define SYMNMF_MEASURES(MEASURE) \
   MEASURE(spearman)              \
   MEASURE(pearson)               \
-  MEASURE(tpdm)
+  MEASURE(tpdm)                  \
+  MEASURE(losses)
 // clang-format on
 enum class Measure { SYMNMF_MEASURES(SYMNMF_ENUMERATOR) };
 constexpr auto names_of(Measure) { return std::array{SYMNMF_MEASURES(SYMNMF_WORD)}; }

@@ -98,6 +98,9 @@ struct ReadOptions {
   std::string where = {};     ///< COLUMN=VALUE, or several with commas between
   std::string encoding = {};  ///< of text, as iconv names it; empty for UTF-8
   Index horizon = 1;          ///< observations that are compounded into one return
+  /// ISO dates in order. Periods of `horizon` days are cut so that one ends on the last of these
+  /// that the input has.
+  std::vector<std::string> period_ends = {};
 };
 
 constexpr Index most_instruments = 100'000'000;

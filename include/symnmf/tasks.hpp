@@ -32,6 +32,10 @@ struct FitOptions {
   HierarchyOptions tree = {};  ///< k, if given, sets its max_leaves
   std::variant<std::string, std::map<std::string, std::string>> truth = {};  ///< groups by name
   double checkpoint_interval = 300;  ///< seconds, where there is an output folder
+  /// The labels that go with the rows of an `init` in memory, for `inertia`. A result file has its
+  /// own.
+  std::vector<int> init_labels = {};
+  double inertia = -1;  ///< negative for 1.9/√days on a series, and none on a matrix
 };
 
 struct ClusterTask {
@@ -83,8 +87,9 @@ struct MonitorTask {
   Index k = automatic_k;
   Index window = 0;  ///< 0 for 250 observations, or 2,000 of planted data
   Index stride = 0;  ///< 0 for a fiftieth of the window
-  std::vector<Measure> measures = {Measure::spearman, Measure::tpdm};
-  MeasureOptions measure = {};  ///< all else about each of `measures`
+  std::vector<Measure> measures = {Measure::spearman,
+                                   Measure::losses};  ///< or those that are resumed
+  MeasureOptions measure = {};                        ///< all else about each of `measures`
   SolverOptions solver = {};
   Index restarts = 1;
   bool keep_loadings = false;
@@ -96,6 +101,8 @@ struct MonitorTask {
   double false_alarm_rate = 0.005;  ///< for each window and alarm
   MembershipRule membership_rule = MembershipRule::moves;
   Index landmarks = 0;
+  double inertia = -1;  ///< negative for 1.9/√window
+  std::variant<std::string, std::map<std::string, std::string>> truth = {};  ///< groups by name
 };
 
 struct PcaTask {

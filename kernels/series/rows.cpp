@@ -98,6 +98,22 @@ void frechet_rows(Out x, View<const int> counts, float alpha, In table) {
       });
 }
 
+// The normal quantile is Tukey's λ distribution at λ = 1/8, which needs only square roots.
+void excess_losses(Out x) {
+  for_rows(
+      "excess losses", x.rows, KOKKOS_LAMBDA(const Team& team) {
+        float* const row = &x(team.league_rank(), 0);
+        const int count = team_count(team, x.cols, [=](Index j) { return !missing(row[j]); });
+        const float step = 1 / static_cast<float>(count + 1);
+        team.team_barrier();
+        team_for(team, x.cols, [=](Index j) {
+          const float share = smaller(row[j] * step, 0.25F);
+          constexpr float at_quartile = 0.1237822F;
+          row[j] = sqrtf(sqrtf(sqrtf(1 - share))) - sqrtf(sqrtf(sqrtf(share))) - at_quartile;
+        });
+      });
+}
+
 void limit_sizes(In of_rows, In of_columns, Out x) {
   for_entries(
       "limit sizes", x.rows, x.cols, KOKKOS_LAMBDA(Index i, Index j) {

@@ -47,6 +47,9 @@ void frechet_rows(Out x, View<const int> counts, float alpha, In table);
 /// Entry 2r is the quantile of rank r out of (table.rows − 1) / 2.
 void frechet_table(float alpha, Out table);
 
+/// Ranks of returns become the excess of their losses' normal scores over the upper quartile, or 0.
+void excess_losses(Out x);
+
 /// Cuts x(i, j) off at a size of of_rows[i]·of_columns[j].
 void limit_sizes(In of_rows, In of_columns, Out x);
 

@@ -130,6 +130,9 @@ std::string of_monitor(const Json& s) {
   const auto alarms = s["latest"]["alarms"].get<std::vector<std::string>>();
   text += fmt::format("the newest window, to {}, has {}\n", plain(s["latest"]["window_end"]),
                       alarms.empty() ? "no alarm" : "an ALARM: " + format_list(alarms));
+  for (const Json& each : s["latest"].value("details", Json::array()))
+    text += fmt::format("  {} in {}: {}\n", plain(each["kind"]), plain(each["measure"]),
+                        plain(each["detail"]));
   return text + where_to_look(s);
 }
 

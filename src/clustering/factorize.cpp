@@ -39,8 +39,10 @@ class Clusterer {
   Factorization run() {
     Searched first = search_and_hold(source_, options_);
     pause_ = std::move(first.pause);
-    now_ = label(std::move(first.fit));
+    const Grouping start{.labels = options_.start_labels.value_or(std::vector<int>())};
+    now_ = label(std::move(first.fit), options_.start_labels ? &start : nullptr);
     pause_();
+    if (options_.goes_on()) return finish();
     confirm_late_groups();
     if (now_.fit.converged || has_default_limits()) {
       look_for_small_groups();
@@ -143,7 +145,8 @@ class Clusterer {
     result.on_series = result.space && !result.space->turns_rows();
     if (!result.on_series) result.space = closeness_of_loadings(comm_, h, s().largest_entry());
     result.space->confirmed = confirmed_;
-    settle(comm_, *result.space, result.grouping, most_steps);
+    settle(comm_, *result.space, result.grouping, most_steps,
+           options_.initial.cols > 0 ? options_.inertia : Inertia());
     return result;
   }
 
@@ -263,11 +266,13 @@ class Clusterer {
   Factorization finish() {
     Factorization& fit = now_.fit;
     const Index k = now_.grouping.k;
-    Faults faults = find_faults(comm_, *now_.space, now_.grouping);
+    Faults faults = options_.goes_on() ? Faults() : find_faults(comm_, *now_.space, now_.grouping);
     fit.clustering = describe_grouping(comm_, *now_.space, std::move(now_.grouping),
                                        std::move(fit.clustering.loadings));
-    fit.clustering.outsiders = std::move(faults.outsiders);
-    if (z_ != nullptr && !now_.on_series) judge_members(comm_, *z_, fit.clustering);
+    if (!options_.goes_on()) {
+      fit.clustering.outsiders = std::move(faults.outsiders);
+      if (z_ != nullptr && !now_.on_series) judge_members(comm_, *z_, fit.clustering);
+    }
     if (has_gaps_in_tail() && k > 1) place_thin_rows(*series_, fit.clustering);
     const Index filled = k - std::ssize(faults.empty);
     fit.labelled_on_series = now_.on_series;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/dense/reductions.hpp"
 #include "src/clustering/steps.hpp"
 #include "src/matrix/plan.hpp"
 
@@ -17,7 +18,7 @@ Factorization nothing_to_fit(const Source& source) {
 
 /// A pass of `recompute` costs as much as extending from n/2 landmarks.
 bool sketch_saves_a_pass(const Source& source, const FitSettings& settings) {
-  return source.storage == Storage::recompute && settings.k > 0 && settings.initial.cols == 0 &&
+  return source.storage == Storage::recompute && settings.k > 0 && !settings.has_start() &&
          !settings.only_labels && source.rows.n >= 8 * landmarks_for(settings.k);
 }
 
@@ -27,6 +28,16 @@ Factorization fit_at_once(Source& source, FitSettings settings) {
     const FitSettings rough{
         .k = settings.k, .solver = {.seed = settings.solver.seed}, .only_labels = true};
     settings.sketch = sketch = fit_sampled(source, rough).clustering.loadings;
+  }
+  Array<float> start;
+  if (settings.start_labels && settings.initial.cols == 0) {
+    settings.initial = start =
+        block_loadings(source.fitted_part(), *settings.start_labels, settings.k);
+    // All that had labels may have left.
+    if (source.comm.max(largest_size(start)) < 1e-3) {
+      settings.initial = {};
+      settings.start_labels.reset();
+    }
   }
   ValidationCurve curve;
   if (settings.k == cross_validated_k) {

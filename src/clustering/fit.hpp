@@ -23,6 +23,14 @@ struct FitSettings {
   bool finest_level = false;  ///< a k that is chosen is the highest level, and stays
   bool only_labels = false;   ///< of a refit or a window, which spares the checks behind a report
   bool of_a_window = false;   ///< which takes fewer landmarks
+  /// Labels of this rank's rows to go on from, which also give the start if there is none.
+  std::optional<std::vector<int>> start_labels = {};
+  Inertia inertia = {};
+  bool keeps_loadings = false;  ///< of a window
+
+  bool has_start() const { return initial.cols > 0 || start_labels; }
+  /// A window that goes on from the last one is not checked for faults, nor for outsiders.
+  bool goes_on() const { return only_labels && start_labels; }
 
   /// fit() sets these itself.
   bool k_is_a_ceiling =
@@ -94,5 +102,13 @@ Factorization fit(Source& source, const FitSettings& settings);
 inline Factorization fit(Source&& source, const FitSettings& settings) {
   return fit(source, settings);
 }
+
+/// The usual lead of inertia: 0.12 for a year, and in proportion to the noise of a correlation.
+inline double usual_lead(Index days) { return 1.9 / std::sqrt(static_cast<double>(days)); }
+
+/// Goes on from the labels in `settings.inertia`, whose clusters keep their numbers. It can be
+/// told to `search` from a fresh start as well, and takes the clusters that are found there if
+/// they are clearly better, or fill more numbers.
+Factorization follow(SeriesSource& source, FitSettings settings, bool search);
 
 }  // namespace symnmf

@@ -199,9 +199,14 @@ class Search {
                        fmt::format("solving at k = {}", rank.k));
     }
     if (probe.width() == 0 && run_ == 0 && options_.sketch.cols > 0) expand_by_sketch(probe, seed);
-    if (probe.width() < rank.k + oversampling / 2)
-      probe.probe(rank.k + oversampling - probe.width(), seed);
-    if (traits_of(options_.solver.solver).refines_probe) refine(probe, rank.k);
+    const bool refines = traits_of(options_.solver.solver).refines_probe;
+    if (refines && run_ == 0 && options_.goes_on()) {
+      probe.expand(options_.initial);
+    } else {
+      if (probe.width() < rank.k + oversampling / 2)
+        probe.probe(rank.k + oversampling - probe.width(), seed);
+      if (refines) refine(probe, rank.k);
+    }
     probe_values_ = probe.ritz().values;
     if (!rank.spectrum.empty() && std::ssize(rank.spectrum) < rank.k + oversampling / 2) {
       rank.spectrum = probe_values_;
@@ -213,6 +218,7 @@ class Search {
       scale(static_cast<float>(std::sqrt(s_.unit())), initial, initial);
     }
     method_ = make_method(s_, rank.k, run_options());
+    method_->near_the_end = options_.goes_on();
     method_->start(std::move(probe), initial);
   }
 

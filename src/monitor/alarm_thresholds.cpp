@@ -112,6 +112,13 @@ bool Alarms::by_shocks(Index window) const {
          !std::isnan(shocks[window].limit);
 }
 
+std::vector<PairChange> Alarms::crashed_pairs(const WindowSource& source,
+                                              const std::vector<WindowResult>& windows,
+                                              Index window) const {
+  return by_shocks(window) ? leading_shocks(windows, window, source.lag)
+                           : rising_pairs(windows, window, source.lag, source.crash_days);
+}
+
 Alarms judge_windows(const WindowSource& source, const std::vector<WindowResult>& windows,
                      const AlarmRules& rules) {
   Alarms alarms{raise_alarms(windows, source.lag, source.crash_days)};
@@ -132,11 +139,8 @@ Alarms judge_windows(const WindowSource& source, const std::vector<WindowResult>
   }
   in_force.episodes = episodes_of(in_force);
   for (Episode& episode : in_force.episodes) {
-    if (episode.kind != Alarm::co_crash) continue;
-    const Index peak = episode.peak;
-    episode.pairs = alarms.by_shocks(peak)
-                        ? leading_shocks(windows, peak, source.lag)
-                        : rising_pairs(windows, peak, source.lag, source.crash_days);
+    if (episode.kind == Alarm::co_crash)
+      episode.pairs = alarms.crashed_pairs(source, windows, episode.peak);
   }
   return alarms;
 }

@@ -108,6 +108,10 @@ struct Alarms {
   /// Whether a co-crash in that window is one of shocks, and so among the clusters of a width
   /// before.
   bool by_shocks(Index window) const;
+  /// The leading pairs of a co-crash in that window.
+  std::vector<PairChange> crashed_pairs(const WindowSource& source,
+                                        const std::vector<WindowResult>& windows,
+                                        Index window) const;
 };
 
 /// Sets limits for the windows' Changes, at the stated rate of false alarms.

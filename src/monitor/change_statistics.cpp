@@ -89,22 +89,17 @@ Small beside_the_market(Small series, Index usual) {
 }
 
 /// 1 on each row's days of shock. Where all rows are wilder than usual, a shock must be deeper by
-/// as much.
-Small shock_days(Small days) {
+/// as much. A row that only rose less than its beta would have it has had none: its `returns` must
+/// be under their usual level, and under the mean of all rows'.
+Small shock_days(Small days, const Small& returns) {
   const double depth = shock_depth * std::max(robust_deviation(days.values), 1.0);
-  for (double& value : days.values) value = value < -depth ? 1 : 0;
-  return days;
-}
-
-Small mean_falls_on(const Small& shocks, const Small& days) {
-  const Small counts = shocks * transpose(shocks);
-  const double wildness = std::max(robust_deviation(days.values), 1.0);
-  Small joint_falls = shocks * transpose(days);
-  for (Index a = 0; a < joint_falls.rows; ++a) {
-    for (Index c = 0; c < joint_falls.cols; ++c)
-      joint_falls(a, c) /= -wildness * std::sqrt(std::max(counts(a, a), 1.0));
+  for (Index t = 0; t < days.cols; ++t) {
+    double mean = 0;
+    for (Index c = 0; c < days.rows; ++c) mean += returns(c, t) / static_cast<double>(days.rows);
+    for (Index c = 0; c < days.rows; ++c)
+      days(c, t) = days(c, t) < -depth && returns(c, t) < std::min(mean, 0.0) ? 1 : 0;
   }
-  return joint_falls;
+  return days;
 }
 
 // The variance of a mean of h days takes the covariances up to h days apart, so that it grows where
@@ -143,11 +138,10 @@ std::array<RecentLevel, 2> recent_levels(const Comm& comm, const Standardised& r
           level_of_last(squares, std::min<Index>(5, most))};
 }
 
-// Labels from the few days of the tail are rough, so they first take a few steps on all days.
 std::vector<int> firm_members(const Comm& comm, const Standardised& ranks,
-                              const std::vector<int>& labels, Index k) {
+                              const std::vector<int>& labels, Index k, int steps) {
   Grouping grouping{k, labels};
-  settle(comm, *closeness_of_returns(comm, ranks, grouping), grouping, 4);
+  settle(comm, *closeness_of_returns(comm, ranks, grouping), grouping, steps, {labels});
   const std::vector<Preference> all = preferences(ranks, grouping);
   for (std::size_t i = 0; i < all.size(); ++i)
     grouping.labels[i] = all[i].lead >= 1 ? grouping.labels[i] : -1;
@@ -183,17 +177,17 @@ void find_shocks(const Comm& comm, const Standardised& ranks, const std::vector<
   Small choice(std::ssize(judged), k);
   for (Index at = 0; at < choice.rows; ++at) choice(at, judged[at]) = 1;
   const Range usual{0, ranks.z.cols - ranks.z.cols / 4};
-  const Small days = beside_the_market(choice * day_means(comm, ranks, earlier_firm, k), usual.end);
-  const Small earlier = shock_days(days.columns(usual));
+  const Small returns = choice * day_means(comm, ranks, earlier_firm, k);
+  const Small days = beside_the_market(returns, usual.end);
+  const Small earlier = shock_days(days.columns(usual), returns.columns(usual));
   Small expected = earlier * transpose(earlier);
   for (double& count : expected.values)
     count =
         (count + 1) * static_cast<double>(days.cols - usual.end) / static_cast<double>(usual.end);
   changes.expected_shocks = transpose(choice) * expected * choice;
-  const Small last_days = days.columns({usual.end, days.cols});
-  const Small recent = shock_days(last_days);
+  const Range last{usual.end, days.cols};
+  const Small recent = shock_days(days.columns(last), returns.columns(last));
   changes.shocks = transpose(choice) * (recent * transpose(recent)) * choice;
-  changes.joint_falls = transpose(choice) * mean_falls_on(recent, last_days) * choice;
 }
 
 }  // namespace symnmf

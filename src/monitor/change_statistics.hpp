@@ -29,8 +29,6 @@ struct Changes {
   /// recent ones, and how many the other days lead one to expect. Empty with too few clusters.
   Small shocks;
   Small expected_shocks;
-  /// (a, c): how far cluster c fell on the days of a's recent shocks, as a normal score.
-  Small joint_falls;
 };
 
 /// Fewer clusters than this are themselves the market when two of them fall.
@@ -39,8 +37,9 @@ constexpr Index fewest_clusters_for_shocks = 5;
 /// `ranks` is the window's rank correlation with the market kept. No day of a stride is passed
 /// over.
 std::array<RecentLevel, 2> recent_levels(const Comm& comm, const Standardised& ranks, Index stride);
+/// The labels first take so many steps of k-means on the ranks.
 std::vector<int> firm_members(const Comm& comm, const Standardised& ranks,
-                              const std::vector<int>& labels, Index k);
+                              const std::vector<int>& labels, Index k, int steps);
 void find_moves(const Comm& comm, const Standardised& ranks, const std::vector<int>& earlier_firm,
                 Index k, Changes& changes);
 void find_shocks(const Comm& comm, const Standardised& ranks, const std::vector<int>& earlier_firm,

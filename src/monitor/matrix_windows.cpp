@@ -69,11 +69,11 @@ class MatrixWindows : public WindowSource {
     return std::vector(all.begin() + rows.mine().begin, all.begin() + rows.mine().end);
   }
 
-  Factorization examine(Index window, Index, const FitSettings& settings,
+  Factorization examine(Index window, Index, const FitSettings& settings, bool /*search*/,
                         WindowResult& result) override {
     const auto file = open(window);
     const auto source = source_of(comm_, *file, storage[0]);
-    Factorization found = fit_quietly(*source, settings);
+    Factorization found = fit_quietly(*source, [&] { return fit(*source, settings); });
     result.labels = found.clustering.labels;
     found.sampling ? measure_model(found.clustering, result)
                    : measure_matrix(*source, found, result);

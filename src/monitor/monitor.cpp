@@ -1,5 +1,5 @@
-// Windows are solved a batch at a time, each by one group of ranks. Every group then learns all the
-// results, numbers their clusters in turn, and stores its own windows.
+// Windows are solved in turn, each measure by one group of ranks. Every group then learns all the
+// results. All that a window takes from the one before is stored, so a resumed run is the same.
 
 #include "src/monitor/monitor.hpp"
 
@@ -17,19 +17,20 @@
 namespace symnmf {
 namespace {
 
-/// All measures of one window, with clusters in the solver's numbering.
-struct Solved {
-  std::vector<WindowResult> results;
-  std::vector<Array<float>> loadings;  ///< only in the group that solved it
-};
-
-/// Cluster c becomes numbers[c]. What concerns the window a width earlier keeps that one's numbers.
-void renumber(const std::vector<int>& numbers, WindowResult& result, Out loadings) {
-  const auto relabel = [&](std::vector<int>& labels) {
-    for (int& label : labels) label = label < 0 ? label : numbers[label];
+/// Clusters that came later have no entries.
+void pad_tables(WindowResult& result, Index k) {
+  const auto pad = [k](Small& table) {
+    if (table.rows == 0) return;
+    table = side_by_side(table, Small(table.rows, k - table.cols));
+    table.values.resize(k * k);
+    table.rows = k;
   };
-  relabel(result.labels);
-  if (result.changes) relabel(result.changes->firm);
+  for (const auto& [name, member] : window_tables) pad(result.*member);
+}
+
+/// Cluster c becomes numbers[c].
+void renumber(const std::vector<int>& numbers, WindowResult& result, Out loadings) {
+  for (int& label : result.labels) label = label < 0 ? label : numbers[label];
   for (const auto& [name, member] : window_tables) {
     const Small before = result.*member;
     for (Index c = 0; c < before.rows; ++c) {
@@ -51,17 +52,16 @@ class Monitor {
         source_(source),
         options_(options),
         store_(source, options, timeline_) {
-    timeline_.k = options.fit.k;
     timeline_.results.resize(source.measures.size());
   }
 
   Timeline run() {
     if (options_.resume) groups_.agree([&] { store_.resume(); });
+    if (timeline_.updated > 0) on_first_rank(options_.keep_a_copy);
     const Index windows = std::ssize(source_.ends);
-    const ReusedArrays reused(std::llround(std::min(memory_per_rank(groups_.all()) / 8, 2e9)));
+    const ReusedArrays reused(std::llround(std::min(memory_per_rank(groups_.all()) / 4, 4e9)));
     Progress progress("windows");
     try {
-      if (timeline_.k == 0) groups_.agree([&] { take_rank(source_.choose_rank()); });
       while (finished() < windows) {
         if (store_.stands(finished())) {
           groups_.agree([&] { store_.load(finished()); });
@@ -69,12 +69,11 @@ class Monitor {
         }
         if (options_.stop_requested && groups_.all().any(options_.stop_requested()))
           throw Interrupted("stopped by a signal");
-        Range batch{finished(), finished() + 1};
-        while (batch.size() < batch_length() && batch.end < windows && !store_.stands(batch.end))
-          ++batch.end;
-        run_batch(batch);
-        progress.update(static_cast<double>(batch.end) / static_cast<double>(windows));
+        keep(solve_next(timeline_.numbers[finished()]));
+        progress.update(static_cast<double>(finished()) / static_cast<double>(windows));
       }
+      timeline_.provisional = source_.add_last_day();
+      if (timeline_.provisional) solve_next({});
     } catch (const Interrupted&) {
       if (options_.store.empty()) throw;
       throw Interrupted(
@@ -83,53 +82,100 @@ class Monitor {
                       finished(), windows));
     }
     if (groups_.count() > 1) spread_over_all_ranks();
+    for (const WindowResult& result : timeline_.results[0])
+      timeline_.k = std::max(timeline_.k, result.k);
+    for (std::vector<WindowResult>& results : timeline_.results) {
+      for (WindowResult& result : results) pad_tables(result, timeline_.k);
+    }
     return std::move(timeline_);
   }
 
  private:
   Index finished() const { return std::ssize(timeline_.results[0]); }
 
-  /// Long enough to even out the windows' costs, and no longer than a width.
-  Index batch_length() const {
-    const Index groups = groups_.count();
-    return groups == 1 ? 1 : std::min<Index>(source_.lag / groups, 32) * groups;
+  void on_first_rank(const std::function<void()>& work) const {
+    groups_.all().agree([&] {
+      if (groups_.all().root()) work();
+    });
   }
 
-  void take_rank(const RankChoice& choice) {
-    timeline_.k = choice.k;
-    timeline_.rule = choice.rule;
+  /// The next window's k and sums. Once a width, the days so far are asked again. Neither ever
+  /// falls, so that clusters keep their numbers.
+  WindowResult plan_next(bool reviews) {
+    const Index window = finished();
+    WindowResult next{options_.fit.k};
+    if (window > 0) next = {timeline_.results[0].back().k, timeline_.results[0].back().sum_days};
+    if (!source_.of_returns || !(reviews || window == 0)) return next;
+    const std::vector<double> found = groups_.share({0, 1}, [&](Index) {
+      const Index days = next.sum_days > 1 ? next.sum_days : source_.choose_sums(window);
+      const RankChoice rank = options_.fit.k > 0 ? RankChoice() : source_.choose_rank(window, days);
+      if (rank.k > next.k) note(fmt::format("up to {}: {}", source_.ends[window], describe(rank)));
+      return std::vector{static_cast<double>(days), static_cast<double>(rank.k),
+                         static_cast<double>(rank.rule)};
+    })[0];
+    if (std::llround(found[1]) > next.k)
+      timeline_.rule = static_cast<RankRule>(std::lround(found[2]));
+    return {std::max<Index>(next.k, std::llround(found[1])), std::llround(found[0])};
   }
 
-  Solved solve(Index window) {
-    Solved solved;
-    for (Index m = 0; m < std::ssize(source_.measures); ++m) {
-      WindowResult& result = solved.results.emplace_back();
-      Array<float>& loadings = solved.loadings.emplace_back();
-      FitSettings settings = options_.fit;
-      settings.k = timeline_.k;
-      settings.of_a_window = source_.of_returns;
-      Factorization found = source_.examine(window, m, settings, result);
-      result.error = found.error;
-      result.passes = found.passes;
-      result.converged = found.converged;
-      if (timeline_.k == 0) {
-        take_rank(found.rank);
-        note("first window: " + describe(found.rank));
-      }
-      if (options_.keep_loadings) loadings = std::move(found.clustering.loadings);
-      if (options_.keep_loadings && loadings.cols == 0)
-        loadings = Array<float>("no loadings", source_.rows.local(), timeline_.k);
+  /// Appends a window to the timeline, and returns its loadings if they are kept. One without a
+  /// number is off the grid.
+  std::vector<Array<float>> solve_next(std::optional<Index> number) {
+    const Index measures = std::ssize(source_.measures);
+    const auto every = [&](Index windows) { return number && *number % windows == 0; };
+    const bool searches = every(ceil_div(source_.lag, 2));
+    const bool no_clusters = finished() > 0 && timeline_.results[0].back().k == 1;
+    const WindowResult plan = plan_next(every(source_.lag) || (searches && no_clusters));
+    const bool grows = finished() > 0 && plan.k > timeline_.results[0].back().k;
+    std::vector<WindowResult> results(measures, plan);
+    std::vector<Array<float>> loadings(measures);
+    const auto messages = groups_.share({0, measures}, [&](Index m) {
+      loadings[m] = solve(m, searches || grows, results[m]);
+      return groups_.count() > 1 ? pack(results[m]) : std::vector<double>();
+    });
+    for (Index m = 0; m < measures; ++m) {
+      if (!groups_.takes(m)) unpack(messages[m], results[m]);
+      timeline_.results[m].push_back(std::move(results[m]));
     }
-    for (Index m = 0; m < std::ssize(source_.measures); ++m)
-      source_.find_changes(window, m, a_width_before(window, m), timeline_.k, solved.results[m]);
-    return solved;
+    return loadings;
   }
 
-  const WindowResult* a_width_before(Index window, Index measure) const {
-    return window < source_.lag ? nullptr : &timeline_.results[measure][window - source_.lag];
+  Array<float> solve(Index measure, bool search, WindowResult& result) {
+    const Index window = finished();
+    const std::vector<WindowResult>& before = timeline_.results[measure];
+    FitSettings settings = options_.fit;
+    settings.k = result.k;
+    settings.only_labels = true;
+    settings.keeps_loadings = options_.keep_loadings;
+    settings.of_a_window = source_.of_returns;
+    if (source_.of_returns && window > 0)
+      settings.inertia = {before.back().labels, options_.inertia};
+    Factorization found = source_.examine(window, measure, settings, search, result);
+    result.error = found.error;
+    result.passes = found.passes;
+    result.converged = found.converged;
+    if (result.k == 0) {
+      result.k = found.rank.k;
+      timeline_.rule = found.rank.rule;
+      note("first window: " + describe(found.rank));
+    }
+    Array<float> loadings;
+    if (options_.keep_loadings) loadings = std::move(found.clustering.loadings);
+    if (options_.keep_loadings && loadings.cols == 0)
+      loadings = Array<float>("no loadings", source_.rows.local(), result.k);
+    const auto table_with = [&](const WindowResult& other) {
+      return contingency(comm_, result.labels, other.labels, result.k);
+    };
+    // A matrix is fitted on its own, and its clusters are numbered to agree best with the last.
+    if (!source_.of_returns && window > 0)
+      renumber(best_matching(table_with(before.back())), result, loadings);
+    const WindowResult* earlier = window < source_.lag ? nullptr : &before[window - source_.lag];
+    source_.find_changes(window, measure, earlier, result);
+    if (earlier != nullptr) result.overlap = table_with(*earlier);
+    return loadings;
   }
 
-  std::vector<double> pack(Solved& solved) const {
+  std::vector<double> pack(WindowResult& result) const {
     MessageWriter writer(comm_);
     const auto numbers = [&](const char* name, std::vector<double>& values, Index) {
       writer.numbers(name, values);
@@ -138,11 +184,11 @@ class Monitor {
       std::vector<double> all = comm_.join(std::vector<double>(local.begin(), local.end()));
       writer.numbers(name, all);
     };
-    for (WindowResult& result : solved.results) visit_parts(result, timeline_.k, of_rows, numbers);
+    visit_parts(result, of_rows, numbers);
     return writer.message;
   }
 
-  Solved unpack(const std::vector<double>& message) const {
+  void unpack(const std::vector<double>& message, WindowResult& result) const {
     MessageReader reader(source_.rows, message);
     const auto numbers = [&](const char* name, std::vector<double>& values, Index) {
       reader.numbers(name, values);
@@ -152,56 +198,20 @@ class Monitor {
       reader.numbers(name, all);
       local.assign(all.begin() + source_.rows.mine().begin, all.begin() + source_.rows.mine().end);
     };
-    Solved solved;
-    solved.loadings.resize(source_.measures.size());
-    for (std::size_t m = 0; m < source_.measures.size(); ++m) {
-      visit_parts(solved.results.emplace_back(WindowResult{.changes = Changes()}), timeline_.k,
-                  of_rows, numbers);
-    }
-    return solved;
+    result.changes.emplace();
+    visit_parts(result, of_rows, numbers);
   }
 
-  void run_batch(Range batch) {
-    std::vector<Solved> all(batch.size());
-    const auto messages = groups_.share(batch, [&](Index window) {
-      Solved& solved = all[window - batch.begin] = solve(window);
-      return groups_.count() > 1 ? pack(solved) : std::vector<double>();
-    });
-    for (Index at = 0; at < batch.size(); ++at) {
-      if (!groups_.takes(batch.begin + at)) all[at] = unpack(messages[at]);
-      append(all[at]);
-    }
+  void keep(std::vector<Array<float>> loadings) {
+    const Index window = finished() - 1;
     if (options_.store.empty()) {
-      if (options_.keep_loadings) timeline_.loadings.push_back(std::move(all[0].loadings));
+      if (options_.keep_loadings) timeline_.loadings.push_back(std::move(loadings));
       return;
     }
-    if (batch.begin == 0 && !options_.resume) {
-      groups_.all().agree([&] {
-        if (groups_.all().root()) options_.make_room();
-      });
-    }
+    if (window == 0 && !options_.resume) on_first_rank(options_.make_room);
     groups_.agree([&] {
-      for (Index window = batch.begin; window < batch.end; ++window) {
-        if (groups_.takes(window)) store_.save(window, all[window - batch.begin].loadings);
-      }
+      if (groups_.takes(0)) store_.save(window, loadings);
     });
-  }
-
-  /// Numbers the clusters to agree best with the window before.
-  void append(Solved& solved) {
-    const Index window = finished();
-    for (Index m = 0; m < std::ssize(solved.results); ++m) {
-      WindowResult& result = solved.results[m];
-      const auto table_with = [&](const WindowResult& other) {
-        return contingency(comm_, result.labels, other.labels, timeline_.k);
-      };
-      if (window > 0)
-        renumber(best_matching(table_with(timeline_.results[m].back())), result,
-                 solved.loadings[m]);
-      if (const WindowResult* earlier = a_width_before(window, m))
-        result.overlap = table_with(*earlier);
-      timeline_.results[m].push_back(std::move(result));
-    }
   }
 
   void spread_over_all_ranks() {
@@ -212,7 +222,7 @@ class Monitor {
     };
     for (std::vector<WindowResult>& results : timeline_.results) {
       for (WindowResult& result : results)
-        visit_parts(result, timeline_.k, of_rows, [](const char*, std::vector<double>&, Index) {});
+        visit_parts(result, of_rows, [](const char*, std::vector<double>&, Index) {});
     }
   }
 

@@ -17,6 +17,9 @@ struct MonitorOptions {
   std::string identity;
   /// Whether this rank has been asked to stop; asked between windows.
   std::function<bool()> stop_requested;
+  double inertia = 0;
+  /// Rank 0 calls this before windows of an earlier method are replaced.
+  std::function<void()> keep_a_copy;
 };
 
 /// How the input differs from what the stored windows were made of.
@@ -28,10 +31,13 @@ struct Revisions {
 };
 
 struct Timeline {
-  Index k = 0;
+  Index k = 0;  ///< the last window's, to which the tables of all are padded
   RankRule rule = RankRule::given;
   /// By measure, then by window. Cluster numbers are matched from each window to the next.
   std::vector<std::vector<WindowResult>> results;
+  /// Whether the last window is off the grid, and only there to judge the last day. It is not
+  /// stored.
+  bool provisional = false;
   Revisions revisions;
   Index reused = 0;   ///< windows taken from the store
   Index updated = 0;  ///< those of them that an earlier method had labelled, and were solved again
@@ -42,7 +48,7 @@ struct Timeline {
   std::vector<std::vector<Array<float>>> loadings;
 };
 
-/// Fits every window on its own, from the same seed and at one rank. The result is for the rows of
+/// Each window of a series goes on from the labels of the one before. The result is for the rows of
 /// all ranks, whatever groups of them made it. Collective.
 Timeline watch_windows(WindowSource& source, const MonitorOptions& options);
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <deque>
 
 #include "src/clustering/fit.hpp"
 #include "src/clustering/labels/closeness.hpp"
@@ -20,6 +19,8 @@
 
 namespace symnmf {
 namespace {
+
+constexpr MeasureOptions plain_spearman{Measure::spearman, Market::keep, Transform::identity};
 
 /// For each pair of rows, on how many days both are among their own lowest `days`.
 Small count_joint_lows(const Small& series, Index days) {
@@ -46,12 +47,12 @@ std::vector<int> core_members(In z, const Small& centres, std::vector<int> label
   return labels;
 }
 
-/// A window needs the one a width before it, so no more than a width of them run at once.
+/// A window needs the one before it, so only its measures run side by side.
 int groups_for_windows(const Comm& comm, const Series& series, const WindowOptions& options) {
   if (options.storage == Storage::stream ||
       !has_room_for_returns(comm, 2 * series.rows.n, series.observations))
     return 1;
-  return groups_for(comm, series.rows.n, ceil_div(options.width, options.stride));
+  return groups_for(comm, series.rows.n, std::ssize(options.measures));
 }
 
 class RollingWindows : public WindowSource {
@@ -59,12 +60,15 @@ class RollingWindows : public WindowSource {
   RollingWindows(const Comm& comm, const Series& series, const WindowOptions& options,
                  bool may_group);
 
-  Factorization examine(Index window, Index measure, const FitSettings& settings,
+  Factorization examine(Index window, Index measure, const FitSettings& settings, bool search,
                         WindowResult& result) override;
   double checksum(Index window) const override;
   std::optional<std::vector<int>> truth(Index window) const override;
-  RankChoice choose_rank() override;
-  void find_changes(Index window, Index measure, const WindowResult* earlier, Index k,
+  Index choose_sums(Index window) override;
+  RankChoice choose_rank(Index window, Index sum_days) override;
+  bool add_last_day() override;
+  std::optional<Range> days_of(Index window) const override;
+  void find_changes(Index window, Index measure, const WindowResult* earlier,
                     WindowResult& result) override;
   double mean_dependence(Index window) const override;
   std::vector<Index> continue_from(const std::vector<std::string>& stored_ends) override;
@@ -78,6 +82,7 @@ class RollingWindows : public WindowSource {
     Index window = -1;
     std::unique_ptr<Series> held_ranks;
     std::optional<Standardised> plain;
+    std::optional<Standardised> recent;
   };
 
   Range time(Index window) const { return {stops_[window] - options_.width, stops_[window]}; }
@@ -88,7 +93,10 @@ class RollingWindows : public WindowSource {
   Shared& shared(Index window);
   /// The window's rank correlation, with the market kept.
   const Standardised& plain_ranks(Index window);
-  Range stretch_for_rank() const;
+  /// Whether a measure can be made from the ranks that are held.
+  bool shares_ranks(const MeasureOptions& options) const;
+  IdleDays idle_days() const;
+  const Series& sums_of(Index days);
 
   const Series& original_;
   WindowOptions options_;
@@ -97,8 +105,7 @@ class RollingWindows : public WindowSource {
   const Series* series_;          ///< the original, or its copy in memory
   std::unique_ptr<Series> sums_;  ///< what is clustered instead, if markets close hours apart
   Machine machine_;
-  std::deque<SeriesSource> sources_;  ///< of each measure, on all days
-  std::vector<Index> stops_;          ///< the observation after each window
+  std::vector<Index> stops_;  ///< the observation after each window
   Shared shared_;
   mutable std::vector<double> day_hashes_;
 };
@@ -126,7 +133,6 @@ RollingWindows::RollingWindows(const Comm& comm, const Series& series, const Win
   machine_ = this_machine(comm);
   machine_.ranks = comm_.size();
   groups.agree([&] {
-    sums_ = sums_if_hours_apart(comm_, *series_, options_.width);
     for (const MeasureOptions& measure : options_.measures) {
       measures.push_back(name_of(measure.measure));
       const Workload work{.n = rows.n,
@@ -139,8 +145,6 @@ RollingWindows::RollingWindows(const Comm& comm, const Series& series, const Win
                         options_.measures.size() > 1;
       storage.push_back(
           choose_storage(skip ? Storage::automatic : options_.storage, work, machine_).storage);
-      sources_.emplace_back(comm_, sums_ ? *sums_ : *series_, Range{0, series.observations},
-                            measure, storage.back(), options_.scratch);
     }
   });
 }
@@ -238,35 +242,40 @@ std::optional<std::vector<int>> RollingWindows::truth(Index window) const {
 }
 
 double RollingWindows::mean_dependence(Index window) const {
-  return sources_[0].of(time(window)).z().mean_dependence;
+  return standardise(comm_, *series_, time(window), options_.measures[0]).mean_dependence;
 }
 
-// A year of days shows only the strongest groups, so k is chosen on up to four years.
-Range RollingWindows::stretch_for_rank() const {
-  const Index all = series_->observations;
-  const Index length =
-      std::min(all, std::max(options_.width, std::min<Index>(4 * options_.width, 1000)));
-  std::vector<double> present(all);
-  series_->for_blocks(comm_, {0, all}, "counting returns", [&](Range, Out block) {
-    mark_present(block, block);
-    const std::vector<double> part = column_sums(block);
-    std::transform(part.begin(), part.end(), present.begin(), present.begin(), std::plus<>());
-  });
-  present = comm_.sum(present);
-  const double enough = 0.7 * *std::max_element(present.begin(), present.end());
-  const Index first =
-      std::find_if(present.begin(), present.end(), [&](double count) { return count >= enough; }) -
-      present.begin();
-  return Range{0, length}.shifted(std::min(first, all - length));
+bool RollingWindows::add_last_day() {
+  if (stops_.back() >= series_->observations) return false;
+  add_windows_from(series_->observations);
+  return true;
 }
 
-// By the default solver and seed, so that k is a fact of the data.
-RankChoice RollingWindows::choose_rank() {
-  const Range days = stretch_for_rank();
+std::optional<Range> RollingWindows::days_of(Index window) const {
+  return time(window).begin < 0 ? std::nullopt : std::optional(time(window));
+}
+
+Index RollingWindows::choose_sums(Index window) {
+  const auto sums =
+      sums_if_hours_apart(comm_, *stretch_of(*series_, {0, stops_[window]}), options_.width);
+  return sums ? sums->overlap : 1;
+}
+
+const Series& RollingWindows::sums_of(Index days) {
+  if (days == 1) return *series_;
+  if (!sums_ || sums_->overlap != days) sums_ = overlapping_sums(*series_, days);
+  return *sums_;
+}
+
+// A year of days shows only the strongest groups, so k is chosen on up to four years. That is by
+// the default solver and seed, so that k is a fact of the data.
+RankChoice RollingWindows::choose_rank(Index window, Index sum_days) {
+  const Index length = std::max(options_.width, std::min<Index>(4 * options_.width, 1000));
+  const Range days{std::max<Index>(stops_[window] - length, 0), stops_[window]};
   // Tails are too few to count groups by, where there is a correlation to ask.
   const auto first_correlation =
       std::find_if(options_.measures.begin(), options_.measures.end(),
-                   [](const MeasureOptions& m) { return !of_tails(m.measure); });
+                   [](const MeasureOptions& m) { return !of_losses(m.measure); });
   const MeasureOptions& options =
       first_correlation == options_.measures.end() ? options_.measures[0] : *first_correlation;
   const Storage mode =
@@ -274,58 +283,67 @@ RankChoice RollingWindows::choose_rank() {
           ? Storage::sampled
           : choose_storage(Storage::automatic, {rows.n, days.size(), options, options_.k}, machine_)
                 .storage;
-  SeriesSource source(comm_, sources_[0].returns, days, options, mode, options_.scratch);
+  SeriesSource source(comm_, sums_of(sum_days), days, options, mode, options_.scratch);
   source.market_is_fixed = true;
-  if (source.z().active < 2)
-    throw InputError("there are fewer than 2 usable instruments to choose the rank by; give --k");
-  RankChoice choice = fit_quietly(source, {.landmarks = options_.landmarks}).rank;
-  note(fmt::format("on {} to {}: {}", day_name(days.begin), day_name(days.end - 1),
-                   describe(choice)));
-  return choice;
+  if (source.z().active < 2) return {.k = 1, .rule = RankRule::one_factor};
+  return fit_quietly(
+             source,
+             [&] { return fit(source, {.landmarks = options_.landmarks, .only_labels = true}); })
+      .rank;
 }
 
-// A TPDM window needs the ranks three times, so they are kept where there is room.
+IdleDays RollingWindows::idle_days() const {
+  const bool ranks_tails = std::ranges::any_of(options_.measures, [](const MeasureOptions& m) {
+    return of_tails(m.measure) && m.tail_margins == TailMargins::ranks;
+  });
+  return ranks_tails ? IdleDays::missing : IdleDays::spread;
+}
+
+bool RollingWindows::shares_ranks(const MeasureOptions& options) const {
+  if (!held_ || options.measure == Measure::pearson) return false;
+  return of_tails(options.measure) ? options.tail_margins == TailMargins::ranks
+                                   : idle_days() == IdleDays::spread;
+}
+
+// A window needs its ranks up to four times, so they are kept where there is room.
 RollingWindows::Shared& RollingWindows::shared(Index window) {
   if (shared_.window == window) return shared_;
   shared_ = {window};
-  const bool ranks_tails =
-      std::any_of(options_.measures.begin(), options_.measures.end(), [](const MeasureOptions& m) {
-        return of_tails(m.measure) && m.tail_margins == TailMargins::ranks;
-      });
-  if (held_ && ranks_tails)
-    comm_.agree([&] { shared_.held_ranks = hold_ranks(*series_, time(window)); });
+  if (held_)
+    comm_.agree([&] { shared_.held_ranks = hold_ranks(*series_, time(window), idle_days()); });
   return shared_;
 }
 
 const Standardised& RollingWindows::plain_ranks(Index window) {
   const Series* const kept = shared(window).held_ranks.get();
   if (!shared_.plain) {
-    shared_.plain = standardise(comm_, kept != nullptr ? *kept : *series_,
-                                kept != nullptr ? Range{0, options_.width} : time(window),
-                                {Measure::spearman, Market::keep, Transform::identity});
+    shared_.plain =
+        standardise(comm_, kept != nullptr ? *kept : *series_,
+                    kept != nullptr ? Range{0, options_.width} : time(window), plain_spearman);
   }
   return *shared_.plain;
 }
 
 Factorization RollingWindows::examine(Index window, Index measure, const FitSettings& settings,
-                                      WindowResult& result) {
+                                      bool search, WindowResult& result) {
   const MeasureOptions& options = options_.measures[measure];
   const Index k = settings.k;
   const Series* const kept =
-      of_tails(options.measure) && !sums_ ? shared(window).held_ranks.get() : nullptr;
+      shares_ranks(options) && result.sum_days == 1 ? shared(window).held_ranks.get() : nullptr;
   Factorization found;
   {
-    SeriesSource source = sources_[measure].of(time(window));
+    SeriesSource source(comm_, sums_of(result.sum_days), time(window), options, storage[measure],
+                        options_.scratch);
     source.market_is_fixed = true;
     if (kept != nullptr) source.hold(standardise(comm_, *kept, {0, options_.width}, options));
     const Standardised& z = source.z();
-    found = fit_quietly(source, settings);
+    found = fit_quietly(source, [&] { return follow(source, settings, search); });
     result.mean_dependence = z.active < 2 ? NAN : z.mean_dependence;
     result.labels = found.clustering.labels;
     const Small centres = day_means(comm_, z, result.labels, k);
     result.dependence = centres * transpose(centres);
   }
-  if (!of_tails(options.measure)) return found;
+  if (!of_losses(options.measure)) return found;
   const Standardised& ranks = plain_ranks(window);
   const Small centres = day_means(comm_, ranks, result.labels, k);
   result.correlation = centres * transpose(centres);
@@ -334,18 +352,33 @@ Factorization RollingWindows::examine(Index window, Index measure, const FitSett
   return found;
 }
 
-void RollingWindows::find_changes(Index window, Index measure, const WindowResult* earlier, Index k,
+void RollingWindows::find_changes(Index window, Index measure, const WindowResult* earlier,
                                   WindowResult& result) {
   const Standardised& ranks = plain_ranks(window);
+  const Index k = result.k;
   const std::vector<int> none(rows.local(), -1);
   Changes& changes = result.changes.emplace(Changes{none, none});
   changes.levels = recent_levels(comm_, ranks, options_.stride);
   if (k == 1 || ranks.active < 2) return;
-  changes.firm = firm_members(comm_, ranks, result.labels, k);
+  // The fewer days a measure rests on, the rougher its labels.
+  const Measure own = options_.measures[measure].measure;
+  changes.firm = firm_members(comm_, ranks, result.labels, k,
+                              of_tails(own)    ? 4
+                              : of_losses(own) ? 2
+                                               : 1);
   if (earlier == nullptr) return;
-  find_moves(comm_, ranks, earlier->changes->firm, k, changes);
-  if (of_tails(options_.measures[measure].measure))
-    find_shocks(comm_, ranks, earlier->changes->firm, k, changes);
+  // A move shows once it fills half of the days, so a long window is judged on its later half.
+  const Index recent = std::max(options_.width / 2, std::min<Index>(options_.width, 250));
+  if (recent < options_.width && !shared_.recent) {
+    const Range later{options_.width - recent, options_.width};
+    shared_.recent =
+        shared_.held_ranks
+            ? standardise(comm_, *stretch_of(*shared_.held_ranks, later), {0, recent},
+                          {Measure::pearson, Market::keep, Transform::identity})
+            : standardise(comm_, *series_, later.shifted(time(window).begin), plain_spearman);
+  }
+  find_moves(comm_, shared_.recent ? *shared_.recent : ranks, earlier->changes->firm, k, changes);
+  if (of_losses(own)) find_shocks(comm_, ranks, earlier->changes->firm, k, changes);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "src/monitor/window_store.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -36,6 +36,24 @@ std::vector<Renaming> stored_renamings(const H5Reader& file) {
   return renamings;
 }
 
+/// Measures are known by their groups in the file, since an identity leaves out the default ones.
+std::string without_measures(const std::string& identity) {
+  static const std::regex option(R"( --measure=[a-z,]*)");
+  return std::regex_replace(identity, option, "");
+}
+
+/// In the order of the identity, where that names them.
+std::vector<Measure> measures_in(const H5Reader& file) {
+  std::vector<Measure> measures;
+  for (std::size_t at = 0; at < names_of(Measure()).size(); ++at) {
+    if (file.has("/" + name_of(static_cast<Measure>(at)) + "/labels"))
+      measures.push_back(static_cast<Measure>(at));
+  }
+  const std::string identity = file.open("/identity").strings().at(0);
+  std::ranges::stable_sort(measures, {}, [&](Measure m) { return identity.find(name_of(m)); });
+  return measures;
+}
+
 [[noreturn]] void refuse_other_data(const std::string& end) {
   throw InputError(fmt::format(
       "cannot resume: the data in the window ending at {} differ from those it was computed from, "
@@ -59,6 +77,21 @@ std::vector<Index> stored_numbers(const std::filesystem::path& store) {
   return numbers;
 }
 
+std::optional<NewestWindow> newest_window(const std::filesystem::path& store) {
+  const std::vector<Index> numbers = stored_numbers(store);
+  for (auto number = numbers.rbegin(); number != numbers.rend(); ++number) {
+    const std::filesystem::path place = store / window_file(*number);
+    try {
+      check_stored_work(Comm(MPI_COMM_SELF), place);
+      const H5Reader file(place);
+      return NewestWindow{measures_in(file), file.open("/identity").strings().at(1)};
+    } catch (const InputError&) {
+      continue;  // resume() names it, on all ranks at once
+    }
+  }
+  return {};
+}
+
 WindowStore::WindowStore(WindowSource& source, const MonitorOptions& options, Timeline& timeline)
     : comm_(source.groups.own()),
       source_(source),
@@ -75,14 +108,15 @@ std::filesystem::path WindowStore::path(Index window) const {
 
 void WindowStore::save(Index window, const std::vector<Array<float>>& loadings) {
   if (!outputs_) outputs_.emplace(comm_, options_.store);
+  const WindowResult& first = timeline_.results[0][window];
   const auto bytes_a_row = static_cast<double>(
-      48 + 4 * std::ssize(loadings) * (3 + (options_.keep_loadings ? timeline_.k : 0)));
+      48 + 4 * std::ssize(loadings) * (3 + (options_.keep_loadings ? first.k : 0)));
   const std::filesystem::path staged = outputs_->stage(path(window).filename());
   H5Writer file(comm_, staged, bytes_a_row * static_cast<double>(source_.rows.n));
   file.strings("/instruments", source_.names);
-  file.values<double>("/state",
-                      {source_.of_returns ? 0 : source_.checksum(window),
-                       static_cast<double>(timeline_.k), static_cast<double>(timeline_.rule)});
+  file.values<double>(
+      "/state", {source_.of_returns ? 0 : source_.checksum(window), static_cast<double>(first.k),
+                 static_cast<double>(timeline_.rule), static_cast<double>(first.sum_days)});
   std::vector<std::string> identity{options_.identity, source_.ends[window]};
   if (source_.of_returns) {
     identity.push_back(source_.digest_start(window));
@@ -97,7 +131,7 @@ void WindowStore::save(Index window, const std::vector<Array<float>>& loadings) 
   for (std::size_t m = 0; m < loadings.size(); ++m) {
     const std::string group = "/" + source_.measures[m];
     visit_parts(
-        timeline_.results[m][window], timeline_.k,
+        timeline_.results[m][window],
         [&](const char* name, const std::vector<int>& local) {
           file.values(group + name, comm_.join(local));
         },
@@ -120,7 +154,6 @@ void WindowStore::resume() {
     if (!head.up_to_date) continue;
     ends.resize(number + 1);
     ends[number] = head.end;
-    timeline_.k = std::llround(head.state.at(1));
     timeline_.rule = static_cast<RankRule>(std::lround(head.state.at(2)));
   }
   if (heads.empty()) return;
@@ -158,7 +191,13 @@ WindowStore::Head WindowStore::read_head(Index number) const {
   comm_.agree([&] {
     const H5Reader file(place);
     const std::vector<std::string> identity = file.open("/identity").strings();
-    if (identity.at(0) != options_.identity) {
+    std::vector<std::string> measures;
+    for (const Measure measure : measures_in(file)) measures.push_back(name_of(measure));
+    if (source_.of_returns && !std::ranges::is_permutation(measures, source_.measures))
+      throw InputError(
+          fmt::format("cannot resume: the stored windows were made with the options --measure {}",
+                      fmt::join(measures, ",")));
+    if (without_measures(identity.at(0)) != without_measures(options_.identity)) {
       throw InputError(
           fmt::format("cannot resume: the stored windows were made with the options {}, not {}",
                       identity[0], options_.identity));
@@ -235,19 +274,20 @@ void WindowStore::load(Index window) const {
     const std::vector<Index> rows =
         match_rows(names_, stored_names(file, source_), timeline_.revisions.renamed,
                    timeline_.numbers[window]);
+    const std::vector<double> state = file.open("/state").values<double>();
     for (std::size_t m = 0; m < source_.measures.size(); ++m) {
       const std::string group = "/" + source_.measures[m];
-      WindowResult& result = timeline_.results[m].emplace_back();
+      WindowResult& result = timeline_.results[m].emplace_back(
+          WindowResult{std::llround(state.at(1)), state.size() > 3 ? std::llround(state[3]) : 1});
       if (source_.of_returns) result.changes.emplace();
       const auto of_rows = [&](const char* name, std::vector<int>& local) {
         const std::vector<int> all = file.open(group + name).values<int>();
         for (Index i = source_.rows.mine().begin; i < source_.rows.mine().end; ++i)
           local.push_back(rows[i] < 0 ? -1 : all.at(rows[i]));
       };
-      visit_parts(result, timeline_.k, of_rows,
-                  [&](const char* name, std::vector<double>& values, Index) {
-                    if (file.has(group + name)) values = file.open(group + name).values<double>();
-                  });
+      visit_parts(result, of_rows, [&](const char* name, std::vector<double>& values, Index) {
+        if (file.has(group + name)) values = file.open(group + name).values<double>();
+      });
     }
   });
 }

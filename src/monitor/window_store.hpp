@@ -52,6 +52,14 @@ std::string window_file(Index number);
 /// In rising order. Does not communicate.
 std::vector<Index> stored_numbers(const std::filesystem::path& store);
 
+/// What a run must know of its stored windows before it reads its input.
+struct NewestWindow {
+  std::vector<Measure> measures;  ///< none for matrices
+  std::string end;
+};
+/// Does not communicate.
+std::optional<NewestWindow> newest_window(const std::filesystem::path& store);
+
 /// These rows of a stored window's loadings.
 Array<float> stored_loadings(const std::filesystem::path& store, const WindowSource& source,
                              const Partition& rows, const std::vector<Renaming>& renamed,

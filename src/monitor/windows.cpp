@@ -35,12 +35,11 @@ double fold_hashes(std::span<const double> sums) {
                          [](double total, double sum) { return std::fmod(total + sum, 0x1p50); });
 }
 
-Factorization WindowSource::fit_quietly(Source& source, FitSettings settings) {
+Factorization WindowSource::fit_quietly(Source& source, const std::function<Factorization()>& fit) {
   source.prepare();
   const Stopwatch watch;
   const Hush hush;
-  settings.only_labels = true;
-  Factorization found = fit(source, settings);
+  Factorization found = fit();
   solve_seconds += watch.seconds();
   return found;
 }

@@ -16,13 +16,16 @@ namespace symnmf {
 
 /// One measure in one window. The k × k tables are in the numbering of `labels`.
 struct WindowResult {
+  Index k = 0;              ///< as the days up to this window called for
+  Index sum_days = 1;       ///< that were summed, where markets close hours apart
   std::vector<int> labels;  ///< this rank's
   double error = 0;
   double passes = 0;
   bool converged = true;
   double mean_dependence = 0;
   Small dependence;  ///< the mean between members of two clusters
-  /// For the TPDM: the mean rank correlation, and on how many days both were in their worst 5%.
+  /// For a measure of losses: the mean rank correlation, and on how many days both were in their
+  /// worst 5%.
   Small correlation;
   Small joint_crashes;
   Small overlap;                   ///< the contingency of `labels` with those a width earlier
@@ -39,7 +42,8 @@ constexpr std::array<std::pair<const char*, Small WindowResult::*>, 3> window_ta
 /// gets what has an entry for each of this rank's instruments, and `numbers` all else. Either may
 /// change what it is given; a table that is absent has no numbers.
 template <class OfRows, class Numbers>
-void visit_parts(WindowResult& result, Index k, const OfRows& of_rows, const Numbers& numbers) {
+void visit_parts(WindowResult& result, const OfRows& of_rows, const Numbers& numbers) {
+  const Index k = result.k;
   const auto scalars = [&](const char* name, auto&... fields) {
     std::vector<double> values{static_cast<double>(fields)...};
     numbers(name, values, 0);
@@ -64,7 +68,6 @@ void visit_parts(WindowResult& result, Index k, const OfRows& of_rows, const Num
           week.variance);
   square("/shocks", changes.shocks);
   square("/expected_shocks", changes.expected_shocks);
-  square("/company", changes.joint_falls);
 }
 
 struct WindowOptions {
@@ -77,7 +80,7 @@ struct WindowOptions {
   Index landmarks = 0;
 };
 
-/// Where windows are small, each group of ranks holds all the data and takes some of them. `rows`
+/// Where windows are small, each group of ranks holds all the data and takes some measures. `rows`
 /// are then those of this rank's group, over which the calls are collective.
 class WindowSource {
  public:
@@ -85,9 +88,10 @@ class WindowSource {
       : groups(comm, group_count), lag(ceil_div(options.width, options.stride)) {}
   virtual ~WindowSource() = default;
 
-  /// Fits a measure's matrix, and fills in the result's labels and dependences.
+  /// Fits a measure's matrix, and fills in the result's labels and dependences. A series goes on
+  /// from the labels in `settings.inertia`, and can `search` afresh too.
   virtual Factorization examine(Index window, Index measure, const FitSettings& settings,
-                                WindowResult& result) = 0;
+                                bool search, WindowResult& result) = 0;
   /// Changes with any value in the window, but not with the rank count or the order of named
   /// instruments.
   virtual double checksum(Index window) const = 0;
@@ -96,11 +100,17 @@ class WindowSource {
 
   // The rest needs returns, and does nothing for matrices.
 
-  /// Chooses k on a long stretch, and says so. Without it, the first window chooses.
-  virtual RankChoice choose_rank() { return {}; }
+  /// The days to sum, from those up to the window's end.
+  virtual Index choose_sums(Index /*window*/) { return 1; }
+  /// Chooses k on a long stretch up to the window's end. Without it, the first window chooses.
+  virtual RankChoice choose_rank(Index /*window*/, Index /*sum_days*/) { return {}; }
+  /// Adds a window that ends on the last day, if none does, and returns whether it did.
+  virtual bool add_last_day() { return false; }
+  /// The window's observations, if the series still has them.
+  virtual std::optional<Range> days_of(Index /*window*/) const { return {}; }
   /// Sets result.changes, after examine(). `earlier` is the window a width before, or null.
   virtual void find_changes(Index /*window*/, Index /*measure*/, const WindowResult* /*earlier*/,
-                            Index /*k*/, WindowResult& /*result*/) {}
+                            WindowResult& /*result*/) {}
   /// Of the first measure.
   virtual double mean_dependence(Index /*window*/) const { return NAN; }
   /// Makes these the first windows, wherever the series now starts, and the rest follow from there.
@@ -133,7 +143,7 @@ class WindowSource {
 
  protected:
   /// Without messages, which every window would repeat.
-  Factorization fit_quietly(Source& source, FitSettings settings);
+  Factorization fit_quietly(Source& source, const std::function<Factorization()>& fit);
 };
 
 /// The series must outlive the result. Collective.

@@ -94,17 +94,20 @@ void set_from_memory(Request& request, const std::string& name, nb::handle given
       weights[text_of(position[0])] += nb::cast<double>(position[1]);
     return;
   }
-  FitOptions& fit = fit_options_of(request);
   if (name == "init") {
-    fit.init = std::get<HostMatrix>(input_of(given));
+    FitOptions& fit = fit_options_of(request);
+    fit.init = std::get<HostMatrix>(input_of(given[0]));
+    for (const nb::handle label : given[1]) fit.init_labels.push_back(nb::cast<int>(label));
     return;
   }
   std::vector<std::pair<std::string, std::string>> pairs;
   for (const nb::handle pair : given) pairs.emplace_back(text_of(pair[0]), text_of(pair[1]));
   if (name == "truth") {
-    fit.truth = std::map(pairs.begin(), pairs.end());
+    auto* const watch = std::any_cast<MonitorTask>(&request.task);
+    (watch != nullptr ? watch->truth : fit_options_of(request).truth) =
+        std::map(pairs.begin(), pairs.end());
   } else {
-    fit.unknown_pairs = std::move(pairs);
+    fit_options_of(request).unknown_pairs = std::move(pairs);
   }
 }
 

@@ -32,6 +32,8 @@ const MeasureTraits& traits_of(Measure measure) {
 
 bool of_tails(Measure measure) { return traits_of(measure).tail_days != nullptr; }
 
+bool of_losses(Measure measure) { return traits_of(measure).of_losses; }
+
 bool has_gram_form(const MeasureOptions& options) {
   return options.transform != Transform::neighbours &&
          (of_tails(options.measure) || options.transform == Transform::identity);

@@ -46,6 +46,8 @@ Standardised standardise(const Comm& comm, const Series& series, Range time,
 
 /// Whether a measure rests on the days of the joint tail alone.
 bool of_tails(Measure measure);
+/// Whether it rests on large losses, on whatever days.
+bool of_losses(Measure measure);
 /// Whether S = ZZᵀ exactly.
 bool has_gram_form(const MeasureOptions& options);
 Index columns_of_z(const MeasureOptions& options, Index observations);

@@ -20,15 +20,16 @@ class HeldSeries : public Series {
                       [&](Range local, Out block) { copy(block, returns_.slice(local)); });
   }
 
-  HeldSeries(const Series& source, Range time)
+  HeldSeries(const Series& source, Range time, IdleDays idle)
       : returns_("ranks", source.rows.local(), time.size(), Contents::unset) {
     rows = source.rows;
     observations = time.size();
     overlap = source.overlap;
     ranked = true;
-    const Array<History> histories("histories", rows.local());
+    histories_ = Array<History>("histories", rows.local());
+    if (idle == IdleDays::spread) spread_histories = histories_;
     source.for_blocks(time, "ranking returns", [&](Range local, Out block) {
-      mend_stale_rows(block, IdleDays::missing, histories.slice(local));
+      mend_stale_rows(block, idle, histories_.slice(local));
       rank_rows(block);
       copy(block, returns_.slice(local));
     });
@@ -51,6 +52,7 @@ class HeldSeries : public Series {
 
  private:
   Array<float> returns_;
+  Array<History> histories_;
 };
 
 class ChosenDays : public Series {
@@ -184,8 +186,8 @@ std::unique_ptr<Series> hold_in_groups(const RankGroups& groups, const Series& s
   return held;
 }
 
-std::unique_ptr<Series> hold_ranks(const Series& series, Range time) {
-  return std::make_unique<HeldSeries>(series, time);
+std::unique_ptr<Series> hold_ranks(const Series& series, Range time, IdleDays idle) {
+  return std::make_unique<HeldSeries>(series, time, idle);
 }
 
 }  // namespace symnmf

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/series/histories.hpp"
 #include "src/comm/comm.hpp"
 #include "src/comm/rank_groups.hpp"
 #include "symnmf/choices.hpp"
@@ -53,6 +54,8 @@ class Series {
   Index overlap = 1;    ///< each observation is the sum of so many, and shares some with the next
   bool daily = false;   ///< read from a file, in which each observation is a day or may be one
   bool ranked = false;  ///< it holds ranks over all its observations, and is only read whole
+  /// Of this rank's instruments, if they were ranked after their stale prices were spread.
+  View<const History> spread_histories;
   bool has_truth = false;
   std::vector<int> groups;
   /// How the input was read, in one line.
@@ -67,7 +70,7 @@ std::unique_ptr<Series> open_series(const Comm& comm, const std::string& source,
 /// The same series with this rank's returns held on the device. Does not communicate.
 std::unique_ptr<Series> hold_in_memory(const Series& series);
 /// The ranks within a stretch of time, held likewise, for several measures to share.
-std::unique_ptr<Series> hold_ranks(const Series& series, Range time);
+std::unique_ptr<Series> hold_ranks(const Series& series, Range time, IdleDays idle);
 
 /// Returns that are on the device, a row an instrument, as the series of a single rank.
 std::unique_ptr<Series> series_of_rows(Array<float> returns);

@@ -39,6 +39,7 @@ class Method {
   double error = 1;
   bool converged = false;
   Index iterations = 0;
+  bool near_the_end = false;  ///< said before start(), if the start is nearly the answer
   /// For a long advance() to call where expose() would save all of it.
   std::function<void()> pause = [] {};
 };

@@ -84,12 +84,12 @@ class SubspaceSolver : public Method {
   /// The model pays where it holds nearly all of S. Otherwise it needs nearly as many passes if no
   /// gap follows k, and ten times the steps, each of about 16k multiply-adds for an entry of H.
   bool suits_direct_steps() const {
-    if (k_ < many_clusters) return false;
+    if (k_ < many_clusters && !(near_the_end && s_.pass_cost() <= 2000)) return false;
     const std::vector<double> values = space_.ritz().values;
     const double held = std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
     const bool flat = std::ssize(values) > k_ && values[k_] > 0.7 * values[k_ - 1];
     return held < 0.98 * s_.squared_norm() &&
-           (flat || s_.pass_cost() <= 30 * static_cast<double>(k_));
+           (flat || near_the_end || s_.pass_cost() <= 30 * static_cast<double>(k_));
   }
 
   Step advance_directly() {

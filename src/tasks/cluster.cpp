@@ -42,6 +42,12 @@ Factorization fit_for_task(Call& call, Source& source, const ClusterTask& task,
                            const SideInputs& given, bool finest_level) {
   FitSettings settings = settings_of(task, task.k);
   settings.initial = given.initial;
+  const double usual = source.series() == nullptr ? 0 : usual_lead(source.series()->days.size());
+  const double lead = task.fit.inertia < 0 ? usual : task.fit.inertia;
+  if (given.earlier_labels && lead > 0) {
+    settings.start_labels = given.earlier_labels;
+    settings.inertia = {*given.earlier_labels, lead};
+  }
   settings.finest_level = finest_level;
   if (call.outputs && source.storage != Storage::sampled)
     settings.checkpoint = &call.checkpoint(source.rows, source.fingerprint(), task.resume,

@@ -7,6 +7,7 @@
 #include "src/io/source/folder.hpp"
 #include "src/monitor/window_store.hpp"
 #include "src/series/series.hpp"
+#include "src/tasks/call/context.hpp"
 #include "src/tasks/inputs/fit_inputs.hpp"
 #include "src/tasks/results/monitor_findings.hpp"
 
@@ -57,9 +58,34 @@ void set_aside_windows(const std::filesystem::path& folder) {
                   numbers.size(), subfolder.string()));
 }
 
+/// Windows that must be solved again may change their alarms, so the earlier ones are kept.
+void copy_history(const std::filesystem::path& folder) {
+  const std::filesystem::path subfolder = free_subfolder(folder, "monitor");
+  create_directories(subfolder / "windows");
+  for (const Index number : stored_numbers(folder / "windows"))
+    copy_file(folder / "windows" / window_file(number),
+              subfolder / "windows" / window_file(number));
+  if (const EarlierRun earlier(folder); earlier.command == "monitor") earlier.move_to(subfolder);
+  note("the earlier windows, with their alarms, are kept in " + subfolder.string());
+}
+
+/// A resumed monitor keeps its measures unless others are named, and the phase of its periods.
+MonitorTask as_resumed(MonitorTask task) {
+  if (!task.resume || task.output.empty()) return task;
+  const auto turn = take_turn();
+  const std::optional<NewestWindow> newest =
+      newest_window(std::filesystem::path(task.output) / "windows");
+  if (!newest) return task;
+  if (task.measures == MonitorTask().measures && !newest->measures.empty())
+    task.measures = newest->measures;
+  task.read.period_ends = {newest->end};
+  return task;
+}
+
 }  // namespace
 
-Result monitor(Context& context, const Input& input, const MonitorTask& task) {
+Result monitor(Context& context, const Input& input, const MonitorTask& asked) {
+  const MonitorTask task = as_resumed(asked);
   Call call(context, "monitor", input, task);
   const Comm& comm = call.comm;
   check_options(
@@ -69,7 +95,7 @@ Result monitor(Context& context, const Input& input, const MonitorTask& task) {
   if (task.measure.measure != MeasureOptions().measure ||
       std::set(task.measures.begin(), task.measures.end()).size() != task.measures.size())
     throw InputError("a monitor takes its measures from `measures`, each once");
-  call.open_folder(task.output, task.resume);
+  call.open_folder(task.output, task.resume, {path_of(task.truth)});
 
   const bool of_matrices = comm.any(holds_matrices(path_of(input)));
   const WindowOptions windows = windows_of(call, input, task, of_matrices);
@@ -80,8 +106,7 @@ Result monitor(Context& context, const Input& input, const MonitorTask& task) {
       of_matrices ? nullptr : open_input(call, input, task.read, planted);
   std::unique_ptr<WindowSource> source;
   call.seconds.load += call.timed([&] {
-    // Loadings that go to no folder stay with the ranks that made them.
-    const bool may_group = call.outputs || !task.keep_loadings;
+    const bool may_group = !task.keep_loadings;  // which stay with the ranks that made them
     source = of_matrices ? windows_of_matrices(comm, call.input, windows)
                          : windows_of_series(comm, *series, windows, may_group);
   });
@@ -97,19 +122,36 @@ Result monitor(Context& context, const Input& input, const MonitorTask& task) {
       task.resume,
       [&] { set_aside_windows(call.outputs.value().folder()); },
       call.identity,
-      [&] { return call.stop_requested(); }};
+      [&] { return call.stop_requested(); },
+      task.inertia < 0 ? usual_lead(windows.width) : task.inertia,
+      [&] { copy_history(call.outputs.value().folder()); }};
+  const Partition rows = comm.partition(source->rows.n);
+  const SideInputs given = read_side_inputs(comm, {.fit = {.truth = task.truth}, .read = task.read},
+                                            rows, source->names);
   const AlarmRules rules{task.false_alarm_rate, task.membership_rule == MembershipRule::stability};
   Timeline timeline;
   std::vector<Alarms> alarms;
-  call.time_solve([&] {
-    timeline = watch_windows(*source, options);
+  const auto judge = [&] {
+    alarms.clear();
     for (const auto& results : timeline.results)
       alarms.push_back(judge_windows(*source, results, rules));
+  };
+  call.time_solve([&] {
+    timeline = watch_windows(*source, options);
+    judge();
   });
   const double busy = std::exchange(call.seconds.solve, comm.max(source->solve_seconds));
   call.seconds.build = std::max(0.0, busy - call.seconds.solve);
-  return present(call, {comm, comm.partition(source->rows.n), series.get(), *source, windows,
-                        options, timeline, alarms});
+
+  const MonitorRun run{comm,    rows,     series.get(), *source, windows,
+                       options, timeline, alarms,       given};
+  const Latest latest = latest_of(run);
+  if (timeline.provisional) {
+    source->ends.pop_back();
+    for (auto& results : timeline.results) results.pop_back();
+    judge();
+  }
+  return present(call, run, latest);
 }
 
 }  // namespace symnmf

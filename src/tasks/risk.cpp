@@ -109,11 +109,17 @@ Result risk(Context& context, const Input& input, const RiskTask& task) {
   const std::optional<double> level = level_of(task, series->observations);
 
   const ClusterRun run = cluster_series(call, *series, task.run, true);
+  std::unique_ptr<Series> held;
   Findings findings(comm, series->rows, series->names);
   Json fields = add_clustering(comm, run, findings);
+  // The model reads the returns ten times over.
+  if (has_room_for_returns(comm, series->rows.block(), series->observations)) {
+    comm.agree([&] { held = hold_in_memory(*series); });
+  }
+  const Series& returns = held ? *held : *series;
   const RiskModel model =
-      fit_risk_model(comm, *series, run.fit.clustering, run.fit.reasons, task.half_life);
-  fields.update(add_model(comm, *series, model, findings));
+      fit_risk_model(comm, returns, run.fit.clustering, run.fit.reasons, task.half_life);
+  fields.update(add_model(comm, returns, model, findings));
   if (is_given(task.portfolio)) {
     require_model(comm, *series, model, weights);
     if (task.run.read.splits != Splits::warn) warn_of_repairs(comm, *series, weights);
@@ -125,7 +131,7 @@ Result risk(Context& context, const Input& input, const RiskTask& task) {
     options.cluster = [&](const Series& past) {
       return cluster_again(call, past, task.run, run.storage);
     };
-    fields["backtest"] = add_backtest(backtest(comm, *series, options), options.level, findings);
+    fields["backtest"] = add_backtest(backtest(comm, returns, options), options.level, findings);
   }
   return findings.finish(call, fields);
 }

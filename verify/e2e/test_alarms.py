@@ -37,7 +37,7 @@ def test_swapped_names_are_one_event_on_any_rank_count():
     returns, swapped = swap_names(market(), 500, seed=1)
     result = watch(returns, ranks=3)
     (event,) = result.table("events.csv").query("kind == 'membership'").itertuples()
-    assert 500 < event.start <= 750 and event.measures == "spearman;tpdm" and event.severity > 1
+    assert 500 < event.start <= 750 and event.measures == "losses;spearman" and event.severity > 1
     assert len(named(event)) >= 8 and named(event) <= swapped
     assert result["latest"]["alarm"] and "membership" in result["latest"]["alarms"]
     run("report", "out")
@@ -69,7 +69,7 @@ def test_limits_use_the_past_only():
     returns = swap_names(market(), 500, seed=1)[0]
     early, whole = watch(returns.iloc[:650]), watch(returns)
     for name in ("moved", "recent_level", "joint_shocks"):
-        np.testing.assert_array_equal(early[f"tpdm/{name}"], whole[f"tpdm/{name}"][:17])
+        np.testing.assert_array_equal(early[f"losses/{name}"], whole[f"losses/{name}"][:17])
 
 
 def test_an_alarm_with_no_power_says_so():

@@ -70,7 +70,8 @@ def test_contributions_add_up_to_the_volatility(prices, ranks):
     assert np.allclose(worst.iloc[:, 1:], losses.loc[worst.index], atol=1e-6)
     run("report", "out")
     assert f"{result['portfolio']['value_at_risk']:.2%}" in Path("out/report.html").read_text()
-    assert f"{volatility * np.sqrt(261):.1%}" in Path("out/report.html").read_text()
+    a_year = 399 * 365.25 / (prices.index[-1] - prices.index[1]).days
+    assert f"{volatility * np.sqrt(a_year):.1%}" in Path("out/report.html").read_text()
 
 
 def test_too_few_days_are_named(prices):

@@ -70,7 +70,8 @@ def test_released_windows_are_brought_up_to_date(ranks):
         file["spearman/labels"][:] = np.arange(24) // 6
     resumed = Result(*MONITOR, "--resume", out="old/monitor", ranks=ranks)
     assert (resumed["windows_updated"], resumed["windows_computed"]) == (5, 3)
-    fresh = Result(*MONITOR, ranks=ranks)
+    assert Path("old/monitor/monitor/signals.csv").exists()
+    fresh = Result(*MONITOR, "--measure", "spearman,tpdm", ranks=ranks)
     pd.testing.assert_frame_equal(resumed.table("signals.csv"), fresh.table("signals.csv"))
     assert ari(resumed["spearman/labels"][2], fresh["spearman/labels"][2]) == 1
     again = Result(*MONITOR, "--resume", out="old/monitor")
@@ -125,14 +126,14 @@ def damaged_copies(path):
 
 
 def test_damage_anywhere_in_a_window_is_caught():
-    labels = Result(*MONITOR)["tpdm/labels"]
+    labels = Result(*MONITOR)["losses/labels"]
     path = Path("out/windows/000003.h5")
     for number, copy in enumerate(damaged_copies(path)):
         path.write_bytes(copy)
         message = refusal(*MONITOR, "--resume", "-o", "out", ranks=3 if number == 5 else 1)
         assert "000003.h5 is damaged" in message
     path.unlink()
-    np.testing.assert_array_equal(Result(*MONITOR, "--resume")["tpdm/labels"], labels)
+    np.testing.assert_array_equal(Result(*MONITOR, "--resume")["losses/labels"], labels)
 
 
 def test_damage_anywhere_in_a_checkpoint_is_caught():

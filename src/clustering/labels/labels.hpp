@@ -19,8 +19,8 @@ struct Clustering {
   std::vector<int> labels;     ///< this rank's; -1 for a row of zeros
   std::vector<float> margins;  ///< this rank's
   std::vector<Index> sizes;
-  /// For this rank's rows. A label is the column of the largest closeness, and a margin is how far
-  /// that lies above the runner-up's, or above zero if that is more.
+  /// For this rank's rows. Without inertia a label is the column of the largest closeness, and a
+  /// margin is how far that lies above the runner-up's, or above zero if that is more.
   Array<float> closeness;
   std::vector<int> runners_up;
   std::vector<float> strengths;  ///< the correlation with the rest of the cluster, or NaN
@@ -52,8 +52,18 @@ std::vector<std::vector<Index>> leading_members(const Comm& comm, const Partitio
 /// follows the strongest factor. Rows with a reason, and what is left of dead columns, become zero.
 Grouping first_grouping(const Comm& comm, Out loadings, const std::vector<Exclusion>& reasons);
 
+/// A row keeps its earlier label, unless another cluster is closer by `lead`.
+struct Inertia {
+  std::vector<int> earlier = {};  ///< for this rank's rows
+  double lead = 0;
+
+  /// `labels` are the closest clusters. Does not communicate.
+  void hold(In closeness, std::vector<int>& labels) const;
+};
+
 /// Spherical k-means: moves every row to its closest cluster, until hardly any moves.
-void settle(const Comm& comm, Closeness& space, Grouping& grouping, int most_steps = 20);
+void settle(const Comm& comm, Closeness& space, Grouping& grouping, int most_steps = 20,
+            const Inertia& inertia = {});
 
 /// What is wrong with a settled grouping.
 struct Faults {

@@ -103,24 +103,37 @@ Grouping first_grouping(const Comm& comm, Out loadings, const std::vector<Exclus
   return grouping;
 }
 
-void settle(const Comm& comm, Closeness& space, Grouping& grouping, int most_steps) {
+void Inertia::hold(In closeness, std::vector<int>& labels) const {
+  if (lead == 0 || earlier.empty()) return;
+  const std::vector<float> closest = own_entries(labels, closeness);
+  const std::vector<float> kept = own_entries(earlier, closeness);
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    if (labels[i] >= 0 && earlier[i] >= 0 && closest[i] - kept[i] < lead) labels[i] = earlier[i];
+  }
+}
+
+void settle(const Comm& comm, Closeness& space, Grouping& grouping, int most_steps,
+            const Inertia& inertia) {
   const Index local = std::ssize(grouping.labels);
   grouping.closeness = Array<float>("closeness", local, grouping.k, Contents::unset);
   const Array<int> closest("labels", local);
   const Array<float> best("best closeness", local);
   const double rows = comm.sum(static_cast<double>(local));
+  // Earlier labels start near their end.
+  const double negligible = inertia.earlier.empty() ? 1e-3 : 0.02;
   double moved_before = rows;
   std::vector<int> earlier = grouping.labels;
   space.measure(grouping);
   for (int step = 1; step <= most_steps && grouping.k > 1; ++step) {
     best_columns(grouping.closeness, space.active, closest, best);
     const std::vector<int> before = std::exchange(grouping.labels, download(closest));
+    inertia.hold(grouping.closeness, grouping.labels);
     const double moved =
         comm.sum(std::inner_product(before.begin(), before.end(), grouping.labels.begin(), 0.0,
                                     std::plus<>(), std::not_equal_to<>()));
     const bool stalled = moved <= 0.01 * rows && moved >= moved_before;
     moved_before = moved;
-    if (moved <= 1e-3 * rows || stalled || step == most_steps) return;
+    if (moved <= negligible * rows || stalled || step == most_steps) return;
     // All rows move at once, so two that follow each other swap clusters for ever. Where many keep
     // moving, a row may therefore go straight back only to a cluster with a lower number.
     for (Index i = 0; i < local && step > 4 && moved > 0.01 * rows; ++i) {

@@ -42,7 +42,7 @@ class SampledSolve {
       const std::vector<int> labels = comm_.join(extension->clustering.labels);
       std::vector<Index> wider = now.landmarks->instruments;
       const bool topped_up = top_up(now.fit.clustering.sizes, labels, wider);
-      add_worst(*extension, even / 2, wider);
+      if (!options_.goes_on()) add_worst(*extension, even / 2, wider);
       if (wider.size() == now.landmarks->instruments.size()) break;
       LandmarkFit trial = solve(choose(std::move(wider)));
       const TrialVerdict verdict =
@@ -80,6 +80,17 @@ class SampledSolve {
     if (options_.initial.cols > 0) {
       start = gather_chosen(comm_, whole_.rows, landmarks->instruments, options_.initial);
       options.initial = start.slice(rows.mine());
+    }
+    const auto of_landmarks = [&](const std::vector<int>& local) {
+      const std::vector<int> all = comm_.join(local);
+      std::vector<int> own;
+      for (Index at = rows.mine().begin; at < rows.mine().end; ++at)
+        own.push_back(all[landmarks->instruments[at]]);
+      return own;
+    };
+    if (options_.start_labels) {
+      options.start_labels = of_landmarks(*options_.start_labels);
+      options.inertia.earlier = of_landmarks(options_.inertia.earlier);
     }
     Factorization found = fit(*landmarks->source, options);
     return {std::move(landmarks), std::move(found), options.solver};
@@ -174,9 +185,19 @@ class SampledSolve {
     }
   }
 
+  void hold_labels(Clustering& clustering) const {
+    Grouping grouping{clustering.k(), clustering.labels, std::move(clustering.closeness)};
+    options_.inertia.hold(grouping.closeness, grouping.labels);
+    std::vector<bool> outsiders = std::move(clustering.outsiders);
+    clustering = describe_grouping(comm_, std::move(grouping), std::move(clustering.strengths),
+                                   std::move(clustering.loadings));
+    clustering.outsiders = std::move(outsiders);
+  }
+
   Factorization finish(LandmarkFit& now, Extension& extension, Sampling sampling,
                        Index extensions) const {
     finish_extension(*now.landmarks, now.fit, extension);
+    if (options_.inertia.lead > 0) hold_labels(extension.clustering);
     extension.pass.placing.reset();
     Factorization fit = std::move(now.fit);
     fit.clustering = std::move(extension.clustering);
@@ -189,7 +210,7 @@ class SampledSolve {
     fit.passes = static_cast<double>(extensions);
     fit.reasons = std::move(extension.pass.reasons);
     fit.histories = std::move(extension.pass.histories);
-    if (options_.initial.cols == 0) number_by_size(comm_, whole_.rows, fit);
+    if (!options_.has_start()) number_by_size(comm_, whole_.rows, fit);
     // A tree of landmarks gets the sizes of all instruments' clusters.
     for (TreeNode& node : fit.tree)
       node.size = node.cluster >= 0 ? fit.clustering.sizes[node.cluster] : 0;

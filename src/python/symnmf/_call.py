@@ -78,7 +78,7 @@ class Call:
 
     def option(self, name: str, value: Any) -> object:
         from_memory: dict[str, Callable[[Any], object]] = {
-            "init": lambda start: _side_inputs.start_of(getattr(start, "loadings", start)),
+            "init": _side_inputs.start_of,
             "truth": _side_inputs.groups_of,
             "unknown_pairs": _side_inputs.pairs_of,
             "portfolio": _side_inputs.weights_of,

@@ -35,6 +35,7 @@ TEXT_COLUMNS = [
     "name",
     "factor",
     "portfolio",
+    "fall_days",
     "measures",
     "episodes",
     "instruments",

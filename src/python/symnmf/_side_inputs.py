@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ._inputs import counts_from_zero, encoded, numbers_its_rows, numbers_of
+from ._results import Clusters
 
 
 def require_same_rows(series: Any, factors: Any) -> None:
@@ -30,9 +31,12 @@ def require_same_rows(series: Any, factors: Any) -> None:
         )
 
 
-def start_of(given: Any) -> object:
+def start_of(start: Any) -> object:
+    """Loadings, and the labels that go with them if they are an earlier result's."""
+    labels = start.labels.tolist() if isinstance(start, Clusters) else []
+    given = start.loadings if isinstance(start, Clusters) else start
     named = isinstance(given, pd.DataFrame) and not counts_from_zero(given.index)
-    return "matrix", encoded(given.index) if named else [], numbers_of(given), []
+    return ("matrix", encoded(given.index) if named else [], numbers_of(given), []), labels
 
 
 def one_column(given: Any, should: str) -> Any:

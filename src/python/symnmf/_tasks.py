@@ -81,14 +81,14 @@ def factor(
 
 
 def monitor(
-    series: Data, k: int | Literal["auto"] | None = None, *, comm: Any = None, **options: Option
+    series: Data, k: int | Literal["auto"] | None = None, *, truth: Groups = None, comm: Any = None, **options: Option
 ) -> Timeline:
     """Clusters rolling windows, and signals structural breaks.
 
     With `output`, each window is stored, and a later call with `resume=True` adds only new ones.
-    `events` ranks what happened, and `summary["latest"]` has the newest window's alarms.
+    `events` ranks what happened, and `summary["latest"]` has the alarms of the last day.
     """
-    return Timeline(*call("monitor", series, comm, {"k": k} | options))
+    return Timeline(*call("monitor", series, comm, {"k": k, "truth": truth} | options))
 
 
 def risk(

@@ -68,6 +68,7 @@ class FileSeries : public Series {
     kept_ =
         trading_days(panel_->calendar.dated ? stamps : decltype(stamps)(), found, prices_, source_);
     warn_of_strangers(comm, found);
+    if (horizon > 1 && panel_->calendar.dated) keep_phase(stamps, options.period_ends);
     map_days();
     std::vector<std::int64_t> kept_stamps;
     observations = (std::ssize(kept_) - (prices_ ? 1 : 0)) / horizon;
@@ -133,6 +134,16 @@ class FileSeries : public Series {
  private:
   Index rows_to_fetch(Index most) const {
     return std::clamp<Index>((1 << 22) / std::max<Index>(panel_->observations, 1), 1, most);
+  }
+
+  /// Drops the first few days, so that periods end where those of an earlier run did.
+  void keep_phase(const std::vector<std::int64_t>& stamps, const std::vector<std::string>& ends) {
+    const std::vector<std::string> days = iso_dates(stamps);
+    for (Index t = std::ssize(kept_) - 1; t >= 0; --t) {
+      if (!std::ranges::binary_search(ends, days[kept_[t]])) continue;
+      kept_.erase(kept_.begin(), kept_.begin() + (t + (prices_ ? 0 : 1)) % horizon);
+      return;
+    }
   }
 
   /// Tells the device which of the file's columns hold each trading day.

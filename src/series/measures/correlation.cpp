@@ -25,9 +25,11 @@ DayTotals for_unit_rows(const Comm& comm, const Series& series, Range time,
                         const MeasureOptions& options, View<Exclusion> reasons,
                         Standardised& result, const std::function<void(Range, Out)>& visit) {
   const Array<int> counts("counts", series.rows.local());
+  const bool mended = series.spread_histories.cols > 0;
+  if (mended) result.histories = upload("histories", download(series.spread_histories));
   DayTotals totals(time.size());
   series.for_blocks(comm, time, "standardising returns", [&](Range rows, Out block) {
-    mend_stale_rows(block, IdleDays::spread, result.histories.slice(rows));
+    if (!mended) mend_stale_rows(block, IdleDays::spread, result.histories.slice(rows));
     screen_rows(block, fewest_returns(time.size()), counts.slice(rows), reasons.slice(rows));
     if (const auto score = traits_of(options.measure).score) score(series, block);
     if (ranks_twice(options)) normal_scores(block, counts.slice(rows));

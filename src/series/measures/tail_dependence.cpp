@@ -139,6 +139,6 @@ DayTotals tail_rows(const Comm& comm, const Series& series, Range time,
 }  // namespace
 
 const MeasureTraits tpdm_measure{
-    .make_rows = tail_rows, .make_outline = find_tail, .tail_days = tail_length};
+    .make_rows = tail_rows, .make_outline = find_tail, .tail_days = tail_length, .of_losses = true};
 
 }  // namespace symnmf

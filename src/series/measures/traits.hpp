@@ -24,6 +24,8 @@ struct MeasureTraits {
   decltype(&find_market) make_outline = find_market;
   /// If set, the measure keeps only so many days, those of the joint tail, and S = ZZᵀ.
   Index (*tail_days)(const MeasureOptions& options, Index observations) = nullptr;
+  /// Whether it rests on large losses, so that a monitor watches its clusters for crashes.
+  bool of_losses = false;
 };
 
 #define SYMNMF_DECLARE(name) extern const MeasureTraits name##_measure;

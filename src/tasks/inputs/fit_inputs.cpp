@@ -2,71 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <unordered_map>
-
 #include "kernels/dense/reductions.hpp"
 #include "src/clustering/rank.hpp"
 #include "src/io/borrowed.hpp"
 #include "src/io/lists/lists.hpp"
 #include "src/matrix/plan.hpp"
 #include "src/solvers/methods.hpp"
+#include "src/tasks/inputs/starts.hpp"
 
 namespace symnmf {
 namespace {
-
-/// This rank's rows of a start with `shape`, each filled in by `read`.
-Array<float> checked_start(const std::string& place, const Partition& rows, Index start_rows,
-                           Index cols, const std::function<void(Out)>& read) {
-  if (start_rows != rows.n || cols < 1) {
-    throw InputError(fmt::format("the start {} is {} x {}, but there are {} instruments", place,
-                                 start_rows, cols, rows.n));
-  }
-  Array<float> start("start", rows.local(), cols);
-  write_from_host(start, [&](Out host) {
-    read(host);
-    for (Index at = 0; at < host.size(); ++at) {
-      if (host.data[at] >= 0 && std::isfinite(host.data[at])) continue;
-      throw InputError(fmt::format(
-          "the start {} has {} at row {}, column {}; loadings are finite and not negative", place,
-          host.data[at], rows.mine().begin + at / host.cols, at % host.cols));
-    }
-  });
-  return start;
-}
-
-Array<float> start_from(const std::string& path, const Partition& rows,
-                        const std::vector<std::string>& /*names*/) {
-  const auto file = open_array(InputFile(path), {"/H", "/H0"});
-  return checked_start(file->place, rows, file->rows, file->cols, [&](Out host) {
-    file->read(rows.mine(), {0, file->cols}, host);
-  });
-}
-
-Array<float> start_from(const HostMatrix& given, const Partition& rows,
-                        const std::vector<std::string>& names) {
-  const Borrowed& values = given.values;
-  const Range mine = rows.mine();
-  check_borrowed(values, "the start");
-  if (given.names.empty()) {
-    return checked_start(in_memory, rows, values.rows, values.cols, [&](Out host) {
-      read_borrowed(values, mine, {0, values.cols}, host);
-    });
-  }
-  if (std::ssize(given.names) != values.rows)
-    throw InputError(
-        fmt::format("the start has {} rows, but {} names", values.rows, given.names.size()));
-  require_distinct(given.names, "the start");
-  std::unordered_map<std::string, Index> row_of;
-  for (const std::string& name : given.names) row_of.emplace(name, std::ssize(row_of));
-  return checked_start(in_memory, rows, rows.n, values.cols, [&](Out host) {
-    for (Index i = 0; i < host.rows; ++i) {
-      const auto found = row_of.find(instrument_name(names, mine.begin + i));
-      if (found == row_of.end()) continue;
-      read_borrowed(values, {found->second, found->second + 1}, {0, values.cols},
-                    host.slice({i, i + 1}));
-    }
-  });
-}
 
 std::string advice_to_sample(const Workload& work, const Machine& machine, double exact_seconds) {
   if (!can_sample(work)) return "";
@@ -97,6 +42,8 @@ void check_options(const ClusterTask& task) {
   if (sampled && is_given(task.fit.unknown_pairs))
     throw InputError(
         "--unknown-pairs needs exact storage, so it does not go with --storage sampled");
+  if (task.fit.inertia > 0 && !started)
+    throw InputError("--inertia needs --init, the result of an earlier run");
   if (cross_validated && started)
     throw InputError("--init fixes the rank, so it does not go with --k cv");
 }
@@ -122,9 +69,13 @@ SideInputs read_side_inputs(const Comm& comm, const ClusterTask& task, const Par
       given.sectors.assign(sectors.begin() + mine.begin, sectors.begin() + mine.end);
       given.truth.emplace(all.begin() + mine.begin, all.begin() + mine.end);
     }
-    if (is_given(fit.init))
-      given.initial =
-          std::visit([&](const auto& init) { return start_from(init, rows, names); }, fit.init);
+    if (is_given(fit.init)) {
+      Start start = read_start(fit, rows, names);
+      given.initial = std::move(start.loadings);
+      given.earlier_labels = std::move(start.labels);
+      if (fit.inertia > 0 && !given.earlier_labels)
+        throw InputError("--inertia needs labels, so --init must be the result of an earlier run");
+    }
     if (is_given(fit.unknown_pairs)) {
       given.unknown = fit.unknown_pairs.index() == 0
                           ? read_pairs(path_of(fit.unknown_pairs), names, rows)

@@ -13,6 +13,7 @@ struct SideInputs {
   std::vector<std::string> sectors;       ///< their names, if --truth gave them
   std::vector<std::string> sector_names;  ///< of all ranks' groups, by number
   Array<float> initial;
+  std::optional<std::vector<int>> earlier_labels;  ///< that go with it
   std::vector<SparseEntry> unknown;
 };
 

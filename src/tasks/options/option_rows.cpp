@@ -138,10 +138,17 @@ Option& pair_row(OptionTable& t, const std::function<void(OptionTable&, int)>& a
   return t.add({sides.rows[0].name, sides.rows[0].help, get, set, sides.rows[0].placeholder});
 }
 
+void inertia_row(OptionTable& t, double& lead) {
+  t.number("inertia", lead, 0, 2,
+           "The lead in closeness that changes an earlier label; 0.12 for a year of days")
+      .shapes_result = false;
+}
+
 void fit_rows(OptionTable& t, SolverOptions& solver, FitOptions& f) {
   solver_rows(t, solver, f.restarts, false);
   t.section("Solver", true);
   t.path("init", f.init, "A start, such as an earlier result.h5:/H");
+  inertia_row(t, f.inertia);
   t.toggle("skip-diagonal", f.skip_diagonal, "Leave the diagonal out of the fit");
   t.path("unknown-pairs", f.unknown_pairs, "A CSV of pairs of instruments to leave out of the fit");
   hierarchy_rows(t, f.hierarchy, f.tree, "1 - dependence across a split / within its sides");
@@ -252,8 +259,7 @@ void add_rows(OptionTable& t, FactorTask& task) {
 
 void add_rows(OptionTable& t, MonitorTask& task) {
   folder_rows(t, task.output, &task.resume);
-  rank_row(t, task.k, false,
-           "Clusters: a number, or auto (from the first years with most instruments)");
+  rank_row(t, task.k, false, "Clusters: a number, or auto (from the days so far)");
   seed_row(t, task.solver.seed, &task.planted);
   measure_rows(t, task.measure, &task.measures);
   solver_rows(t, task.solver, task.restarts, true);
@@ -263,7 +269,9 @@ void add_rows(OptionTable& t, MonitorTask& task) {
   t.number("stride", task.stride, 1, 4e6,
            "Observations between windows; by default a fiftieth of the window");
   t.toggle("loadings", task.keep_loadings, "Keep every window's loadings");
+  inertia_row(t, task.inertia);
   t.section("Alarms", false);
+  t.path("truth", task.truth, "A CSV of ticker,group rows, which names the clusters");
   t.number("false-alarm-rate", task.false_alarm_rate, 1e-9, 0.2, "For each window and alarm");
   t.choice("membership-rule", task.membership_rule,
            "Instruments that moved, or the published rule");

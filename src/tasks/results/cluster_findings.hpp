@@ -45,6 +45,10 @@ struct Members {
 Json add_members(const Comm& comm, const Partition& rows, const std::vector<std::string>& names,
                  const Members& members, Findings& findings);
 
+/// Each cluster's name by its members' sectors, or none if no sectors were given. Collective.
+std::vector<std::string> names_by_sector(const Comm& comm, const SideInputs& given,
+                                         const std::vector<int>& labels, Index k);
+
 /// Adds what sectors and refits tell of the clusters, if there are any: their names, their
 /// stability and the held-out scores. With sectors, returns which of this rank's instruments
 /// confidently trade with another. Collective.

@@ -7,6 +7,7 @@
 #include "src/clustering/labels/agreement.hpp"
 #include "src/core/log.hpp"
 #include "src/monitor/window_store.hpp"
+#include "src/tasks/results/cluster_findings.hpp"
 
 namespace symnmf {
 namespace {
@@ -53,7 +54,7 @@ void add_measure(const MonitorRun& run, Index m, Findings& findings) {
     add_signal(of_changes[static_cast<int>(kind)], run.alarms[m].of_changes[kind]);
   }
   for (Index w = 0; w < std::ssize(results) && run.options.keep_loadings; ++w) {
-    findings.add_rows(fmt::format("{}H/{:06}", group, w), run.timeline.k, [&run, w, m] {
+    findings.add_rows(fmt::format("{}H/{:06}", group, w), results[w].k, [&run, w, m] {
       return run.options.store.empty()
                  ? clone(run.timeline.loadings[w][m])
                  : stored_loadings(run.options.store, run.source, run.rows,
@@ -107,17 +108,6 @@ Json monitor_fields(const MonitorRun& run) {
           {"windows_updated", run.timeline.updated}};
 }
 
-/// The newest window's alarms, of any measure.
-Json latest_state(const MonitorRun& run) {
-  Json alarms = Json::array();
-  for (const Alarm kind : all_alarms) {
-    if (std::any_of(run.alarms.begin(), run.alarms.end(),
-                    [&](const Alarms& a) { return a.in_force[kind].back().fired; }))
-      alarms.push_back(name_of(kind));
-  }
-  return {{"window_end", run.source.ends.back()}, {"alarm", !alarms.empty()}, {"alarms", alarms}};
-}
-
 Json report_revisions(const MonitorRun& run) {
   const Revisions& revisions = run.timeline.revisions;
   Json renamed = Json::object();
@@ -144,7 +134,7 @@ void add_score(const MonitorRun& run, Json& fields) {
   double sum = 0;
   double count = 0;
   for (Index w = 0; w < std::ssize(run.source.ends); ++w) {
-    const auto truth = run.source.truth(w);
+    const auto truth = run.given.truth ? run.given.truth : run.source.truth(w);
     for (const auto& results : run.timeline.results) {
       if (!truth || std::isnan(results[w].error)) continue;
       sum += adjusted_rand_index(contingency(run.comm, results[w].labels, *truth));
@@ -156,18 +146,24 @@ void add_score(const MonitorRun& run, Json& fields) {
 
 }  // namespace
 
-Result present(Call& call, const MonitorRun& run) {
+Result present(Call& call, const MonitorRun& run, const Latest& latest) {
   Findings findings(run.comm, run.rows, run.source.names);
   for (const Index number : run.timeline.numbers)
     findings.stored_work.push_back("windows/" + window_file(number));
   findings.add_instruments();
   findings.add("/window_end", run.source.ends);
-  for (Index m = 0; m < std::ssize(run.alarms); ++m) add_measure(run, m, findings);
+  for (Index m = 0; m < std::ssize(run.alarms); ++m) {
+    add_measure(run, m, findings);
+    findings.add("/" + run.source.measures[m] + "/latest_labels", run.comm.join(latest.labels[m]));
+  }
   add_signals(run, findings);
   if (run.series != nullptr) add_splits(findings, *run.series);
   Json fields = monitor_fields(run);
   add_score(run, fields);
-  fields["latest"] = latest_state(run);
+  fields["latest"] = latest.state;
+  for (std::size_t m = 0; m < run.alarms.size() && !run.given.sector_names.empty(); ++m)
+    fields["cluster_names"][run.source.measures[m]] =
+        names_by_sector(run.comm, run.given, latest.labels[m], run.timeline.k);
   fields["silent_alarms"] = silent_alarms(run);
   fields["revisions"] = report_revisions(run);
   add_events(run, findings, fields);

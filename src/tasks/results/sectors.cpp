@@ -92,6 +92,15 @@ void add_refits(const Comm& comm, const ClusterRun& run, Findings& findings, Jso
 
 }  // namespace
 
+std::vector<std::string> names_by_sector(const Comm& comm, const SideInputs& given,
+                                         const std::vector<int>& labels, Index k) {
+  if (given.sector_names.empty()) return {};
+  const Small counts = contingency(comm, labels, *given.truth, k);
+  std::vector<std::string> names;
+  for (Index c = 0; c < k; ++c) names.push_back(profile_of(counts, c, given.sector_names).name);
+  return names;
+}
+
 std::vector<bool> add_profiles(const Comm& comm, const ClusterRun& run,
                                const std::vector<std::vector<std::string>>& leaders,
                                Findings& findings, Json& fields) {

@@ -6,6 +6,7 @@ import numpy as np
 
 from .page import BLUE, GREEN, GREY, RED, Page, Row, heat_map, new_figure
 
+OF_LOSSES = ("tpdm", "losses")
 # For each dataset, its alarm and its axis. A folder of matrices has only the last three.
 SIGNALS = {
     "moved": ("membership", "share that moved"),
@@ -15,6 +16,12 @@ SIGNALS = {
     "level": ("level", "mean dependence"),
     "co-crash": ("co-crash", "co-crash score"),
 }
+
+
+def tail_measure(page: Page) -> str:
+    """The first measure of losses, or else the first of all."""
+    measures: list[str] = page.summary["measures"]
+    return next((measure for measure in measures if measure in OF_LOSSES), measures[0])
 
 
 def severity(episode: Row) -> float:
@@ -34,7 +41,7 @@ def axis_of(ends: list[str]) -> np.ndarray:
 def signals_in_force(page: Page, group: Any, measure: str) -> list[str]:
     by_moves = "moved" in group and page.summary["options"].get("membership-rule") != "stability"
     names = ["moved" if by_moves else "membership", "recent_level" if "moved" in group else "level"]
-    if measure != "tpdm":
+    if measure not in OF_LOSSES:
         return names
     if "joint_shocks" not in group:
         return [*names, "co-crash"]
@@ -71,28 +78,32 @@ def add_signals(page: Page, result: Any, ends: list[str], episodes: list[Row]) -
         )
 
 
+def medians(rows: np.ndarray) -> np.ndarray:
+    return np.asarray(np.ma.median(np.ma.masked_invalid(rows), axis=1).filled(np.nan))
+
+
 def add_dependence(page: Page, result: Any, ends: list[str]) -> None:
-    measures, k = page.summary["measures"], page.summary["k"]
+    measure, k = tail_measure(page), page.summary["k"]
     if k < 2:
         return
-    measure = "tpdm" if "tpdm" in measures else measures[0]
     has_ranks = "correlation" in result[measure]
     tables = result[measure]["correlation" if has_ranks else "dependence"][:].reshape(-1, k, k)
+    tables = np.where(tables == 0, np.nan, tables)  # of a cluster without members
     first, second = np.triu_indices(k, 1)
     pairs, times = tables[:, first, second], axis_of(ends)
     figure = new_figure(10, 3)
     axes = figure.subplots()
     axes.fill_between(
         times,
-        pairs.min(axis=1),
-        pairs.max(axis=1),
+        np.fmin.reduce(pairs, axis=1),
+        np.fmax.reduce(pairs, axis=1),
         color=GREY,
         alpha=0.25,
         label="range over pairs",
     )
-    axes.plot(times, np.median(pairs, axis=1), color=BLUE, label="median pair")
+    axes.plot(times, medians(pairs), color=BLUE, label="median pair")
     axes.plot(
-        times, np.median(tables.diagonal(0, 1, 2), axis=1), color=GREEN, label="median within"
+        times, medians(tables.diagonal(0, 1, 2)), color=GREEN, label="median within"
     )
     axes.set(xlabel="end of window", ylabel="rank correlation" if has_ranks else measure)
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3)
@@ -106,8 +117,7 @@ def add_dependence(page: Page, result: Any, ends: list[str]) -> None:
 
 
 def add_heat_maps(page: Page, result: Any, ends: list[str], episodes: list[Row]) -> None:
-    measures, k = page.summary["measures"], page.summary["k"]
-    measure = "tpdm" if "tpdm" in measures else measures[0]
+    measure, k = tail_measure(page), page.summary["k"]
     group = result[measure]
     crashes = [episode for episode in episodes if episode["kind"] == "co-crash"]
     crisis = (
@@ -119,7 +129,7 @@ def add_heat_maps(page: Page, result: Any, ends: list[str], episodes: list[Row])
     if calm == crisis:
         calm = int(np.nanargmin(group["level"][:, 0]))
     tables = {measure: group["dependence"]}
-    if measure == "tpdm":
+    if measure in OF_LOSSES:
         tables["rank correlation"] = group["correlation"]
     figure = new_figure(8.4, 3.5 * len(tables))
     for row, (name, table) in zip(

@@ -13,11 +13,15 @@ LEADING_EVENTS = 5
 
 
 def add_state(page: Page, last: str, episodes: list[Row]) -> None:
-    current = [episode for episode in episodes if episode["end"] == last]
-    kinds = ", ".join(sorted({episode["kind"] for episode in current}))
-    page.banner(f"{last}: " + (f"alarm ({kinds})" if current else "no alarm"), urgent=bool(current))
-    for episode in current:
-        page.paragraph("{kind} in {measure} since {start}: {detail}.".format_map(episode))
+    """Older folders have no `latest`, and none of its details, so episodes tell the same."""
+    latest = page.summary.get("latest", {"window_end": last})
+    running = [episode for episode in episodes if episode["end"] == latest["window_end"]]
+    current = latest.get("details", running)
+    kinds = ", ".join(sorted({alarm["kind"] for alarm in current}))
+    state = f"alarm ({kinds})" if current else "no alarm"
+    page.banner(f"{latest['window_end']}: {state}", urgent=bool(current))
+    for alarm in current:
+        page.paragraph("{kind} in {measure}: {detail}.".format_map(alarm))
     if episodes and not current:
         newest = max(episodes, key=lambda episode: (len(episode["end"]), episode["end"]))
         page.paragraph("The last alarm was {kind}, until {end}.".format_map(newest))
@@ -33,11 +37,18 @@ def leading_events(page: Page, episodes: list[Row]) -> list[dict[str, Any]]:
     return [episode | {"severity": severity(episode)} for episode in ranked]
 
 
+def titled(page: Page, episode: Row, cluster: str, otherwise: str = "") -> str:
+    """With its name by --truth, if it has one."""
+    names = page.summary["episodes"][int(episode["episode"])].get("cluster_names")
+    name = (names and names[int(cluster)]) or otherwise
+    return f"{cluster} ({name})" if name else cluster
+
+
 def add_moves(page: Page, episode: Row) -> None:
     routes = defaultdict(list)
     for move in page.rows_of("moves.csv"):
         if move["episode"] == episode["episode"]:
-            routes[move["from"], move["to"]].append(move["instrument"])
+            routes[titled(page, episode, move["from"]), titled(page, episode, move["to"])].append(move["instrument"])
     largest = sorted(routes.items(), key=lambda route: -len(route[1]))[:12]
     page.table(
         ["From", "To", "Instruments", "Which (moves.csv has all)"],
@@ -46,11 +57,18 @@ def add_moves(page: Page, episode: Row) -> None:
 
 
 def add_pairs(page: Page, result: Any, episode: Row, peak: int) -> None:
-    labels = result["tpdm/labels"][peak]
+    for event in page.rows_of("events.csv") if "events" in page.summary else []:
+        if episode["episode"] in event["episodes"].split(";") and event.get("fall_days"):
+            fell, days = (event[key].split(";") for key in ("instruments", "fall_days"))
+            page.paragraph(
+                f"On {listing(days[:12], len(days))}, these fell behind the market: "
+                f"{listing(fell[:30], len(fell))}."
+            )
+    labels = result[episode["measure"]]["labels"][peak]
 
     def cluster(number: str) -> str:
         members = result["instruments"][np.flatnonzero(labels == int(number))[:3]]
-        return f"{number} ({', '.join(texts(members))})"
+        return titled(page, episode, number, ", ".join(texts(members)))
 
     rows = [
         [cluster(pair["cluster_a"]), cluster(pair["cluster_b"]), pair["score"]]
