@@ -35,7 +35,7 @@ struct FitOptions {
   /// The labels that go with the rows of an `init` in memory, for `inertia`. A result file has its
   /// own.
   std::vector<int> init_labels = {};
-  double inertia = -1;  ///< negative for 1.9/√days on a series, and none on a matrix
+  double inertia = -1;  ///< negative for 2.2/√days on a series, and none on a matrix
 };
 
 struct ClusterTask {
@@ -101,7 +101,7 @@ struct MonitorTask {
   double false_alarm_rate = 0.005;  ///< for each window and alarm
   MembershipRule membership_rule = MembershipRule::moves;
   Index landmarks = 0;
-  double inertia = -1;  ///< negative for 1.9/√window
+  double inertia = -1;  ///< negative for 2.2/√window
   std::variant<std::string, std::map<std::string, std::string>> truth = {};  ///< groups by name
 };
 

@@ -1,5 +1,5 @@
 """Scores the monitor's default alarms on the real prices in a folder: as they are, shuffled, and with
-planted events. The parts are markets, nulls, swaps, shocks and speed."""
+planted events. The parts are markets, nulls, swaps, shocks, stream and speed."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from harness import Lab, Record, Rows
+from harness import ROOT, Lab, Record, Rows
 
 MARKETS = {
     "loggle": "loggle_2007_2016_prices.csv",
@@ -134,6 +134,15 @@ class Trials:
                 hits.append(int((named.value_counts().reindex(three) >= 5).sum()))
         yield {"shocks": self.trials, "named that were shocked": shares, "clusters named": hits}
 
+    def stream(self) -> Rows:
+        """The published stream's break, at observation 6,000, under the default rule."""
+        line = ["--config", ROOT / "inputs/stream.toml", "--membership-rule", "moves", "-T", 7400]
+        delays = []
+        for seed in range(5):
+            flags = self.watch(Path("planted:1200"), *line, "--seed", seed)
+            delays.append(int(flags.index[flags.membership].min()) - 6000)
+        yield {"stream": 5, "observations to the first alarm": delays}
+
     def speed(self) -> Rows:
         for ranks in (1, 2) * 3:
             flags = self.watch(self.folder / MARKETS["loggle"], ranks=ranks)
@@ -162,7 +171,7 @@ def study(
     lab: Lab,
     folder: Path,
     trials: int = 20,
-    parts: Sequence[str] = ("markets", "nulls", "swaps", "shocks", "speed"),
+    parts: Sequence[str] = ("markets", "nulls", "swaps", "shocks", "stream", "speed"),
 ) -> Rows:
     for part in parts:
         yield from getattr(Trials(lab, folder, trials), part)()

@@ -103,8 +103,8 @@ inline Factorization fit(Source&& source, const FitSettings& settings) {
   return fit(source, settings);
 }
 
-/// The usual lead of inertia: 0.12 for a year, and in proportion to the noise of a correlation.
-inline double usual_lead(Index days) { return 1.9 / std::sqrt(static_cast<double>(days)); }
+/// The usual lead of inertia: 0.14 for a year, and in proportion to the noise of a correlation.
+inline double usual_lead(Index days) { return 2.2 / std::sqrt(static_cast<double>(days)); }
 
 /// Goes on from the labels in `settings.inertia`, whose clusters keep their numbers. It can be
 /// told to `search` from a fresh start as well, and takes the clusters that are found there if

@@ -109,7 +109,8 @@ class Monitor {
     const std::vector<double> found = groups_.share({0, 1}, [&](Index) {
       const Index days = next.sum_days > 1 ? next.sum_days : source_.choose_sums(window);
       const RankChoice rank = options_.fit.k > 0 ? RankChoice() : source_.choose_rank(window, days);
-      if (rank.k > next.k) note(fmt::format("up to {}: {}", source_.ends[window], describe(rank)));
+      if (rank.k > next.k)
+        note(fmt::format("k = {} by the days up to {}", rank.k, source_.ends[window]));
       return std::vector{static_cast<double>(days), static_cast<double>(rank.k),
                          static_cast<double>(rank.rule)};
     })[0];

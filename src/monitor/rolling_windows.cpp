@@ -286,10 +286,18 @@ RankChoice RollingWindows::choose_rank(Index window, Index sum_days) {
   SeriesSource source(comm_, sums_of(sum_days), days, options, mode, options_.scratch);
   source.market_is_fixed = true;
   if (source.z().active < 2) return {.k = 1, .rule = RankRule::one_factor};
-  return fit_quietly(
-             source,
-             [&] { return fit(source, {.landmarks = options_.landmarks, .only_labels = true}); })
-      .rank;
+  FitSettings settings{.landmarks = options_.landmarks, .only_labels = true};
+  RankChoice rank = fit_quietly(source, [&] { return fit(source, settings); }).rank;
+  if (rank.k == 1 || 2 * days.size() > length) return rank;
+  // So few days hide clusters under the noise of the spectrum, but a wider fit keeps those that are
+  // distinct.
+  settings.k = std::min(2 * rank.k + 2, source.z().active / 10);
+  settings.k_is_a_ceiling = true;
+  if (settings.k <= rank.k) return rank;
+  const std::vector<Index> sizes =
+      fit_quietly(source, [&] { return fit(source, settings); }).clustering.sizes;
+  rank.k = std::max(rank.k, std::ranges::count_if(sizes, [](Index size) { return size >= 10; }));
+  return rank;
 }
 
 IdleDays RollingWindows::idle_days() const {

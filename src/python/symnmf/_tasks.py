@@ -81,7 +81,12 @@ def factor(
 
 
 def monitor(
-    series: Data, k: int | Literal["auto"] | None = None, *, truth: Groups = None, comm: Any = None, **options: Option
+    series: Data,
+    k: int | Literal["auto"] | None = None,
+    *,
+    truth: Groups = None,
+    comm: Any = None,
+    **options: Option,
 ) -> Timeline:
     """Clusters rolling windows, and signals structural breaks.
 

@@ -140,7 +140,7 @@ Option& pair_row(OptionTable& t, const std::function<void(OptionTable&, int)>& a
 
 void inertia_row(OptionTable& t, double& lead) {
   t.number("inertia", lead, 0, 2,
-           "The lead in closeness that changes an earlier label; 0.12 for a year of days")
+           "The lead in closeness that changes an earlier label; 0.14 for a year of days")
       .shapes_result = false;
 }
 

@@ -102,9 +102,7 @@ def add_dependence(page: Page, result: Any, ends: list[str]) -> None:
         label="range over pairs",
     )
     axes.plot(times, medians(pairs), color=BLUE, label="median pair")
-    axes.plot(
-        times, medians(tables.diagonal(0, 1, 2)), color=GREEN, label="median within"
-    )
+    axes.plot(times, medians(tables.diagonal(0, 1, 2)), color=GREEN, label="median within")
     axes.set(xlabel="end of window", ylabel="rank correlation" if has_ranks else measure)
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3)
     page.heading("Dependence between clusters")

@@ -48,7 +48,9 @@ def add_moves(page: Page, episode: Row) -> None:
     routes = defaultdict(list)
     for move in page.rows_of("moves.csv"):
         if move["episode"] == episode["episode"]:
-            routes[titled(page, episode, move["from"]), titled(page, episode, move["to"])].append(move["instrument"])
+            routes[titled(page, episode, move["from"]), titled(page, episode, move["to"])].append(
+                move["instrument"]
+            )
     largest = sorted(routes.items(), key=lambda route: -len(route[1]))[:12]
     page.table(
         ["From", "To", "Instruments", "Which (moves.csv has all)"],
