@@ -42,6 +42,7 @@ class Clusterer {
     const Grouping start{.labels = options_.start_labels.value_or(std::vector<int>())};
     now_ = label(std::move(first.fit), options_.start_labels ? &start : nullptr);
     pause_();
+    if (options_.start_labels && options_.keeps_loadings) tie_loadings_to_labels();
     if (options_.goes_on()) return finish();
     confirm_late_groups();
     if (now_.fit.converged || has_default_limits()) {
@@ -57,6 +58,26 @@ class Clusterer {
  private:
   bool rank_is_open() const {
     return (options_.k == 0 && !options_.finest_level) || options_.k_is_a_ceiling;
+  }
+
+  /// Labels that are held can part from an H that is not: a cluster's old members then have under
+  /// half the loadings that their dependence calls for. H is fitted from them again, and if it
+  /// leaves them again, only roughly.
+  void tie_loadings_to_labels() {
+    const Grouping settled{now_.grouping.k, now_.grouping.labels};
+    std::vector<int> held = settled.labels;
+    for (std::size_t i = 0; i < held.size(); ++i)
+      held[i] = held[i] == options_.start_labels->at(i) ? held[i] : -1;
+    const std::vector<double> sizes = cluster_sizes(comm_, held, settled.k);
+    const Small due = cluster_means(comm_, held, settled.k, block_loadings(s(), held, settled.k));
+    for (const bool roughly : {false, true}) {
+      const Small means = cluster_means(comm_, held, settled.k, now_.fit.clustering.loadings);
+      bool parted = false;
+      for (Index c = 0; c < settled.k; ++c)
+        parted = parted || (sizes[c] >= 3 && 2 * means(c, c) < due(c, c));
+      if (!parted) return;
+      refit(settled, roughly);
+    }
   }
 
   /// A solve that its user cut short stays as it is.
@@ -251,9 +272,11 @@ class Clusterer {
   }
 
   /// Loadings for these clusters, so that column c of H is cluster c again.
-  void refit(const Grouping& grouping) {
+  void refit(const Grouping& grouping, bool roughly = false) {
     const Array<float> start = block_loadings(s(), grouping.labels, grouping.k);
-    const FitSettings from_start{.k = grouping.k, .solver = options_.solver, .initial = start};
+    FitSettings from_start{
+        .k = grouping.k, .solver = options_.solver, .initial = start, .stays_near_start = roughly};
+    if (roughly) from_start.solver.tolerance = rough_tolerance;
     Factorization fit = search_loadings(s(), from_start, reasons_, pause_);
     fit.rank = now_.fit.rank;
     fit.rank.k = grouping.k;

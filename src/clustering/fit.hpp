@@ -26,7 +26,9 @@ struct FitSettings {
   /// Labels of this rank's rows to go on from, which also give the start if there is none.
   std::optional<std::vector<int>> start_labels = {};
   Inertia inertia = {};
-  bool keeps_loadings = false;  ///< of a window
+  /// Labels from long before. Where a cluster parts in two, its old members keep the number.
+  std::vector<const std::vector<int>*> older_labels = {};
+  bool keeps_loadings = true;  ///< or else only the labels and the error are wanted
 
   bool has_start() const { return initial.cols > 0 || start_labels; }
   /// A window that goes on from the last one is not checked for faults, nor for outsiders.
@@ -35,6 +37,7 @@ struct FitSettings {
   /// fit() sets these itself.
   bool k_is_a_ceiling =
       false;  ///< clusters that are not distinct are merged, as when k is automatic
+  bool stays_near_start = false;
   In sketch;  ///< rough loadings, which stand in for the probe's first pass
 };
 
@@ -102,6 +105,9 @@ Factorization fit(Source& source, const FitSettings& settings);
 inline Factorization fit(Source&& source, const FitSettings& settings) {
   return fit(source, settings);
 }
+
+/// A tolerance that leaves H near its start, and the error about 0.7% over its least.
+constexpr double rough_tolerance = 0.05;
 
 /// The usual lead of inertia: 0.14 for a year, and in proportion to the noise of a correlation.
 inline double usual_lead(Index days) { return 2.2 / std::sqrt(static_cast<double>(days)); }

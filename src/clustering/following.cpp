@@ -9,8 +9,6 @@ namespace {
 
 /// By which fresh clusters must raise the mean strength.
 constexpr double clear_gain = 0.02;
-/// It leaves the error about 0.7% over its least.
-constexpr double rough_tolerance = 0.05;
 
 double total_strength(const Comm& comm, const Factorization& found) {
   double sum = 0;
@@ -44,7 +42,10 @@ Factorization follow(SeriesSource& source, FitSettings settings, bool search) {
     return kept;
 
   std::vector<int> labels = fresh().clustering.labels;
-  const std::vector<int> numbers = best_matching(contingency(comm, labels, earlier, settings.k));
+  Small overlaps = contingency(comm, labels, earlier, settings.k);
+  for (const std::vector<int>* older : settings.older_labels)
+    overlaps = overlaps + contingency(comm, labels, *older, settings.k);
+  const std::vector<int> numbers = best_matching(overlaps);
   for (int& label : labels) label = label < 0 ? label : numbers[label];
   warm.start_labels = labels;
   // A new cluster may take its members without a lead.

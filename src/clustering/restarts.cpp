@@ -218,7 +218,7 @@ class Search {
       scale(static_cast<float>(std::sqrt(s_.unit())), initial, initial);
     }
     method_ = make_method(s_, rank.k, run_options());
-    method_->near_the_end = options_.goes_on();
+    method_->near_the_end = options_.goes_on() || options_.stays_near_start;
     method_->start(std::move(probe), initial);
   }
 

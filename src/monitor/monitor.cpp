@@ -151,6 +151,8 @@ class Monitor {
     settings.of_a_window = source_.of_returns;
     if (source_.of_returns && window > 0)
       settings.inertia = {before.back().labels, options_.inertia};
+    for (Index back = source_.lag; back <= std::min(window, 3 * source_.lag); back += source_.lag)
+      settings.older_labels.push_back(&before[window - back].labels);
     Factorization found = source_.examine(window, measure, settings, search, result);
     result.error = found.error;
     result.passes = found.passes;

@@ -53,7 +53,17 @@ Factorization fit_for_task(Call& call, Source& source, const ClusterTask& task,
     settings.checkpoint = &call.checkpoint(source.rows, source.fingerprint(), task.resume,
                                            task.fit.checkpoint_interval);
   Factorization found;
-  call.time_solve([&] { found = fit(source, settings); });
+  call.time_solve([&] {
+    found = fit(source, settings);
+    // An empty cluster attracts nobody, so a fresh search must fill it.
+    if (!settings.start_labels || source.series() == nullptr ||
+        source.storage == Storage::sampled || std::ranges::count(found.clustering.sizes, 0) == 0)
+      return;
+    settings.k = found.rank.k;
+    settings.initial = {};
+    settings.checkpoint = nullptr;
+    found = follow(*source.series(), settings, true);
+  });
   if (found.rank.rule != RankRule::given && found.rank.rule != RankRule::hierarchy)
     note(describe(found.rank));
   return found;

@@ -70,6 +70,29 @@ def test_a_refit_keeps_its_labels_by_name(ranks):
     assert "--init" in refusal("cluster", "in.csv", "--inertia", 0.1)
 
 
+def test_a_refit_ties_its_loadings_to_its_labels_and_fills_an_empty_cluster():
+    returns, groups = market([15] * 6)
+    run("cluster", csv(prices_of(returns.iloc[:, :75])), "--k", 5, "-o", "five")
+    wider = Result("cluster", csv(prices_of(returns)), "--init", "five/result.h5")
+    own = wider["H"][np.arange(75), wider["labels"][:75]]
+    assert own.min() > 0.2
+    run("cluster", "in.csv", "--k", 6, "-o", "six")
+    run("cluster", csv(prices_of(returns.iloc[:, 15:])), "--init", "six/result.h5", "-o", "six")
+    assert (
+        ari(Result("cluster", csv(prices_of(returns)), "--init", "six/result.h5")["labels"], groups)
+        == 1
+    )
+    renamed = csv(prices_of(returns).add_suffix(".US"))
+    assert "names no instrument" in refusal("cluster", renamed, "--init", "six/result.h5")
+
+
+def test_a_new_group_takes_a_new_number():
+    prices = prices_of(market([10] * 6, days=900)[0])
+    prices.iloc[:300, 50:] = np.nan
+    labels = Result("monitor", csv(prices), "--stride", 25)["spearman/labels"]
+    assert (labels[-1, :50] == labels[0, :50]).all() and (labels[-1, 50:] == 5).all()
+
+
 @pytest.mark.parametrize("kind", ["prices", "returns"])
 def test_periods_keep_their_phase_when_the_oldest_days_are_lost(kind):
     returns = market([12] * 4, days=700)[0]
@@ -115,16 +138,15 @@ def test_an_event_names_its_sectors_and_its_days():
 @needs_data
 @pytest.mark.parametrize(
     "name",
-    ["loggle_2007_2016", "huge_2003_2007", "india_nifty750_2019_2025", "qrm_ftse100_2000_2015"],
+    ["loggle_2007_2016", "qrm_ftse100_2000_2015"],
 )
 def test_the_instruments_of_a_real_co_crash_fell_behind_the_market(name):
-    """At a high rate of alarms, so that there are events to check."""
+    """At a high rate of alarms, so that there are events to check. The other markets have none."""
     path = DATA / f"markets/{name}_prices.csv"
     result = Result(
         "monitor", path, "--measure", "losses", "--stride", 20, "--k", 11, "--false-alarm-rate", 0.2
     )
     prices = pd.read_csv(path, index_col=0).select_dtypes("number")
-    prices.index = prices.index.map(str)
     returns = prices / prices.shift() - 1
     events = result.table("events.csv").query("kind == 'co-crash'")
     assert len(events) > 0

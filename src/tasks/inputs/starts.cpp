@@ -31,10 +31,10 @@ Given given_by(const std::string& path, const std::vector<std::string>& names) {
       file->place, file->rows,
       file->cols,  file->names,
       {},          [file](Range rows, Out host) { file->read(rows, {0, file->cols}, host); }};
-  // Names that are not the input's, such as numbers, leave the order of rows to go by.
-  const bool shares_a_name =
-      !given.names.empty() && std::ranges::find_first_of(names, given.names) != names.end();
-  if (!shares_a_name || std::ssize(given.names) != given.rows) given.names.clear();
+  // Without tickers on both sides, the order of rows is all there is to go by.
+  if (names.empty() || std::ssize(given.names) != given.rows ||
+      given.names == numbered("", given.rows))
+    given.names.clear();
   if (!file->groups.empty() && file->place == source.path.string() + ":/H") {
     const H5Reader result(source.path);
     if (result.has("/margins")) given.labels = result.open("/labels").values<int>();
