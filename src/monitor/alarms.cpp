@@ -35,8 +35,16 @@ void limit_level(std::vector<Signal>& signals) {
   }
 }
 
-Range past_of(Index window, Index lag) {
-  return {std::max<Index>(0, window - 4 * lag), window - lag + 1};
+/// Up to three widths of windows that do not overlap this one, since both clusters have had
+/// members.
+Range past_of(const std::vector<WindowResult>& windows, Index window, Index lag, Index a, Index b) {
+  Range past{window - lag, window - lag + 1};
+  const auto has_both = [&](const WindowResult& then) {
+    return then.dependence(a, a) != 0 && then.dependence(b, b) != 0;
+  };
+  while (past.begin > std::max<Index>(0, window - 4 * lag) && has_both(windows[past.begin - 1]))
+    --past.begin;
+  return past;
 }
 
 /// Pairs of clusters, by how far their count of joint crashes has risen. A cluster that has not
@@ -44,7 +52,6 @@ Range past_of(Index window, Index lag) {
 std::vector<PairChange> pair_changes(const std::vector<WindowResult>& windows, Index window,
                                      Index lag, Index crash_days) {
   const Small& overlap = windows[window].overlap;
-  const Range past = past_of(window, lag);
   const auto persists = [&](Index c) {
     const std::vector<double> row = overlap.slice({c, c + 1}).values;
     return overlap(c, c) > 0.5 * std::accumulate(row.begin(), row.end(), 0.0);
@@ -54,8 +61,6 @@ std::vector<PairChange> pair_changes(const std::vector<WindowResult>& windows, I
   const auto stabilised = [&](double count) {
     return std::asin(std::sqrt((count + 0.375) / (days + 0.75)));
   };
-  const double past_widths = 1 + static_cast<double>(past.size() - 1) / static_cast<double>(lag);
-  const double deviation = std::sqrt((1 + 1 / past_widths) / (4 * days));
   std::vector<Index> lasting;
   for (Index c = 0; c < overlap.rows; ++c) {
     if (persists(c)) lasting.push_back(c);
@@ -64,6 +69,10 @@ std::vector<PairChange> pair_changes(const std::vector<WindowResult>& windows, I
   for (const Index a : lasting) {
     for (const Index b : lasting) {
       if (b <= a) continue;
+      const Range past = past_of(windows, window, lag, a, b);
+      const double past_widths =
+          1 + static_cast<double>(past.size() - 1) / static_cast<double>(lag);
+      const double deviation = std::sqrt((1 + 1 / past_widths) / (4 * days));
       PairChange& pair = pairs.emplace_back(compare_pair(windows, window, lag, a, b));
       pair.score =
           (stabilised(pair.joint_crashes[1]) - stabilised(pair.joint_crashes[0])) / deviation;
@@ -104,7 +113,7 @@ void limit_co_crash(std::vector<Signal>& signals, Index lag) {
 
 PairChange compare_pair(const std::vector<WindowResult>& windows, Index window, Index lag, Index a,
                         Index b) {
-  const Range past = past_of(window, lag);
+  const Range past = past_of(windows, window, lag, a, b);
   const auto change = [&](Small WindowResult::*table) {
     double before = 0;
     for (Index w = past.begin; w < past.end; ++w) before += (windows[w].*table)(a, b);

@@ -226,6 +226,15 @@ def test_a_backtest_with_a_link_agrees_with_a_cpu():
     assert np.allclose(gpu.table("backtest.csv").bias, cpu.table("backtest.csv").bias, rtol=0.01)
 
 
+def test_a_monitor_and_its_event_agree_with_a_cpu():
+    returns = market([8] * 6, days=200)[0]
+    returns.iloc[172:200:3, :16] -= 0.05
+    options = ["monitor", csv(prices_of(returns)), "--k", 6, "--window", 100, "--stride", 50]
+    cpu, gpu = Result(*options, "--resource", "cpu", out="cpu"), Result(*options, ranks=3)
+    assert ari(gpu["losses/latest_labels"], cpu["losses/latest_labels"]) > 0.9
+    assert gpu["latest"] == cpu["latest"] and "co-crash" in gpu["latest"]["alarms"]
+
+
 def test_a_recomputed_pass_writes_a_tile_once_and_reads_it_twice():
     done = start(1, FOLDER / "library_cases", "passes")
     lines = [line.split() for line in done.stdout.splitlines()]

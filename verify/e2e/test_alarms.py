@@ -72,6 +72,14 @@ def test_limits_use_the_past_only():
         np.testing.assert_array_equal(early[f"losses/{name}"], whole[f"losses/{name}"][:17])
 
 
+def test_a_cluster_that_came_later_is_not_held_against_the_time_before_it():
+    returns = garch_market(1, n=120, days=1400, groups=8).sample(frac=1, random_state=0)
+    returns.iloc[:500, np.arange(120) % 8 >= 5] = np.nan
+    returns.to_csv("returns.csv", index=False)
+    result = Result("monitor", "returns.csv", "--measure", "losses", "--stride", 25)
+    assert result["k"] >= 8 and np.nanmax(result["losses/co-crash"][:, 0]) < 2
+
+
 def test_an_alarm_with_no_power_says_so():
     pd.DataFrame(np.random.default_rng(0).standard_normal((600, 40))).to_csv("x.csv", index=False)
     for k, reason in (("auto", "only one cluster"), (4, "clearly belong")):

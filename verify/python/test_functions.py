@@ -316,6 +316,23 @@ def test_the_estimator_is_one_of_scikit_learn():
     )
 
 
+def test_a_refit_and_a_monitor_take_labels_and_sectors_by_ticker(prices):
+    first = symnmf.cluster(prices, 4)
+    held = symnmf.cluster(prices.iloc[:30, ::-1], init=first, inertia=2)
+    assert held.labels[first.labels.index].equals(first.labels)
+    sectors = first.labels.map("Sector {}".format)
+    watched = symnmf.monitor(prices, 4, window=100, stride=50, truth=sectors)
+    assert set(watched.summary["cluster_names"]["spearman"]) == set(sectors)
+
+
+def test_a_risk_model_accounts_for_every_return(prices):
+    model = symnmf.risk(prices, 4, portfolio={"AKX": 1})
+    returns = prices.pct_change()[1:]
+    whole = model.model_returns @ model.exposures.T + model.residuals
+    assert np.allclose(whole, returns, atol=1e-6) and whole.index.equals(returns.index)
+    assert model.worst_days.index[0] == returns.AKX.idxmin()
+
+
 def test_risk_and_assign_keep_tickers(prices):
     weights = pd.Series([0.7, 0.3], prices.columns[[5, 2]])
     model = symnmf.risk(prices, 4, portfolio=weights)
