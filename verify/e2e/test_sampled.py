@@ -65,7 +65,7 @@ def test_other_options_apply_to_the_landmarks(options):
 def test_a_monitor_has_the_exact_labels():
     line = ["monitor", *PLANTED, "--window", 300, "--stride", 100, "--k", 5]
     exact, sampled = Result(*line), Result(*line, *SAMPLED, ranks=2)
-    for name in ("spearman/labels", "tpdm/labels"):
+    for name in ("spearman/labels", "losses/labels"):
         assert min(map(ari, exact[name], sampled[name])) > 0.9
 
 

@@ -98,7 +98,7 @@ def test_the_monitor_places_late_and_stale_names(ranks):
     path = save("r.h5", returns=returns_of(prices))
     result = Result("monitor", path, "--window", 1200, "--stride", 300, ranks=ranks)
     assert result["k"] == 5
-    assert all(ari(groups, result[f"{m}/labels"][-1]) > 0.9 for m in ("spearman", "tpdm"))
+    assert all(ari(groups, result[f"{m}/labels"][-1]) > 0.9 for m in ("spearman", "losses"))
     level = result.table("signals.csv").query("measure == 'spearman'").mean_dependence
     assert np.ptp(level) < 0.03
 

@@ -6,6 +6,7 @@
 #include "kernels/solvers/assignment.hpp"
 #include "src/clustering/labels/labels.hpp"
 #include "src/comm/comm.hpp"
+#include "src/solvers/methods.hpp"
 #include "src/solvers/tall.hpp"
 
 namespace symnmf {
@@ -134,9 +135,9 @@ void settle(const Comm& comm, Closeness& space, Grouping& grouping, int most_ste
     const bool stalled = moved <= 0.01 * rows && moved >= moved_before;
     moved_before = moved;
     if (moved <= negligible * rows || stalled || step == most_steps) return;
-    // All rows move at once, so two that follow each other swap clusters for ever. Where many keep
-    // moving, a row may therefore go straight back only to a cluster with a lower number.
-    for (Index i = 0; i < local && step > 4 && moved > 0.01 * rows; ++i) {
+    // All rows move at once, so two that follow each other swap clusters for ever. Among many small
+    // clusters that is common, so a row may go straight back only to one with a lower number.
+    for (Index i = 0; i < local && step > 4 && grouping.k >= many_clusters; ++i) {
       int& label = grouping.labels[i];
       if (label == earlier[i] && label > before[i] && before[i] >= 0) label = before[i];
     }
