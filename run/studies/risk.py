@@ -95,7 +95,10 @@ def times(lab: Lab, folder: Path, release: str) -> Rows:
 
     real = [folder / f"{stem}_prices.csv" for stem in FILES.values()]
     for source in (*real, "planted:3000", "planted:30000"):
-        row = {"input": Path(source).name, "seconds: all, past the clustering": seconds(source)}
+        row = {
+            "input": Path(str(source)).name,
+            "seconds: all, past the clustering": seconds(source),
+        }
         yield row | ({"the release's": seconds(source, release)} if release else {})
 
 

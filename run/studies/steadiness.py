@@ -54,7 +54,8 @@ def refitted(market: Market) -> Record:
     ends = range(YEAR, len(market.returns), MONTH)
     row: Record = {"monthly refits": market.name}
     for title, inertia in (("--init", None), ("--init --inertia 0", 0), ("afresh", None)):
-        fit, labels = None, []
+        fit: symnmf.Clusters | None = None
+        labels = []
         for end in ends:
             start = None if title == "afresh" else fit
             past = market.returns.iloc[end - YEAR : end]

@@ -5,6 +5,7 @@
 
 #include "src/clustering/labels/labels.hpp"
 #include "src/series/market.hpp"
+#include "src/solvers/tall.hpp"
 
 namespace symnmf {
 namespace {
@@ -126,7 +127,38 @@ RecentLevel level_of_last(std::vector<double> squares, Index recent) {
               (1 / static_cast<double>(recent) + 1 / static_cast<double>(usual))};
 }
 
+/// For each pair of rows, on how many days both are among their own lowest `days`.
+Small count_joint_lows(const Small& series, Index days) {
+  Small low(series.rows, series.cols);
+  for (Index c = 0; c < series.rows; ++c) {
+    std::vector<double> sorted = series.slice({c, c + 1}).values;
+    std::nth_element(sorted.begin(), sorted.begin() + days, sorted.end());
+    for (Index t = 0; t < series.cols; ++t) low(c, t) = series(c, t) < sorted[days] ? 1 : 0;
+  }
+  return low * transpose(low);
+}
+
+/// The labels of the members that are at least as close to their cluster's centre as its mean
+/// member is; the others get -1. Members that changed cluster within the window would otherwise
+/// thin out one part of it, and crowd every cluster's worst days into the other.
+std::vector<int> core_members(In z, const Small& centres, std::vector<int> labels) {
+  const Array<float> closeness("closeness", z.rows, centres.rows, Contents::unset);
+  mix(z, transpose(centres), closeness);
+  const std::vector<float> values = own_entries(labels, closeness);
+  const Small means = centres * transpose(centres);
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    if (labels[i] >= 0 && values[i] < 0.99 * means(labels[i], labels[i])) labels[i] = -1;
+  }
+  return labels;
+}
+
 }  // namespace
+
+Small count_joint_crashes(const Comm& comm, const Standardised& ranks, const Small& centres,
+                          const std::vector<int>& labels, Index days) {
+  return count_joint_lows(
+      day_means(comm, ranks, core_members(ranks.z, centres, labels), centres.rows), days);
+}
 
 std::array<RecentLevel, 2> recent_levels(const Comm& comm, const Standardised& ranks,
                                          Index stride) {

@@ -37,6 +37,10 @@ constexpr Index fewest_clusters_for_shocks = 5;
 /// `ranks` is the window's rank correlation with the market kept. No day of a stride is passed
 /// over.
 std::array<RecentLevel, 2> recent_levels(const Comm& comm, const Standardised& ranks, Index stride);
+/// For each pair of clusters, on how many days both were among their own worst `days`. `centres`
+/// are their daily means.
+Small count_joint_crashes(const Comm& comm, const Standardised& ranks, const Small& centres,
+                          const std::vector<int>& labels, Index days);
 /// The labels first take so many steps of k-means on the ranks.
 std::vector<int> firm_members(const Comm& comm, const Standardised& ranks,
                               const std::vector<int>& labels, Index k, int steps);

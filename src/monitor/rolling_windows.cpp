@@ -22,31 +22,6 @@ namespace {
 
 constexpr MeasureOptions plain_spearman{Measure::spearman, Market::keep, Transform::identity};
 
-/// For each pair of rows, on how many days both are among their own lowest `days`.
-Small count_joint_lows(const Small& series, Index days) {
-  Small low(series.rows, series.cols);
-  for (Index c = 0; c < series.rows; ++c) {
-    std::vector<double> sorted = series.slice({c, c + 1}).values;
-    std::nth_element(sorted.begin(), sorted.begin() + days, sorted.end());
-    for (Index t = 0; t < series.cols; ++t) low(c, t) = series(c, t) < sorted[days] ? 1 : 0;
-  }
-  return low * transpose(low);
-}
-
-/// The labels of the members that are at least as close to their cluster's centre as its mean
-/// member is; the others get -1. Members that changed cluster within the window would otherwise
-/// thin out one part of it, and crowd every cluster's worst days into the other.
-std::vector<int> core_members(In z, const Small& centres, std::vector<int> labels) {
-  const Array<float> closeness("closeness", z.rows, centres.rows, Contents::unset);
-  mix(z, transpose(centres), closeness);
-  const std::vector<float> values = own_entries(labels, closeness);
-  const Small means = centres * transpose(centres);
-  for (std::size_t i = 0; i < labels.size(); ++i) {
-    if (labels[i] >= 0 && values[i] < 0.99 * means(labels[i], labels[i])) labels[i] = -1;
-  }
-  return labels;
-}
-
 /// A window needs the one before it, so only its measures run side by side.
 int groups_for_windows(const Comm& comm, const Series& series, const WindowOptions& options) {
   if (options.storage == Storage::stream ||
@@ -355,8 +330,7 @@ Factorization RollingWindows::examine(Index window, Index measure, const FitSett
   const Standardised& ranks = plain_ranks(window);
   const Small centres = day_means(comm_, ranks, result.labels, k);
   result.correlation = centres * transpose(centres);
-  result.joint_crashes = count_joint_lows(
-      day_means(comm_, ranks, core_members(ranks.z, centres, result.labels), k), crash_days);
+  result.joint_crashes = count_joint_crashes(comm_, ranks, centres, result.labels, crash_days);
   return found;
 }
 

@@ -79,8 +79,8 @@ std::vector<Index> stored_numbers(const std::filesystem::path& store) {
 
 std::optional<NewestWindow> newest_window(const std::filesystem::path& store) {
   const std::vector<Index> numbers = stored_numbers(store);
-  for (auto number = numbers.rbegin(); number != numbers.rend(); ++number) {
-    const std::filesystem::path place = store / window_file(*number);
+  for (Index at = std::ssize(numbers) - 1; at >= 0; --at) {
+    const std::filesystem::path place = store / window_file(numbers[at]);
     try {
       check_stored_work(Comm(MPI_COMM_SELF), place);
       const H5Reader file(place);

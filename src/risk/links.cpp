@@ -15,7 +15,7 @@ constexpr double least_correlation = 0.5;
 constexpr Index most_links = 200;
 
 /// Of two rows, over the days that both have.
-struct Moments {
+struct PairMoments {
   double first = 0, second = 0, covariance = 0;
   double draws = 0;  ///< the count of equal weights that would tell as much
 
@@ -27,8 +27,8 @@ struct Moments {
 };
 
 /// Values are cut off at `most` in size.
-Moments moments_of(const Small& x, Index a, Index b, const std::vector<double>& weights,
-                   std::array<double, 2> most = {HUGE_VAL, HUGE_VAL}) {
+PairMoments moments_of(const Small& x, Index a, Index b, const std::vector<double>& weights,
+                       std::array<double, 2> most = {HUGE_VAL, HUGE_VAL}) {
   double total = 0, squared = 0, u = 0, v = 0, uu = 0, vv = 0,
          uv = 0;  // NOLINT(readability-isolate-declaration)
   for (Index t = 0; t < x.cols; ++t) {
@@ -50,32 +50,32 @@ Moments moments_of(const Small& x, Index a, Index b, const std::vector<double>& 
 }
 
 /// The instruments of the likely pairs, on every rank.
-struct Candidates {
+struct Linkable {
   std::vector<Index> instruments;
   Small returns, exposures, residuals;
   std::vector<double> specific_variances, leverages;
 };
 
-Candidates gather_candidates(const Comm& comm, const Series& series, const RiskModel& model,
-                             const std::vector<double>& leverages, std::vector<Index> instruments) {
+Linkable gather_candidates(const Comm& comm, const Series& series, const RiskModel& model,
+                           const std::vector<double>& leverages, std::vector<Index> instruments) {
   std::ranges::sort(instruments);
   instruments.erase(std::unique(instruments.begin(), instruments.end()), instruments.end());
   const auto of_rows = [&](In local) {
     return on_host(gather_chosen(comm, series.rows, instruments, local));
   };
-  Candidates found{instruments,
-                   on_host(gather_returns(comm, series, {0, series.observations}, instruments)),
-                   of_rows(model.exposures),
-                   {},
-                   of_rows(upload("specific variances", model.specific_variances)).values,
-                   of_rows(upload_rounded("leverages", leverages)).values};
+  Linkable found{instruments,
+                 on_host(gather_returns(comm, series, {0, series.observations}, instruments)),
+                 of_rows(model.exposures),
+                 {},
+                 of_rows(upload("specific variances", model.specific_variances)).values,
+                 of_rows(upload_rounded("leverages", leverages)).values};
   found.residuals = found.returns - found.exposures * transpose(model.factors.returns);
   return found;
 }
 
 /// Whether b is so like a that their exposures differ only by error, as where one listed later.
-bool are_twins(const Candidates& all, Index a, Index b, const std::vector<double>& weights) {
-  const Moments whole = moments_of(all.returns, a, b, weights);
+bool are_twins(const Linkable& all, Index a, Index b, const std::vector<double>& weights) {
+  const PairMoments whole = moments_of(all.returns, a, b, weights);
   return std::abs(whole.correlation()) > 0.9 &&
          whole.unexplained() < moments_of(all.residuals, a, b, weights).unexplained();
 }
@@ -86,13 +86,13 @@ struct Pair {
 };
 
 /// The size of the correlation if it is beyond doubt among n instruments, and else 0.
-double strength_of(const Candidates& all, Index a, Index b, const std::vector<double>& weights,
+double strength_of(const Linkable& all, Index a, Index b, const std::vector<double>& weights,
                    Index n) {
   const Small& compared = are_twins(all, a, b, weights) ? all.returns : all.residuals;
-  const Moments plain = moments_of(compared, a, b, weights);
+  const PairMoments plain = moments_of(compared, a, b, weights);
   // One day, such as that of a merger, does not make a link.
-  const Moments trimmed = moments_of(compared, a, b, weights,
-                                     {3 * std::sqrt(plain.first), 3 * std::sqrt(plain.second)});
+  const PairMoments trimmed = moments_of(compared, a, b, weights,
+                                         {3 * std::sqrt(plain.first), 3 * std::sqrt(plain.second)});
   const double size =
       std::min({std::abs(plain.correlation()), std::abs(trimmed.correlation()), 1 - 1e-9});
   const double score = std::atanh(size) * std::sqrt(std::max(plain.draws - 3, 0.0));
@@ -105,14 +105,14 @@ double strength_of(const Candidates& all, Index a, Index b, const std::vector<do
 }
 
 /// A candidate's place in a link.
-struct Member {
+struct LinkMember {
   Index link = -1;
   double loading = 0;  ///< its residuals' correlation with the link
   double exposure = 0;
 };
 
-void borrow_exposures(Candidates& all, Index from, Index to, const std::vector<double>& weights) {
-  const Moments whole = moments_of(all.returns, from, to, weights);
+void borrow_exposures(Linkable& all, Index from, Index to, const std::vector<double>& weights) {
+  const PairMoments whole = moments_of(all.returns, from, to, weights);
   const double slope = whole.covariance / whole.first;
   for (Index j = 0; j < all.exposures.cols; ++j)
     all.exposures(to, j) = slope * all.exposures(from, j);
@@ -124,7 +124,7 @@ void borrow_exposures(Candidates& all, Index from, Index to, const std::vector<d
 /// The closest pair of a group starts its link, and others join through their partners. Returns the
 /// variance of each link, to which its first member has an exposure of 1.
 std::vector<double> form_links(const std::vector<Pair>& pairs, const std::vector<double>& weights,
-                               Candidates& all, std::vector<Member>& members) {
+                               Linkable& all, std::vector<LinkMember>& members) {
   const auto draws = [&](Index a) { return moments_of(all.returns, a, a, weights).draws; };
   std::vector<double> variances;
   for (auto [a, b, strength] : pairs) {
@@ -132,14 +132,14 @@ std::vector<double> form_links(const std::vector<Pair>& pairs, const std::vector
     if (members[b].link >= 0 || (members[a].link < 0 && std::ssize(variances) == most_links))
       continue;
     if (are_twins(all, a, b, weights)) borrow_exposures(all, a, b, weights);
-    const Moments both = moments_of(all.residuals, a, b, weights);
+    const PairMoments both = moments_of(all.residuals, a, b, weights);
     const double size = std::min(std::abs(both.correlation()), 1 - 1e-6);
     if (members[a].link < 0) {
       members[a] = {std::ssize(variances), std::sqrt(size), 1};
       const double own = std::min(both.first, all.specific_variances[a]) * (1 - size);
       variances.push_back(std::exchange(all.specific_variances[a], own) - own);
     }
-    const Member& partner = members[a];
+    const LinkMember& partner = members[a];
     const double loading = std::min(size / partner.loading, 1 - 5e-7);
     const double ratio = std::copysign(std::sqrt(both.second / both.first), both.covariance);
     members[b] = {partner.link, loading, partner.exposure * ratio * loading / partner.loading};
@@ -149,7 +149,7 @@ std::vector<double> form_links(const std::vector<Pair>& pairs, const std::vector
 }
 
 /// days × links, by weighted least squares on the members' residuals.
-Small returns_of_links(const Candidates& all, const std::vector<Member>& members, Index links) {
+Small returns_of_links(const Linkable& all, const std::vector<LinkMember>& members, Index links) {
   Small sums(all.returns.cols, links);
   Small totals = sums;
   for (Index a = 0; a < std::ssize(members); ++a) {
@@ -174,7 +174,7 @@ void add_links(const Comm& comm, const Series& series, const std::vector<double>
   if (likely.empty()) return;
   std::vector<Index> instruments;
   for (const auto& pair : likely) instruments.insert(instruments.end(), pair.begin(), pair.end());
-  Candidates all = gather_candidates(comm, series, model, leverages, std::move(instruments));
+  Linkable all = gather_candidates(comm, series, model, leverages, std::move(instruments));
   const auto place = [&](Index i) {
     return std::ranges::lower_bound(all.instruments, i) - all.instruments.begin();
   };
@@ -185,7 +185,7 @@ void add_links(const Comm& comm, const Series& series, const std::vector<double>
       pairs.push_back({a, b, strength});
   }
   std::ranges::stable_sort(pairs, std::greater<>(), &Pair::strength);
-  std::vector<Member> members(all.instruments.size());
+  std::vector<LinkMember> members(all.instruments.size());
   const std::vector<double> variances = form_links(pairs, weights, all, members);
   const Index links = std::ssize(variances);
   if (links == 0) return;

@@ -227,9 +227,10 @@ def test_a_backtest_with_a_link_agrees_with_a_cpu():
 
 
 def test_a_monitor_and_its_event_agree_with_a_cpu():
-    returns = market([8] * 6, days=200)[0]
-    returns.iloc[172:200:3, :16] -= 0.05
-    options = ["monitor", csv(prices_of(returns)), "--k", 6, "--window", 100, "--stride", 50]
+    returns = market([8] * 6, 0.4, days=400)[0]
+    returns.iloc[352:400:4, :16] -= 0.05
+    options = ["monitor", csv(prices_of(returns)), "--k", 6, "--window", 200, "--stride", 100]
+    options += ["--false-alarm-rate", 0.05]
     cpu, gpu = Result(*options, "--resource", "cpu", out="cpu"), Result(*options, ranks=3)
     assert ari(gpu["losses/latest_labels"], cpu["losses/latest_labels"]) > 0.9
     assert gpu["latest"] == cpu["latest"] and "co-crash" in gpu["latest"]["alarms"]
