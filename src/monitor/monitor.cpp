@@ -82,8 +82,6 @@ class Monitor {
                       finished(), windows));
     }
     if (groups_.count() > 1) spread_over_all_ranks();
-    for (const WindowResult& result : timeline_.results[0])
-      timeline_.k = std::max(timeline_.k, result.k);
     for (std::vector<WindowResult>& results : timeline_.results) {
       for (WindowResult& result : results) pad_tables(result, timeline_.k);
     }
@@ -104,7 +102,7 @@ class Monitor {
   WindowResult plan_next(bool reviews) {
     const Index window = finished();
     WindowResult next{options_.fit.k};
-    if (window > 0) next = {timeline_.results[0].back().k, timeline_.results[0].back().sum_days};
+    if (window > 0) next = {timeline_.k, timeline_.results[0].back().sum_days};
     if (!source_.of_returns || !(reviews || window == 0)) return next;
     const std::vector<double> found = groups_.share({0, 1}, [&](Index) {
       const Index days = next.sum_days > 1 ? next.sum_days : source_.choose_sums(window);
@@ -125,9 +123,9 @@ class Monitor {
     const Index measures = std::ssize(source_.measures);
     const auto every = [&](Index windows) { return number && *number % windows == 0; };
     const bool searches = every(ceil_div(source_.lag, 2));
-    const bool no_clusters = finished() > 0 && timeline_.results[0].back().k == 1;
+    const bool no_clusters = timeline_.k == 1;
     const WindowResult plan = plan_next(every(source_.lag) || (searches && no_clusters));
-    const bool grows = finished() > 0 && plan.k > timeline_.results[0].back().k;
+    const bool grows = plan.k > timeline_.k;
     std::vector<WindowResult> results(measures, plan);
     std::vector<Array<float>> loadings(measures);
     const auto messages = groups_.share({0, measures}, [&](Index m) {
@@ -136,6 +134,7 @@ class Monitor {
     });
     for (Index m = 0; m < measures; ++m) {
       if (!groups_.takes(m)) unpack(messages[m], results[m]);
+      timeline_.k = std::max(timeline_.k, results[m].k);
       timeline_.results[m].push_back(std::move(results[m]));
     }
     return loadings;

@@ -31,7 +31,7 @@ struct Revisions {
 };
 
 struct Timeline {
-  Index k = 0;  ///< the last window's, to which the tables of all are padded
+  Index k = 0;  ///< the largest so far, to which the tables of all are padded
   RankRule rule = RankRule::given;
   /// By measure, then by window. Cluster numbers are matched from each window to the next.
   std::vector<std::vector<WindowResult>> results;

@@ -275,6 +275,7 @@ void WindowStore::load(Index window) const {
         match_rows(names_, stored_names(file, source_), timeline_.revisions.renamed,
                    timeline_.numbers[window]);
     const std::vector<double> state = file.open("/state").values<double>();
+    timeline_.k = std::max<Index>(timeline_.k, std::llround(state.at(1)));
     for (std::size_t m = 0; m < source_.measures.size(); ++m) {
       const std::string group = "/" + source_.measures[m];
       WindowResult& result = timeline_.results[m].emplace_back(
