@@ -90,7 +90,7 @@ test-arm:
 	verify/arm/test_arm.sh $(BUILD)/arm
 
 test-wheel: python
-	verify/wheel.sh $(BUILD)/symnmf $(VENV)
+	verify/wheel.sh $(BUILD)/symnmf $(or $(WHEEL_PYTHON),$(VENV))
 
 NOTEBOOK = $(if $(filter laptop,$(TIER)),$(PACKAGE))
 verify: $(if $(filter laptop,$(TIER)),build-tests,build) $(NOTEBOOK)

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Installs the last commit into fresh virtual environments, as a wheel and from git, and compares
-# each with the program: verify/wheel.sh PROGRAM PYTHON
+# Installs the last commit into fresh virtual environments, and compares each with the program: as
+# a wheel, and from git. On Python 3.11 the wheel is built and run at the lower bounds of its
+# dependencies.  verify/wheel.sh PROGRAM PYTHON
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 program=$(realpath "$1")
@@ -12,6 +13,9 @@ unset PYTHONPATH
 "$program" cluster "$root/inputs/sample_prices.csv" -q -o theirs
 git clone -q "$root" source
 "$2" -m venv builder
+oldest=$("$2" -c 'import sys; print(sys.version_info < (3, 12))')
+{ [[ $oldest == False ]] || grep -oE '"[a-z][a-z0-9-]*>=[0-9.]+"' source/pyproject.toml; } | tr -d '"' | sed 's/>=/==/' >bounds.txt
+export PIP_CONSTRAINT=$work/bounds.txt
 builder/bin/pip wheel -q --no-deps ./source
 rm -rf source builder
 for package in ./symnmf-*.whl "git+file://$root"; do
@@ -23,8 +27,19 @@ for package in ./symnmf-*.whl "git+file://$root"; do
   cmp ours/labels.csv theirs/labels.csv
   venv/bin/python - "$root/inputs/sample_prices.csv" <<'PYTHON'
 import sys, pandas, symnmf
-fit = symnmf.cluster(pandas.read_csv(sys.argv[1], index_col=0, parse_dates=True))
+prices = pandas.read_csv(sys.argv[1], index_col=0, parse_dates=True)
+fit = symnmf.cluster(prices)
 assert fit.labels.equals(symnmf.load("theirs").labels) and "<figure" in fit.report()
+prices.to_parquet("prices.parquet")
+assert symnmf.cluster("prices.parquet").labels.equals(fit.labels)
+assert symnmf.ClusterCovariance().fit(prices.pct_change()[1:]).covariance_.shape == (24, 24)
+assert symnmf.SymNMF(4).fit(prices.pct_change().corr()).n_components_ == 4
+assert symnmf.NMF(2).fit_transform(prices).shape == (len(prices), 2)
+for result in (symnmf.monitor(prices, window=60), symnmf.risk(prices, portfolio={"AKX": 1}), symnmf.nmf(prices, 2)):
+    assert "<figure" in result.report()
 PYTHON
-  echo "$package gives the program's labels"
+  venv/bin/symnmf cluster prices.parquet -q -o ours
+  cmp ours/labels.csv theirs/labels.csv
+  echo "$package gives the program's labels, with $(venv/bin/python -V) and $(venv/bin/pip freeze | grep -iE '^(numpy|pandas)' | xargs)"
+  unset PIP_CONSTRAINT
 done

@@ -34,7 +34,8 @@ struct ContextOptions {
 };
 
 /// The ranks that work together. The first context starts MPI and Kokkos unless the caller has;
-/// what it started ends with the process. Making one is collective.
+/// what it started ends with the process. Making one is collective. With MPI_COMM_NULL, this
+/// process works alone and never calls MPI, so it waits for no other that a launcher started.
 class Context {
  public:
   explicit Context(MPI_Comm comm = MPI_COMM_SELF, ContextOptions options = {});

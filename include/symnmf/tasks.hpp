@@ -138,6 +138,7 @@ struct NmfTask {
   std::string output = {};
   bool resume = false;
   double checkpoint_interval = 300;
+  std::string encoding = {};
 };
 
 enum class SvdMethod { krylov, randomized };
@@ -153,6 +154,7 @@ struct SvdTask {
   Storage storage = Storage::automatic;
   Decimal decimal = Decimal::automatic;
   std::string output = {};
+  std::string encoding = {};
 };
 
 struct RegressTask {

@@ -77,7 +77,7 @@ int main(int argc, char** argv) {
   app::catch_stop_signals();
   std::optional<Context> context;  // outlives a failure, since ending it is collective
   try {
-    session.check_launcher();
+    MpiSession::check_launcher();
     MpiSession::agree([&] {
       if (failure) std::rethrow_exception(failure);
     });

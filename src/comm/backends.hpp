@@ -14,11 +14,13 @@ void check_mpi(int status);
 void finalize_mpi();
 /// MPI counts are int.
 int mpi_count(Index count);
-/// One MPI collective, to which this rank brings `bytes`: start(request) returns MPI's status.
+/// One MPI collective in place, to which this rank brings `bytes`: start(request) returns MPI's
+/// status.
 template <class Start>
 void run_collective(const Comm& comm, Index bytes, const Start& start) {
   finish_watched_work();  // a rank that is stuck there would never come
-  if (comm.size() > 1) count_collective(bytes);
+  if (comm.size() == 1) return;
+  count_collective(bytes);
   MPI_Request request = MPI_REQUEST_NULL;
   check_mpi(start(&request));
   comm.wait(request);

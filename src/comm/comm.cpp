@@ -34,6 +34,8 @@ int mpi_count(Index count) {
 }
 
 Comm::Comm(MPI_Comm parent) {
+  use_mpi_collectives();
+  if (parent == MPI_COMM_NULL) return;
   check_mpi(MPI_Comm_dup(parent, &comm_));
   check_mpi(MPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN));
   check_mpi(MPI_Comm_rank(comm_, &rank_));
@@ -47,13 +49,13 @@ Comm::Comm(MPI_Comm parent) {
   check_mpi(MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof cores, MPI_BYTE, MPI_BOR, node));
   crowded_ = node_size_ > CPU_COUNT(&cores);
   check_mpi(MPI_Comm_free(&node));
-  use_mpi_collectives();
 }
 
 void Comm::use_mpi_collectives() { device_ = make_mpi_collectives(*this); }
 
 Comm::~Comm() {
   device_.reset();
+  if (!uses_mpi()) return;
   int ended = 0;
   MPI_Finalized(&ended);
   if (ended == 0) MPI_Comm_free(&comm_);
@@ -121,6 +123,7 @@ std::string Comm::broadcast(std::string bytes, int from) const {
 }
 
 std::vector<std::string> Comm::gather(const std::string& bytes) const {
+  if (size_ == 1) return {bytes};
   const int length = mpi_count(std::ssize(bytes));
   std::vector<int> lengths(size_);
   run_collective(*this, sizeof length, [&](MPI_Request* request) {

@@ -21,7 +21,8 @@ namespace symnmf {
 /// communicates. Arguments are in host memory, except those of device() and gather_rows().
 class Comm {
  public:
-  explicit Comm(MPI_Comm parent);
+  /// With MPI_COMM_NULL it is this process alone, and never calls MPI, which need not be running.
+  explicit Comm(MPI_Comm parent = MPI_COMM_NULL);
   ~Comm();
   Comm(const Comm&) = delete;
   Comm& operator=(const Comm&) = delete;
@@ -32,6 +33,7 @@ class Comm {
   int node_rank() const { return node_rank_; }
   int node_size() const { return node_size_; }
   MPI_Comm handle() const { return comm_; }
+  bool uses_mpi() const { return comm_ != MPI_COMM_NULL; }
   Partition partition(Index n) const { return {n, size_, rank_}; }
 
   void barrier() const;

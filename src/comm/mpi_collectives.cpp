@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "kernels/dense/elementwise.hpp"
 #include "kernels/runtime/runtime.hpp"
 #include "src/comm/backends.hpp"
 #include "src/core/timer.hpp"
@@ -55,6 +56,7 @@ class MpiCollectives : public Collectives {
   }
 
   void exchange(In sent, int to, Out received, int from) override {
+    if (comm_.size() == 1) return copy(sent, received);
     fence();
     const Charge charge(Activity::communication);
     count_collective(4 * sent.size());

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <stdexcept>
-#include <vector>
+#include <utility>
 
 #include "src/comm/backends.hpp"
 
@@ -43,11 +43,13 @@ void need_mpi() {
 
 // MPI_Finalize deletes the attributes of MPI_COMM_SELF first of all.
 void keep_while_mpi_runs(std::shared_ptr<const void> object) {
-  static auto& kept = *new std::vector<std::shared_ptr<const void>>;
-  kept.push_back(std::move(object));
-  std::atexit([] { kept.clear(); });
+  static auto& kept = *new std::shared_ptr<const void>;
+  static bool hooked = false;
+  if (!kept) std::atexit([] { kept.reset(); });
+  kept = std::move(object);
+  if (!mpi_has_started() || mpi_has_ended() || std::exchange(hooked, true)) return;
   const auto release = [](MPI_Comm, int, void*, void*) {
-    kept.clear();
+    kept.reset();
     return MPI_SUCCESS;
   };
   int key = MPI_KEYVAL_INVALID;

@@ -14,7 +14,7 @@ MPI_Comm comm_of_handle(MPI_Fint handle);
 /// signal handlers. Throws if MPI has ended.
 void need_mpi();
 
-/// Keeps the object until just before MPI ends, which a program that calls MPI_Finalize does within
+/// Keeps one object until just before MPI ends, which a program that calls MPI_Finalize does within
 /// main. Otherwise that is at exit, before the handlers of whatever the object has started.
 void keep_while_mpi_runs(std::shared_ptr<const void> object);
 

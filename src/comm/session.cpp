@@ -1,6 +1,7 @@
 #include "src/comm/session.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -21,8 +22,24 @@ long stranded_tasks() {
   int size = 1;
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   if (size > 1) return 0;
-  return std::max({environment_count("SLURM_STEP_NUM_TASKS"), environment_count("PMI_SIZE"),
-                   environment_count("OMPI_COMM_WORLD_SIZE")});
+  // A launcher within a SLURM step knows better than the step.
+  for (const char* name :
+       {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const long count = environment_count(name); count > 0) return count;
+  }
+  return environment_count("PMIX_RANK") + 1;
+}
+
+/// The child of a launched process has its variables, but seldom its socket. It then works alone.
+void leave_a_parents_job() {
+  struct stat socket {};
+  if (std::getenv("PMI_FD") == nullptr ||
+      (fstat(static_cast<int>(environment_count("PMI_FD")), &socket) == 0 &&
+       S_ISSOCK(socket.st_mode)))
+    return;
+  unsetenv("PMI_FD");
+  setenv("PMI_RANK", "0", 1);
+  setenv("PMI_SIZE", "1", 1);
 }
 
 void pause_for(int milliseconds) {
@@ -37,6 +54,7 @@ long environment_count(const char* name) {
 }
 
 MpiSession::MpiSession(int& argc, char**& argv) {
+  leave_a_parents_job();
   int provided = 0;
   check_mpi(MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided));
   check_mpi(MPI_Comm_dup(MPI_COMM_WORLD, &failures_));
@@ -70,7 +88,7 @@ bool MpiSession::root() {
 
 void MpiSession::agree(const std::function<void()>& work) { Comm(world()).agree(work); }
 
-void MpiSession::check_launcher() const {
+void MpiSession::check_launcher() {
   if (stranded_tasks() < 2) return;
   throw InputError(fmt::format(
       "the launcher started {} tasks, but each is rank 0 of 1: it does not match this program's "

@@ -20,7 +20,7 @@ class MpiSession {
   /// If `work` throws on any rank of the world, all throw that error.
   static void agree(const std::function<void()>& work);
   /// Throws when the launcher started several tasks that each believe they are alone.
-  void check_launcher() const;
+  static void check_launcher();
 
   /// Prints the message once. Returns if every rank has failed too; ends the whole job with
   /// `status` if some have not, since those would wait for this one for ever.

@@ -163,6 +163,24 @@ double origin_of_days(const std::vector<double>& numbers, const std::string& pla
       place, numbers[0]));
 }
 
+/// Microseconds in the unit of a Unix time, which its size tells.
+double unit_of_time(double time) {
+  return time < 1e11 ? 1e6 : time < 1e14 ? 1e3 : time < 1e17 ? 1 : 1e-3;
+}
+
+/// Whether some times are scores of times the next smaller, as where milliseconds give way to
+/// microseconds. Throws if the smaller are no Unix times.
+bool change_their_unit(std::vector<double> times, const std::string& place) {
+  std::ranges::sort(times);
+  const auto leap = std::ranges::adjacent_find(
+      times, [](double a, double b) { return a >= 1e4 && b > 25 * a && b >= 1e8; });
+  if (leap == times.end() || times[0] <= 0) return false;
+  if (*leap >= 1e8) return true;
+  throw InputError(
+      fmt::format("{}: the dates {} and {} are not in one unit; write all as 2024-01-31", place,
+                  leap[0], leap[1]));
+}
+
 std::optional<Calendar> read_numbers(const std::vector<std::string>& texts,
                                      const std::string& place) {
   std::vector<double> numbers;
@@ -178,15 +196,12 @@ std::optional<Calendar> read_numbers(const std::vector<std::string>& texts,
   if (auto calendar = read_digits(texts)) return calendar;
   // Unix times in seconds to nanoseconds, and counts of days.
   const bool serial = *low >= 10000 && *high <= 80000;
-  const double unit = serial         ? microseconds_a_day
-                      : *high < 1e11 ? 1e6
-                      : *high < 1e14 ? 1e3
-                      : *high < 1e17 ? 1
-                                     : 1e-3;
+  const bool mixed = change_their_unit(numbers, place);
   Calendar calendar{{}, serial || *high >= 1e8};
   const double origin = serial ? origin_of_days(numbers, place) : 0;
   for (const double number : numbers) {
-    const double stamp = (number - origin) * unit;
+    const double stamp =
+        (number - origin) * (serial ? microseconds_a_day : unit_of_time(mixed ? number : *high));
     if (std::abs(stamp) > 4e18) return {};
     calendar.stamps.push_back(serial ? 1000 * std::llround(stamp / 1000) : std::llround(stamp));
   }
@@ -234,6 +249,30 @@ Calendar read_calendar(const std::vector<std::string>& texts, DateOrder order,
         place, texts[at]));
   }
   return {stamps_of(longer), true};
+}
+
+std::string period_end(Index ordinal, const std::string& frequency, const std::string& place) {
+  static const std::map<std::string, int> months{
+      {"M", 1}, {"Q-DEC", 3}, {"Y-DEC", 12}, {"A-DEC", 12}};
+  static const std::map<std::string, Index> minutes{{"h", 60}, {"H", 60}, {"min", 1}, {"T", 1}};
+  const auto day = [](Index count) { return iso_dates({count * microseconds_a_day})[0]; };
+  if (minutes.contains(frequency) && ordinal > -200'000'000 && ordinal < 200'000'000)
+    return wall_clock(ordinal * minutes.at(frequency) * 60'000'000, "");
+  if (ordinal > -100'000 && ordinal < 100'000) {
+    if (frequency == "D") return day(ordinal);
+    const Index weekdays = ordinal + 3 + 100'000;  // from a Monday before any of them
+    if (frequency == "B") return day(weekdays / 5 * 7 + weekdays % 5 - 3 - 140'000);
+    const std::size_t last =
+        std::string_view("W-SUN W-MON W-TUE W-WED W-THU W-FRI W-SAT").find(frequency);
+    if (frequency.size() == 5 && last != std::string::npos)
+      return day(7 * ordinal - 4 + static_cast<Index>(last / 6));
+    if (months.contains(frequency) && std::abs(ordinal) * months.at(frequency) < 12'000) {
+      const auto next = date::year{1970} / 1 + date::months{months.at(frequency) * (ordinal + 1)};
+      return day(date::sys_days(next / 1).time_since_epoch().count() - 1);
+    }
+  }
+  throw InputError(
+      fmt::format("{} has periods of '{}'; save it after to_timestamp()", place, frequency));
 }
 
 std::vector<std::string> iso_dates(const std::vector<std::int64_t>& stamps) {

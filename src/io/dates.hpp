@@ -26,6 +26,10 @@ bool looks_like_date(std::string_view text);
 Calendar read_calendar(const std::vector<std::string>& texts, DateOrder order,
                        const std::string& place);
 
+/// The last day of the period that pandas numbers so, at a frequency such as M or W-FRI; or the
+/// start of an hour or a minute.
+std::string period_end(Index ordinal, const std::string& frequency, const std::string& place);
+
 /// ISO dates, with the time of day only if some day has several. The stamps must be in order.
 std::vector<std::string> iso_dates(const std::vector<std::int64_t>& stamps);
 /// An instant as the wall clock of an IANA zone or of one like "+09:00" shows it, with its offset.

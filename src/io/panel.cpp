@@ -89,14 +89,13 @@ std::unique_ptr<Panel> read_alone(const Comm& comm, const std::string& text,
     return read_arrow_panel(comm, text, options);
   }
   using Format = InputFile::Format;
-  const InputFile source(text);
+  const InputFile source(text, options.encoding);
   if (source.format == Format::matrix_market ||
       (source.format == Format::dat && std::filesystem::exists(text + ".meta.json")))
     throw InputError(text + " is a matrix, not prices or returns; use `symnmf factor`");
   if (source.format == Format::text || source.format == Format::dat)
-    return read_text_panel(comm, table_source(source, options.encoding), options);
-  if (source.format == Format::parquet || source.format == Format::feather)
-    return read_arrow_panel(comm, source.path, options);
+    return read_text_panel(comm, table_source(source), options);
+  if (source.is_arrow()) return read_arrow_panel(comm, source.path, options);
   if (!options.where.empty()) throw InputError("--where is for text tables, Parquet and Feather");
   return std::make_unique<ArrayPanel>(source, options);
 }

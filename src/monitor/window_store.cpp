@@ -82,7 +82,7 @@ std::optional<NewestWindow> newest_window(const std::filesystem::path& store) {
   for (Index at = std::ssize(numbers) - 1; at >= 0; --at) {
     const std::filesystem::path place = store / window_file(numbers[at]);
     try {
-      check_stored_work(Comm(MPI_COMM_SELF), place);
+      check_stored_work(Comm(), place);
       const H5Reader file(place);
       return NewestWindow{measures_in(file), file.open("/identity").strings().at(1)};
     } catch (const InputError&) {

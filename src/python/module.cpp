@@ -8,6 +8,7 @@
 #include "src/comm/process_mpi.hpp"
 #include "src/comm/session.hpp"
 #include "src/core/timer.hpp"
+#include "src/io/layout/plain_panel.hpp"
 #include "src/python/convert.hpp"
 #include "src/tasks/options/commands.hpp"
 
@@ -142,7 +143,7 @@ nb::tuple run(const std::string& name, nb::handle given, const nb::dict& options
   Result result;
   try {
     const nb::gil_scoped_release others_may_run;
-    Context context(comm ? comm_of_handle(*comm) : MPI_COMM_SELF, request->machine);
+    Context context(comm ? comm_of_handle(*comm) : MPI_COMM_NULL, request->machine);
     result = request->run(context, input);
   } catch (const Interrupted&) {
     interpreter.raise_what_was_raised();
@@ -189,6 +190,15 @@ void define(nb::module_& module) {
              nb::arg(), nb::arg());
   module.def("check", check);
   module.def("options", options_of);
+  module.def("commands", [] {
+    nb::list names;
+    for (const Command& command : commands()) names.append(command.name);
+    return names;
+  });
+  module.def("reads_as_it_stands", [](nb::handle panel, bool layout_given) {
+    return reads_as_it_stands(std::get<HostPanel>(input_of(panel)),
+                              layout_given ? Layout::time_by_instruments : Layout::automatic);
+  });
   module.def("save", save);
   module.def("load",
              [](const nb::bytes& folder) { return tuple_of(Result::load(text_of(folder))); });

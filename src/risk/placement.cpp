@@ -35,7 +35,7 @@ Array<float> market_of(const Comm& alone, const Standardised& centres, bool any_
 
 /// `factors` and `series` cover the same days. The factors give the market and the joint tail.
 Measured measure_closeness(const Series& series, const Series& factors, MeasureOptions options) {
-  const Comm alone(MPI_COMM_SELF);
+  const Comm alone;
   const bool any_sign = ignores_signs(options);
   options.market = Market::keep;
   options.transform = Transform::identity;

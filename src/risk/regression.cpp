@@ -10,6 +10,22 @@
 #include "src/solvers/tall.hpp"
 
 namespace symnmf {
+namespace {
+
+/// Monthly dates as their months, which a file may label by the first day or the last. A date in
+/// the midst of a month stays. Empty unless there is at most one a month.
+std::vector<std::string> as_months(const std::vector<std::string>& dates) {
+  std::vector<std::string> months;
+  for (std::size_t t = 0; t < dates.size(); ++t) {
+    const std::string month = dates[t].substr(0, 7);
+    if (dates[t].size() != 10 || (t > 0 && dates[t - 1].starts_with(month))) return {};
+    const std::string day = dates[t].substr(8);
+    months.push_back(day <= "05" || day >= "24" ? month : dates[t]);
+  }
+  return months;
+}
+
+}  // namespace
 
 Shared shared_observations(const Series& series, const Factors& factors, Needs needs) {
   const bool dated = !series.dates.empty() && !factors.dates.empty();
@@ -20,15 +36,18 @@ Shared shared_observations(const Series& series, const Factors& factors, Needs n
                     "they must be equally long",
                     series.observations, factors.returns.rows));
   }
+  const std::array months{as_months(series.dates), as_months(factors.dates)};
+  const bool monthly = !months[0].empty() && !months[1].empty();
+  const std::vector<std::string>& ours = monthly ? months[0] : series.dates;
+  const std::vector<std::string>& theirs = monthly ? months[1] : factors.dates;
   Shared shared{{}, Small(0, k)};
   Index other_periods = 0;
   for (int t = 0; t < series.observations; ++t) {
     Index at = t;
     if (dated) {
-      at = std::lower_bound(factors.dates.begin(), factors.dates.end(), series.dates[t]) -
-           factors.dates.begin();
-      if (at == factors.returns.rows || factors.dates[at] != series.dates[t]) continue;
-      if (t > 0 && at > 0 && factors.dates[at - 1] != series.dates[t - 1]) {
+      at = std::ranges::lower_bound(theirs, ours[t]) - theirs.begin();
+      if (at == factors.returns.rows || theirs[at] != ours[t]) continue;
+      if (t > 0 && at > 0 && theirs[at - 1] != ours[t - 1]) {
         ++other_periods;
         continue;
       }

@@ -8,8 +8,8 @@ namespace {
 
 bool holds_sparse(const Call& call, const Input& input, const FactorTask& task) {
   bool sparse = std::holds_alternative<HostCsr>(input);
-  if (input.index() == 0 && task.encoding.empty())
-    call.comm.agree([&] { sparse = is_sparse(InputFile(call.input)); });
+  if (input.index() == 0)
+    call.comm.agree([&] { sparse = is_sparse(InputFile(call.input, task.encoding)); });
   if (!sparse) return false;
   if (task.matrix == MatrixKind::covariance || task.matrix == MatrixKind::distance)
     throw InputError(
@@ -59,16 +59,17 @@ Result factor(Context& context, const Input& input, const FactorTask& task) {
   };
   call.seconds.load = call.timed([&] {
     if (holds_sparse(call, input, task)) {
-      const SparseFile file = input.index() == 0 ? read_sparse(comm, agreed_file(comm, call.input))
-                                                 : borrow_sparse(comm, std::get<HostCsr>(input));
+      const SparseFile file = input.index() == 0
+                                  ? read_sparse(comm, agreed_file(comm, call.input, task.encoding))
+                                  : borrow_sparse(comm, std::get<HostCsr>(input));
       run = begin_run(call, common, file, file.rows.n);
       require_memory(comm, sparse_solve_bytes(file.rows, std::ssize(file.entries), workload().k),
                      "the sparse solve");
       source = source_of(comm, file);
     } else {
-      dense = input.index() == 0 ? open_matrix(comm, agreed_file(comm, call.input),
-                                               {.decimal = task.decimal, .encoding = task.encoding})
-                                 : borrow_matrix(comm, std::get<HostMatrix>(input));
+      dense = input.index() == 0
+                  ? open_matrix(comm, agreed_file(comm, call.input, task.encoding), task.decimal)
+                  : borrow_matrix(comm, std::get<HostMatrix>(input));
       dense = as_similarity(comm, std::move(dense), task.matrix);
       run = begin_run(call, common, *dense, dense->rows);
       source = source_of(comm, *dense, plan_storage(comm, task.storage, workload()));

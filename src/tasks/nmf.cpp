@@ -117,7 +117,8 @@ Result nmf(Context& context, const Input& input, const NmfTask& task) {
 
   const Stopwatch loading;
   const MatrixRows matrix =
-      open_rectangle(call, input, task.decimal, task.hierarchy ? 1 : task.k, false);
+      open_rectangle(call, input, {.decimal = task.decimal, .encoding = task.encoding},
+                     task.hierarchy ? 1 : task.k, false);
   const RowSource source = masked_rows(comm, task, matrix);
   const auto graphs = open_graphs(comm, task, matrix);
   const Array<float> start = open_start(comm, task, matrix);

@@ -16,9 +16,10 @@ namespace {
 std::vector<double> weights_of(const Comm& comm, const RiskTask& task, const Series& series) {
   std::vector<double> all(series.rows.n);
   comm.agree([&] {
-    std::map<std::string, double> portfolio = task.portfolio.index() == 0
-                                                  ? read_portfolio(path_of(task.portfolio))
-                                                  : std::get<1>(task.portfolio);
+    std::map<std::string, double> portfolio =
+        task.portfolio.index() == 0
+            ? read_portfolio(InputFile(path_of(task.portfolio), task.run.read.encoding))
+            : std::get<1>(task.portfolio);
     std::erase_if(portfolio, [](const auto& position) { return position.second == 0; });
     if (portfolio.empty()) throw InputError("--portfolio has no position");
     for (Index i = 0; i < series.rows.n; ++i) {
@@ -54,8 +55,11 @@ void require_model(const Comm& comm, const Series& series, const RiskModel& mode
                      format_list(names));
 }
 
-/// A real crash can look just like a split, and its risk would then be missed.
-void warn_of_repairs(const Comm& comm, const Series& series, const std::vector<double>& weights) {
+/// A real crash can look just like a split, and its risk would then be missed. The next days tell
+/// them apart, so a move that has too few after it is a question.
+void check_repairs(const Comm& comm, const Series& series, const std::vector<double>& weights,
+                   Splits treatment) {
+  constexpr Index days_to_tell = 5;
   const std::vector<double> all = comm.join(weights);
   std::vector<std::string> moves;
   for (const Artefact& each : series.artefacts) {
@@ -64,6 +68,11 @@ void warn_of_repairs(const Comm& comm, const Series& series, const std::vector<d
                                 instrument_name(series.names, each.instrument),
                                 100 * std::expm1(each.log_return),
                                 instrument_name(series.dates, each.day / series.horizon)));
+    if (treatment == Splits::repair && each.back < 0 &&
+        each.day + days_to_tell >= series.observations * series.horizon)
+      throw InputError("the move of " + moves.back() +
+                       " is too recent to tell a split or a bad print from a real one; give "
+                       "--splits warn to count such moves, or --splits mask to leave them out");
   }
   if (!moves.empty())
     warn(
@@ -106,6 +115,8 @@ Result risk(Context& context, const Input& input, const RiskTask& task) {
         "percent, or --values returns to take them as they are");
   const std::vector<double> weights =
       is_given(task.portfolio) ? weights_of(comm, task, *series) : std::vector<double>();
+  if (is_given(task.portfolio) && task.run.read.splits != Splits::warn)
+    check_repairs(comm, *series, weights, task.run.read.splits);
   const std::optional<double> level = level_of(task, series->observations);
 
   const ClusterRun run = cluster_series(call, *series, task.run, true);
@@ -122,7 +133,6 @@ Result risk(Context& context, const Input& input, const RiskTask& task) {
   fields.update(add_model(comm, returns, model, findings));
   if (is_given(task.portfolio)) {
     require_model(comm, *series, model, weights);
-    if (task.run.read.splits != Splits::warn) warn_of_repairs(comm, *series, weights);
     fields["portfolio"] = add_portfolio(comm, run, model, weights, level, findings);
   }
   if (task.backtest) {

@@ -43,7 +43,8 @@ Result svd(Context& context, const Input& input, const SvdTask& task) {
   std::unique_ptr<Rectangle> a;
   std::vector<float> means;
   call.seconds.load = call.timed([&] {
-    matrix = open_rectangle(call, input, task.decimal, task.k, true);
+    matrix = open_rectangle(call, input, {.decimal = task.decimal, .encoding = task.encoding},
+                            task.k, true);
     const Index width = padded(task.k + 4);
     storage = plan_rectangle(comm, task.storage, matrix.source, 3 * width, false);
     if (task.center) means = centre_full_columns(comm, matrix.source);

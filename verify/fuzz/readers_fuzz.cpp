@@ -5,9 +5,9 @@
 
 #include <fstream>
 
-#include "src/comm/session.hpp"
 #include "src/core/log.hpp"
 #include "src/io/arrays/masks.hpp"
+#include "src/io/arrays/totals.hpp"
 #include "src/io/lists/lists.hpp"
 #include "src/io/panel.hpp"
 #include "src/io/sparse/sparse_file.hpp"
@@ -36,10 +36,7 @@ void write_workbook(const std::string& path, std::string_view xml) {
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t size) {
   using namespace symnmf;
-  static const Comm* const comm = [] {
-    MPI_Init(nullptr, nullptr);
-    return new Comm(MPI_COMM_SELF);
-  }();
+  static const Comm* const comm = new Comm;
   static const std::string path = "input-" + std::to_string(getpid());
   std::ofstream(path, std::ios::binary)
       .write(reinterpret_cast<const char*>(bytes), static_cast<std::streamsize>(size));
@@ -62,7 +59,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     if (panel->calendar.dated) iso_dates(panel->calendar.stamps);
   });
   attempt([&] {
-    const auto matrix = open_matrix(*comm, InputFile(path), {});
+    const auto matrix = open_matrix(*comm, InputFile(path), Decimal::automatic);
     Small values(matrix->rows, matrix->cols);
     matrix->read({0, values.rows}, {0, values.cols}, values.view());
   });
@@ -70,11 +67,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     if (is_sparse(InputFile(path))) read_sparse(*comm, InputFile(path));
   });
   attempt([&] {
-    const MatrixRows matrix = open_rows(*comm, path, Decimal::automatic, true);
+    const MatrixRows matrix = open_rows(*comm, path, {}, true);
     matrix.source.read(Range{0, 100}.within(matrix.source.rows.mine()));
+    refuse_totals(*comm, matrix);
   });
   attempt([&] { read_group_names(InputFile(path), {"A", "B", "1"}, 3); });
-  attempt([&] { read_portfolio(path); });
+  attempt([&] { read_portfolio(InputFile(path)); });
   attempt([&] { listed_pairs(path, {{comm->partition(2), 2}, {"A", "B"}}); });
   return 0;
 }

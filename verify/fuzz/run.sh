@@ -25,9 +25,15 @@ printf '\x93NUMPY\x01\x00\x3c\x00%-59s\n%16s' "{'descr': '<f4', 'fortran_order':
 printf 'source,target,weight\nA,B,1\nB,C,2\nC,A,1\nC,D,3\n' >corpus/edges.csv
 printf ',ticker,sector\n0,A,x\n1,B,y\n' >corpus/truth.csv
 printf 'Date,A(P),A(VO),B(P),B(VO)\n202101040000,1.5,900,2.5,100\n202101040100,1.6,100,2.4,800\n' >corpus/fields.csv
+printf 'date,ticker,weight,side\n2024-01-02,A,1,long\n2024-01-02,B,1,short\n,Total,2,\n' >corpus/book.csv
+printf 'fund,0.25,0.5,1\nF1,1.5,2.5,3.5\nF2,4.5,1.5,2.5\nF3,1,2,1\nTotal,7,6,7\n' >corpus/scale.csv
+printf 'time,ticker,Close,Adj Close\n1609718400,A,1.5,\n1609804800000,A,-1.6,1.4\n' >corpus/times.csv
+printf 'u,v\n0,1\n1,2\n2,0\n2,3\n' >corpus/nodes.csv
 gzip -c corpus/clean.csv >corpus/clean.csv.gz
-printf '<x><row><c r="A1" t="s"><v>0</v></c><c r="C1" t="inlineStr"><t>A</t></c></row><row><c s="1"><v>44200</v></c><c><v>1.5</v></c></row></x>' >corpus/sheet.xml
+gzip -c corpus/graph.mtx >corpus/graph.mtx.gz
+printf '<x><row><c r="A1" t="s"><v>0</v></c><c r="C1" t="inlineStr"><t>A</t></c></row><row><c s="1"><v>44200</v></c><c><v>1.5</v></c></row><mergeCell ref="A2:B3"/><t>_x000D_</t></x>' >corpus/sheet.xml
 python3 -c "import zipfile; z = zipfile.ZipFile('corpus/two.zip', 'w'); [z.writestr(n, 'Date,Close\n2021-01-04,1\n') for n in ('a.csv', 'b.csv')]"
-ASAN_OPTIONS=detect_leaks=0 UCX_TLS=self UCX_MEM_EVENTS=no UCX_HANDLE_ERRORS=none \
+python3 -c "import zipfile; zipfile.ZipFile('corpus/nested.zip', 'w').write('corpus/clean.csv.gz')"
+ASAN_OPTIONS=detect_leaks=0 UCX_MEM_EVENTS=no UCX_HANDLE_ERRORS=none \
   ./fuzzer corpus -max_total_time="${2:-600}" -max_len=1024 -timeout=10 -print_final_stats=1 2>fuzz.log || { tail -n 40 fuzz.log && exit 1; }
 grep -E '^(Done|stat::)' fuzz.log

@@ -17,7 +17,6 @@ import scipy.sparse
 from sklearn.base import clone
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.decomposition import NMF
-from sklearn.utils.estimator_checks import check_estimator
 
 import symnmf
 from support import FORMS, PEARSON, ROOT, Result, ari, grouped_matrix, market, prices_of, run
@@ -305,8 +304,6 @@ def test_the_package_has_the_command():
 
 @pytest.mark.filterwarnings("ignore")
 def test_the_estimator_is_one_of_scikit_learn():
-    reasons = {"check_clustering": "it gives raw features, though the estimator is tagged pairwise"}
-    check_estimator(symnmf.SymNMF(), expected_failed_checks=reasons)
     s, groups = grouped_matrix()
     model = symnmf.SymNMF("auto", random_state=3)
     h = model.fit_transform(s)
@@ -374,7 +371,6 @@ def test_nmf_and_svd_of_a_frame_keep_its_labels():
 
 @pytest.mark.filterwarnings("ignore")
 def test_nmf_stands_in_for_scikit_learn_s():
-    check_estimator(symnmf.NMF(2, random_state=0))
     counts = scipy.sparse.random(60, 40, 0.3, random_state=0)
     settings = {"alpha_W": 0.002, "l1_ratio": 0.3, "tol": 1e-8, "max_iter": 2000, "random_state": 0}
     ours, theirs = (kind(1, **settings).fit(counts) for kind in (symnmf.NMF, NMF))

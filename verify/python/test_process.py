@@ -120,6 +120,48 @@ def test_ranks_with_blocks_of_any_size_give_the_result_of_one(ranks):
     assert output_of(line) == "fine" * ranks
 
 
+@pytest.mark.parametrize("with_mpi4py", ["never", "before", "after"])
+def test_one_launched_process_and_its_children_work_alone(with_mpi4py):
+    """The other process waits for a file, which the first writes only when it is done."""
+    line = script(
+        f"""
+        import multiprocessing, os, subprocess, sys, time, symnmf
+        def size(n):
+            return symnmf.cluster(f"planted:{{n}}", groups=3, k=3, output=str(n)).summary["n"]
+        if __name__ == "__main__":
+            if "{with_mpi4py}" == "before":
+                from mpi4py import MPI
+            if os.environ["PMI_RANK"] == "0":
+                sizes = [size(30)]
+                for n, method in ((40, "spawn"), (50, "fork")):
+                    with multiprocessing.get_context(method).Pool(1) as pool:
+                        sizes += pool.map(size, [n])
+                subprocess.run([sys.executable, "-m", "symnmf", "info"], check=True, stdout=sys.stderr)
+                print(sizes)
+                os.mkdir("done")
+            while not os.path.exists("done"):
+                time.sleep(0.05)
+            if "{with_mpi4py}" != "never":
+                from mpi4py import MPI
+                assert symnmf.info(comm=MPI.COMM_WORLD)["ranks"] == 2
+    """,
+        2,
+    )
+    assert output_of(line) == "[30, 40, 50]\n"
+
+
+def test_a_launcher_of_another_mpi_is_refused_only_where_ranks_should_meet(monkeypatch):
+    monkeypatch.setenv("OMPI_COMM_WORLD_SIZE", "4")
+    line = script("""
+        import pytest, symnmf
+        from mpi4py import MPI
+        with pytest.raises(ValueError, match="each is rank 0 of 1"):
+            symnmf.info(comm=MPI.COMM_WORLD)
+        print(symnmf.info()["ranks"])
+    """)
+    assert output_of(line) == "1\n"
+
+
 def test_an_mpi4py_of_another_mpi_is_refused(monkeypatch):
     other = "MPICH" if _native.core.mpi_family == "Open MPI" else "Open MPI"
     monkeypatch.setitem(

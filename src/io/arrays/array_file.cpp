@@ -79,14 +79,11 @@ std::unique_ptr<ArrayFile> open_array(const InputFile& source,
   throw InputError(source.path.string() + " should be HDF5, .npy or .dat");
 }
 
-std::unique_ptr<ArrayFile> open_matrix(const Comm& comm, const InputFile& source,
-                                       const ReadOptions& options) {
+std::unique_ptr<ArrayFile> open_matrix(const Comm& comm, const InputFile& source, Decimal decimal) {
   std::unique_ptr<ArrayFile> matrix;
   comm.agree([&] {
-    matrix =
-        source.format == InputFile::Format::text
-            ? open_text_matrix(comm, table_source(source, options.encoding), options.decimal, true)
-            : open_array(source, {"/S"});
+    matrix = source.is_table() ? open_text_matrix(comm, table_source(source), decimal, true)
+                               : open_array(source, {"/S"});
     if (matrix->rows != matrix->cols || matrix->rows == 0) {
       throw InputError(
           fmt::format("{} is {} x {}, not square; for prices or returns, use `symnmf cluster`",

@@ -15,10 +15,13 @@ namespace symnmf {
 struct InputFile {
   enum class Format { text, hdf5, parquet, npy, dat, matrix_market, feather };
 
-  explicit InputFile(const std::string& text);
+  explicit InputFile(const std::string& text, std::string text_encoding = "");
+  bool is_arrow() const { return format == Format::parquet || format == Format::feather; }
+  bool is_table() const { return format == Format::text || is_arrow(); }
 
   std::filesystem::path path;
   std::string dataset;
+  std::string encoding;
   Format format = Format::text;
 };
 
@@ -48,18 +51,20 @@ std::unique_ptr<ArrayFile> open_array(const InputFile& source,
 
 /// A square matrix in one of those formats, or in a text table, of which a rank can read only its
 /// own rows. Collective.
-std::unique_ptr<ArrayFile> open_matrix(const Comm& comm, const InputFile& source,
-                                       const ReadOptions& options);
+std::unique_ptr<ArrayFile> open_matrix(const Comm& comm, const InputFile& source, Decimal decimal);
 
 /// Numbers distinct labels in order of appearance; a blank, "-1", "NaN" or "#N/A" gives -1.
 std::vector<int> number_groups(const std::vector<std::string>& labels);
+/// Throws unless the names that a table gave are UTF-8.
+void require_utf8(const std::vector<std::string>& names, const std::string& place);
 /// Throws if a name is used twice.
 void require_distinct(const std::vector<std::string>& names, const std::string& place);
 
 /// Throws on every rank if any cannot open the file. Collective.
-inline InputFile agreed_file(const Comm& comm, const std::string& text) {
+inline InputFile agreed_file(const Comm& comm, const std::string& text,
+                             const std::string& encoding = "") {
   std::optional<InputFile> source;
-  comm.agree([&] { source.emplace(text); });
+  comm.agree([&] { source.emplace(text, encoding); });
   return std::move(source).value();
 }
 

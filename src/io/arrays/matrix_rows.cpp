@@ -74,19 +74,21 @@ MatrixRows compressed_rows(const Comm& comm, const InputFile& source) {
                           static_cast<double>(file->starts[rows.mine().end] -
                                               file->starts[rows.mine().begin]),
                           read},
-          file->beside({"instruments", "rows"}, file->rows), file->beside({"columns"}, file->cols),
+          file->row_names(), file->beside({"columns", "barcodes", "var/_index"}, file->cols),
           file->place, fmt::format("HDF5 {} {}", file->by_column ? "CSC" : "CSR", file->group)};
 }
 
 MatrixRows stored_rows(const Comm& comm, const InputFile& source, Decimal decimal) {
   const Charge charge(Activity::io);
   if (source.format == InputFile::Format::matrix_market) {
-    const auto scan = [&](const EntrySink& sink) { scan_matrix_market(source.path, sink); };
-    return {scanned_rows(comm, source.path, scan), {}, {}, source.path, "Matrix Market"};
+    const auto scan = [&](const EntrySink& sink) { scan_matrix_market(source, sink); };
+    const RowSource rows = scanned_rows(comm, source.path, scan);
+    return {rows, names_beside_10x(source, {"features", "genes"}),
+            names_beside_10x(source, {"barcodes"}), source.path, "Matrix Market"};
   }
   if (source.format == InputFile::Format::hdf5 && is_sparse(source))
     return compressed_rows(comm, source);
-  return dense_rows(comm, source.format == InputFile::Format::text
+  return dense_rows(comm, source.is_table()
                               ? open_text_matrix(comm, table_source(source), decimal, false)
                               : open_array(source, {"/A", "/X", "/S", "/returns", "/H"}));
 }
@@ -174,12 +176,12 @@ RowSource OwnEntries::finish() {
   return {rows_, cols_, true, false, static_cast<double>(entry_rows_.size()), read};
 }
 
-MatrixRows open_rows(const Comm& comm, const Input& input, Decimal decimal, bool may_be_negative,
-                     const std::string& mark) {
+MatrixRows open_rows(const Comm& comm, const Input& input, const ReadOptions& options,
+                     bool may_be_negative, const std::string& mark) {
   MatrixRows matrix;
   if (const auto* path = std::get_if<std::string>(&input)) {
-    const InputFile source = agreed_file(comm, *path);
-    comm.agree([&] { matrix = stored_rows(comm, source, decimal); });
+    const InputFile source = agreed_file(comm, *path, options.encoding);
+    comm.agree([&] { matrix = stored_rows(comm, source, options.decimal); });
   } else if (const auto* dense = std::get_if<HostMatrix>(&input)) {
     matrix = dense_rows(comm, borrow_dense_rows(comm, *dense, mark));
   } else if (const auto* sparse = std::get_if<HostCsr>(&input)) {

@@ -59,8 +59,8 @@ struct MatrixRows {
 };
 
 /// A bad entry is refused when it is read. `mark` names a matrix in memory. Collective.
-MatrixRows open_rows(const Comm& comm, const Input& input, Decimal decimal, bool may_be_negative,
-                     const std::string& mark = "the matrix");
+MatrixRows open_rows(const Comm& comm, const Input& input, const ReadOptions& options,
+                     bool may_be_negative, const std::string& mark = "the matrix");
 
 /// Sorts each sparse row by column, and adds up repeats.
 HostRows tidied(HostRows rows);

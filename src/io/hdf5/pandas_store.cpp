@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <regex>
 #include <set>
 
 #include "src/core/log.hpp"
@@ -17,6 +18,22 @@ namespace {
 std::string attribute_of(const H5Reader& file, const std::string& object, const char* name) {
   const std::vector<std::string> texts = file.attribute(object, name);
   return texts.empty() ? "" : texts[0];
+}
+
+/// pandas pickles an offset as text: its class on the second line, and its month or weekday as the
+/// third argument.
+std::string frequency_of_offset(const std::string& pickle) {
+  static const std::map<std::string, std::string> frequencies{
+      {"Minute", "min"},         {"Hour", "h"},         {"Day", "D"},       {"BusinessDay", "B"},
+      {"Week0", "W-MON"},        {"Week1", "W-TUE"},    {"Week2", "W-WED"}, {"Week3", "W-THU"},
+      {"Week4", "W-FRI"},        {"Week5", "W-SAT"},    {"Week6", "W-SUN"}, {"MonthEnd", "M"},
+      {"QuarterEnd12", "Q-DEC"}, {"YearEnd12", "Y-DEC"}};
+  static const std::regex offset(R"(\n(\w+)\np0\n\(I1\nI00\n(?:I(\d+)\n)?)");
+  const std::string start = pickle.substr(0, 100);
+  std::smatch parts;
+  if (!std::regex_search(start, parts, offset)) return start.substr(0, start.find('\n'));
+  const std::string name = parts.str(1) + parts.str(2);
+  return frequencies.contains(name) ? frequencies.at(name) : name;
 }
 
 /// pandas keeps a frame's columns in blocks, one for each type.
@@ -62,6 +79,17 @@ class PandasFrame : public ArrayFile {
  private:
   std::vector<std::string> labels(const std::string& name) const {
     const std::string kind = attribute_of(file_, name, "kind");
+    const bool periods = attribute_of(file_, name, "index_class") == "period";
+    if (periods || kind == "date") {
+      const std::string frequency =
+          periods ? frequency_of_offset(attribute_of(file_, name, "freq")) : "D";
+      constexpr double days_from_year_1 = 719163;
+      std::vector<std::string> texts;
+      for (const double count : file_.open(name).values<double>())
+        texts.push_back(
+            period_end(std::llround(count - (periods ? 0 : days_from_year_1)), frequency, place));
+      return texts;
+    }
     if (!kind.starts_with("datetime64")) return file_.open(name).strings();
     // A zone that is not a plain name is pickled.
     std::string zone = attribute_of(file_, name, "tz");

@@ -47,9 +47,10 @@ H5Writer::H5Writer(const Comm& comm, const std::filesystem::path& path, double e
     if (comm.root()) require_room(path, expected_bytes);
   });
   const H5Handle access = h5::file_access();
-  H5Pset_fapl_mpio(access, comm.handle(), MPI_INFO_NULL);
+  if (comm.uses_mpi()) H5Pset_fapl_mpio(access, comm.handle(), MPI_INFO_NULL);
   // MPI-IO takes whatever precedes a colon for the name of a file system.
-  const std::string name = path_.find(':') == std::string::npos ? path_ : "ufs:" + path_;
+  const std::string name =
+      comm.uses_mpi() && path_.find(':') != std::string::npos ? "ufs:" + path_ : path_;
   file_ = {H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access),
            close_unless_failing<H5Fclose>};
   comm.agree([&] { check(file_ >= 0); });

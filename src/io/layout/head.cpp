@@ -7,76 +7,11 @@
 #include <set>
 
 #include "src/io/dates.hpp"
+#include "src/io/layout/head_rows.hpp"
 #include "src/io/layout/headings.hpp"
-#include "src/io/table/cells.hpp"
-#include "src/io/table/records.hpp"
 
 namespace symnmf {
 namespace {
-
-struct HeadRow {
-  Index line = 0;
-  std::vector<std::string> cells;
-  std::vector<CellKind> kinds;
-
-  Index count(CellKind kind) const { return std::count(kinds.begin(), kinds.end(), kind); }
-  Index width() const { return std::ssize(cells); }
-  Index filled() const { return width() - count(CellKind::blank); }
-};
-using HeadRows = std::vector<HeadRow>;
-
-/// A few hundred rows, or fewer when they are long, or more when a late listing comes first.
-HeadRows first_rows(const TableSource& source, char delimiter) {
-  HeadRows rows;
-  Index cells = 0;
-  Index numbers = 0;
-  std::size_t bytes = 0;
-  read_records(source, delimiter, [&](const Record& record) {
-    HeadRow row{record.line, {record.cells.begin(), record.cells.end()}, {}};
-    for (const std::string_view cell : record.cells) {
-      row.kinds.push_back(kind_of(cell));
-      bytes += cell.size();
-    }
-    cells += row.width();
-    numbers += row.count(CellKind::number);
-    const bool waiting =
-        numbers < 12 && row.count(CellKind::date) > 0 && row.width() > 1 && cells < 200'000;
-    if (row.filled() > 0) rows.push_back(std::move(row));
-    return waiting ||
-           (rows.size() < 300 && (rows.size() < 12 || (cells < 50'000 && bytes < 1'000'000)));
-  });
-  return rows;
-}
-
-/// The delimiter that cuts the rows into the most numbers and the least text.
-std::pair<char, HeadRows> best_delimiter(const TableSource& source) {
-  std::pair<char, HeadRows> best{',', {}};
-  double best_share = -1;
-  std::exception_ptr failure;
-  for (const char delimiter : {',', ';', '\t', '|', ' '}) {
-    HeadRows rows;
-    try {
-      rows = first_rows(source, delimiter);
-    } catch (const InputError&) {  // the wrong delimiter makes a wide row one oversized cell
-      if (!failure) failure = std::current_exception();
-      continue;
-    }
-    double values = 0;
-    double filled = 1;
-    for (const HeadRow& row : rows) {
-      values += static_cast<double>(row.count(CellKind::number) + row.count(CellKind::date));
-      filled += static_cast<double>(row.filled());
-    }
-    const double share = values / filled * (delimiter == ' ' ? 0.2 : 1);
-    if (share > best_share) {
-      best_share = share;
-      best = {delimiter, std::move(rows)};
-    }
-    if (share > 0.9 && delimiter != ',') break;
-  }
-  if (failure && best_share < 0.1) std::rethrow_exception(failure);
-  return best;
-}
 
 template <class Measure>
 Index commonest(const HeadRows& rows, const Measure& measure) {
@@ -89,23 +24,14 @@ Index commonest(const HeadRows& rows, const Measure& measure) {
   return most == counts.end() ? -1 : most->first;
 }
 
-/// Whether a row of numbers is in fact a header: of numeric tickers, dates or counts.
-bool numeric_header(const HeadRow& row, const HeadRow& next) {
-  if (row.width() < 2 || row.kinds[0] == CellKind::date) return false;
-  const std::set<std::string> distinct(row.cells.begin() + 1, row.cells.end());
-  if (std::ssize(distinct) + 1 < row.width()) return false;
-  const auto whole = [](const HeadRow& r) {
-    return std::all_of(r.cells.begin() + 1, r.cells.end(), is_whole_number);
-  };
-  if (!whole(row) || (looks_like_date(row.cells[0]) && looks_like_date(next.cells[0])))
-    return false;
-  Index counted = 0;
-  const bool counts =
-      row.width() > 3 && std::all_of(row.cells.begin(), row.cells.end(), [&](const auto& cell) {
-        return cell == std::to_string(counted++);
-      });
-  return counts || !whole(next) || (row.cells[0].empty() && !next.cells[0].empty()) ||
-         looks_like_date(row.cells[1]);
+/// How many columns have anything in them.
+Index occupied_columns(const HeadRows& rows) {
+  std::vector<bool> occupied;
+  for (const HeadRow& row : rows) {
+    occupied.resize(std::max(occupied.size(), row.cells.size()));
+    for (Index c = 0; c < row.width(); ++c) occupied[c] = occupied[c] || !row.cells[c].empty();
+  }
+  return std::count(occupied.begin(), occupied.end(), true);
 }
 
 struct Sections {
@@ -179,17 +105,19 @@ Sections find_sections(const HeadRows& rows, const std::string& file) {
       return {{rows[r]}, "", past_units(r + 1), sections.width};
   }
   // Rows with no values yet, as the first of pct_change() is, come before the first with numbers.
+  const Index occupied = std::min(occupied_columns(rows), sections.width);
   const auto names_columns = [&](const HeadRow& row) {
-    const Index names = row.filled() - row.count(CellKind::missing);
+    // NA is also a ticker.
+    const Index names =
+        row.filled() - (names_a_ticker(row.cells[0]) ? 0 : row.count(CellKind::missing));
     if (row.kinds[0] == CellKind::date && row.count(CellKind::date) == 1) return false;
-    return row.width() + 1 >= sections.width && 2 * names >= sections.width - 1 &&
+    return row.width() + 1 >= sections.width && 2 * names >= occupied - 1 &&
            (names > 1 || row.kinds[0] != CellKind::text || sections.width == 1) && names > 0;
   };
   while (at > 0 && !names_columns(rows[at - 1])) --at;
   if (at == 0) {
     at = first_numbers;
-    if (at + 1 < rows.size() && numeric_header(rows[at], rows[at + 1]))
-      sections.headers = {rows[at++]};
+    if (numeric_header(std::span(rows).subspan(at))) sections.headers = {rows[at++]};
   } else {
     sections.headers = {rows[at - 1]};
     for (std::size_t r = at - 1;
@@ -287,11 +215,11 @@ TableHead read_head(const TableSource& source) {
   TableHead head{delimiter, named_columns(sections), rows[sections.first_data].line, {}, bytes};
   rows.erase(rows.begin(), rows.begin() + static_cast<std::ptrdiff_t>(sections.first_data));
 
-  const auto never_filled = [&](Index c) {
-    return std::all_of(rows.begin(), rows.end(), [&](const HeadRow& row) {
-      return c >= row.width() || row.cells[c].empty();
-    });
+  const auto filled_in = [&](Index c) {
+    return std::ranges::count_if(
+        rows, [&](const HeadRow& row) { return c < row.width() && !row.cells[c].empty(); });
   };
+  const auto never_filled = [&](Index c) { return filled_in(c) == 0; };
   // R writes no heading over its row names; spreadsheets end rows with empty columns.
   if (std::ssize(head.columns) + 1 == sections.width && !never_filled(sections.width - 1)) {
     head.columns.insert(head.columns.begin(), Column{});
@@ -308,9 +236,10 @@ TableHead read_head(const TableSource& source) {
     row.cells.resize(head.columns.size());
     row.kinds.resize(head.columns.size(), CellKind::blank);
   }
+  bool margin = false;  // it has no heading, and is empty or has a few notes beyond an empty one
   for (std::size_t c = 0; c < head.columns.size(); ++c) {
-    const bool margin = head.columns[c].name.empty() && !sections.headers.empty() &&
-                        never_filled(static_cast<Index>(c));
+    margin = head.columns[c].name.empty() && !sections.headers.empty() &&
+             4 * filled_in(static_cast<Index>(c)) <= (margin ? std::ssize(rows) : 0);
     head.columns[c].kind =
         margin ? Column::Kind::counter : kind_of_column(rows, c, head.columns[c].name);
     head.columns[c].fractional = has_fractions(rows, c);

@@ -66,6 +66,12 @@ std::size_t ticker_preference(std::string_view heading) {
   return compound ? ticker_words.size() : not_a_ticker;
 }
 
+bool adjusts(std::string_view field, std::string_view other) {
+  const std::size_t plain = place_in(price_words, "close");
+  return place_in(price_words, field) < plain && among(price_words, other) &&
+         place_in(price_words, other) >= plain;
+}
+
 Values hint_from(std::string_view field) {
   if (among(price_words, field)) return Values::prices;
   return among(return_words, field) && folded(field) != "value" ? Values::returns

@@ -18,6 +18,8 @@ constexpr std::size_t not_a_ticker = 100;
 /// Adjusted prices, then other prices, then returns.
 std::size_t field_preference(std::string_view heading);
 std::size_t ticker_preference(std::string_view heading);
+/// Whether the first is an adjusted price, and the second a plain closing one.
+bool adjusts(std::string_view field, std::string_view other);
 /// Whether the heading says prices or returns.
 Values hint_from(std::string_view field);
 

@@ -19,6 +19,7 @@ class LayoutChooser : LayoutDraft {
   using LayoutDraft::LayoutDraft;
 
   void choose() {
+    if (table_.one_instrument) name_by_fields();
     find_conditions();
     find_date();
     across_ = dates_run_across();
@@ -46,6 +47,21 @@ class LayoutChooser : LayoutDraft {
     throw InputError(file_ + ": " + reason);
   }
 
+  /// One instrument's file may have its ticker in each heading, or in a header row of its own.
+  void name_by_fields() {
+    std::map<std::string, std::vector<std::pair<Column*, std::string>>> by_ticker;
+    for (Column& column : columns_) {
+      const auto parts = names_a_field(column.name) ? std::nullopt : split_heading(column.name);
+      if (parts) by_ticker[parts->name].emplace_back(&column, parts->field);
+      if (column.kind != Kind::date && names_a_field(column.field)) column.name = column.field;
+    }
+    if (by_ticker.size() != 1 || first_column([](const Column& c) {
+                                   return field_preference(c.name) < unwanted_field;
+                                 }) >= 0)
+      return;
+    for (const auto& [column, field] : by_ticker.begin()->second) column->name = field;
+  }
+
   void find_conditions() {
     std::istringstream list(options_.where);
     for (std::string condition; std::getline(list, condition, ',');) {
@@ -68,6 +84,7 @@ class LayoutChooser : LayoutDraft {
     Index c = first_column([&](const Column& column) { return column.name == name; });
     if (c < 0)
       c = first_column([&](const Column& column) { return folded(column.name) == folded(name); });
+    if (c < 0) c = numbered_column(name);
     if (c < 0) fail(fmt::format("no column is called '{}', which {} names", name, option));
     return c;
   }
@@ -186,6 +203,9 @@ class LayoutChooser : LayoutDraft {
   }
 
   void finish_long() {
+    if (layout_.date < 0 && columns_[0].kind == Kind::counter &&
+        table_.first_values(0).at(0) >= 1e8)
+      layout_.date = 0;  // Unix times
     if (layout_.date < 0) ask("no column holds dates; name it with --date-column");
     if (table_.one_instrument) layout_.ticker = -1;
     if (layout_.ticker < 0 && !table_.one_instrument)
@@ -206,15 +226,18 @@ class LayoutChooser : LayoutDraft {
     } else if (layout_.values.size() > 1 &&
                field_preference(columns_[chosen].name) == unwanted_field) {
       ask(fmt::format("the values could be any of {}; name one with --value-column",
-                      format_list(names_of_columns(layout_.values))));
+                      listed(layout_.values)));
+    }
+    for (const Index c : layout_.values) {
+      if (options_.value_column.empty() && adjusts(columns_[chosen].name, columns_[c].name))
+        layout_.closes = {c};
     }
     layout_.values = {chosen};
     layout_.hint = hint_from(columns_[chosen].name);
     std::vector<Index> used{layout_.date, layout_.ticker, chosen};
     std::erase(used, -1);
     layout_.description =
-        fmt::format("{} ({})", table_.one_instrument ? "one an instrument" : "long",
-                    format_list(names_of_columns(used)));
+        fmt::format("{} ({})", table_.one_instrument ? "one an instrument" : "long", listed(used));
   }
 
   void finish_rows() {
@@ -230,6 +253,14 @@ class LayoutChooser : LayoutDraft {
 };
 
 }  // namespace
+
+void AdjustedGaps::add(std::string_view instrument, const std::string& file) {
+  if (++days_[std::string(instrument)] <= 5) return;
+  throw InputError(
+      fmt::format("{}: {} has closing prices on days for which it has no adjusted ones; name the "
+                  "field to read with --value-column",
+                  file, instrument));
+}
 
 TableLayout choose_layout(TableColumns table, const ReadOptions& options) {
   TableLayout layout;

@@ -3,6 +3,7 @@
 // Which columns of a table mean what. Text tables and Parquet share these rules.
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,8 @@ struct TableLayout {
   Index ticker = -1;  ///< column, or -1
   Index time = -1;    ///< a separate column with the time of day, or -1
   std::vector<Index> values;
+  /// Where those are adjusted prices, the plain close beside each, or -1. Otherwise empty.
+  std::vector<Index> closes;
   /// The date column of each value column, if they do not share one.
   std::vector<Index> own_dates;
   /// A heading for each value column: tickers, or dates if instruments are in rows. Empty if
@@ -49,6 +52,16 @@ struct TableColumns {
   std::string file;
   Layout fallback = Layout::time_by_instruments;  ///< the form of a table without names or dates
   bool one_instrument = false;                    ///< it is then long, with no ticker
+};
+
+/// Counts the days on which an instrument has a close but no adjusted price. Past a few, which are
+/// gaps, it throws: a part of its history would be lost.
+class AdjustedGaps {
+ public:
+  void add(std::string_view instrument, const std::string& file);
+
+ private:
+  std::map<std::string, int> days_;
 };
 
 TableLayout choose_layout(TableColumns table, const ReadOptions& options);

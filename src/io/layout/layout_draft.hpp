@@ -6,6 +6,7 @@
 
 #include "src/core/log.hpp"
 #include "src/io/layout/layout.hpp"
+#include "src/io/table/cells.hpp"
 
 namespace symnmf {
 
@@ -36,10 +37,24 @@ class LayoutDraft {
     return names;
   }
 
+  /// For a message, in which a column without a heading goes by its number.
+  std::string listed(const std::vector<Index>& chosen) const {
+    std::vector<std::string> names = names_of_columns(chosen);
+    for (std::size_t at = 0; at < names.size(); ++at) {
+      if (names[at].empty()) names[at] = fmt::format("column {}", chosen[at] + 1);
+    }
+    return format_list(names);
+  }
+
+  /// The column that an option gives by its number from 1, or -1.
+  Index numbered_column(const std::string& text) const {
+    const Index c = is_whole_number(text) && text.size() < 9 ? std::stoll(text) - 1 : -1;
+    return c < std::ssize(columns_) ? c : -1;
+  }
+
   void leave_out(const std::vector<Index>& ignored, const char* reason) const {
     if (!ignored.empty())
-      warn(fmt::format("{}: left out, since {}: {}", file_, reason,
-                       format_list(names_of_columns(ignored))));
+      warn(fmt::format("{}: left out, since {}: {}", file_, reason, listed(ignored)));
   }
 
   /// Removes, and names, the value columns that fail a test.

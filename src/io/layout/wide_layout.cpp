@@ -21,6 +21,7 @@ class WideLayout : LayoutDraft {
                                                              : tell_fields_by_numbers();
     if (layout_.date >= 0 && options_.date_column.empty()) pair_with_dates();
     layout_.headings = names_of_columns(layout_.values);
+    if (!closes_.empty()) pair_with_closes();
     if (std::all_of(layout_.headings.begin(), layout_.headings.end(),
                     [](const auto& name) { return name.empty(); })) {
       layout_.headings.clear();
@@ -55,6 +56,16 @@ class WideLayout : LayoutDraft {
       columns_[c].name = parts[c]->name;
       columns_[c].field = parts[c]->field;
     }
+  }
+
+  void pair_with_closes() {
+    for (const std::string& name : layout_.headings) {
+      const auto close = closes_.extract(name);
+      layout_.closes.push_back(close ? close.mapped() : -1);
+    }
+    if (!closes_.empty())
+      ask(closes_.begin()->first +
+          " has closing prices but no adjusted ones; name the field to read with --value-column");
   }
 
   /// Where date columns stand between value columns, each serves those on its right.
@@ -121,7 +132,7 @@ class WideLayout : LayoutDraft {
     ask(
         fmt::format("its columns ({}) are fields of one instrument; if a column names instruments, "
                     "give --ticker-column, and if each column is one, --layout time-by-instruments",
-                    format_list(names_of_columns(layout_.values))));
+                    listed(layout_.values)));
   }
 
   /// Of fields in unknown words, the only one whose first column does not look like volumes.
@@ -147,6 +158,8 @@ class WideLayout : LayoutDraft {
         fields.begin(), fields.end(),
         [](const auto& a, const auto& b) { return field_preference(a) < field_preference(b); });
     if (!options_.value_column.empty()) field = options_.value_column;
+    if (const Index c = numbered_column(field); c >= 0 && !fields.contains(field))
+      field = columns_[c].field;
     // A download leaves "Adj Close" columns for the tickers that failed, beside a full "Close".
     const auto count = [&](const std::string& wanted) {
       return std::count_if(layout_.values.begin(), layout_.values.end(),
@@ -159,11 +172,17 @@ class WideLayout : LayoutDraft {
     if (field.empty() || count(field) == 0)
       return ask(fmt::format("its fields are {}; name one with --value-column",
                              format_list({fields.begin(), fields.end()})));
+    for (const Index c : layout_.values) {
+      if (options_.value_column.empty() && adjusts(field, columns_[c].field))
+        closes_[columns_[c].name] = c;
+    }
     std::erase_if(layout_.values,
                   [&](Index c) { return folded(columns_[c].field) != folded(field); });
     layout_.hint = hint_from(field);
     layout_.description += fmt::format(" ({})", field);
   }
+
+  std::map<std::string, Index> closes_;  ///< by instrument, where adjusted prices are read
 };
 
 }  // namespace

@@ -59,11 +59,10 @@ std::size_t column_of_groups(const std::vector<std::string>& heading, std::size_
   return beside;
 }
 
-GroupOf read_group_table(const InputFile& source, const std::string& encoding,
-                         const std::vector<std::string>& names, Index n) {
+GroupOf read_group_table(const InputFile& source, const std::vector<std::string>& names, Index n) {
   GroupRows rows;
   std::map<std::size_t, Index> widths;
-  for_listed_rows(source, encoding, [&](const Record& record) {
+  for_listed_rows(source, [&](const Record& record) {
     auto& cells = rows.emplace_back(record.line, std::vector<std::string>()).second;
     std::transform(record.cells.begin(), record.cells.end(), std::back_inserter(cells),
                    from_csv_cell);
@@ -154,6 +153,18 @@ void warn_of_lookalikes(const std::vector<std::string>& names) {
          format_list(pairs, 5));
 }
 
+void require_utf8(const std::vector<std::string>& names, const std::string& place) {
+  const auto foreign = std::ranges::find_if_not(names, is_utf8);
+  if (foreign == names.end()) return;
+  std::string shown = *foreign;
+  std::ranges::replace_if(
+      shown, [](unsigned char c) { return c > 127; }, '?');
+  throw InputError(
+      fmt::format("{}: the name '{}' is not UTF-8 text; save it as that, or give its encoding, "
+                  "such as --encoding cp1252",
+                  place, shown));
+}
+
 void require_distinct(const std::vector<std::string>& names, const std::string& place) {
   std::unordered_set<std::string_view> seen;
   for (const std::string& name : names) {
@@ -168,8 +179,7 @@ void require_distinct(const std::vector<std::string>& names, const std::string& 
 }
 
 std::vector<std::string> read_group_names(const InputFile& source,
-                                          const std::vector<std::string>& names, Index n,
-                                          const std::string& encoding) {
+                                          const std::vector<std::string>& names, Index n) {
   const std::string file = source.path.string();
   std::vector<std::string> groups;
   if (source.format == InputFile::Format::npy) {
@@ -187,7 +197,8 @@ std::vector<std::string> read_group_names(const InputFile& source,
       group_of[theirs[i]] = labels[i];
     groups = group_of.empty() ? labels : look_up(group_of, names, n);
   } else {
-    groups = look_up(read_group_table(source, encoding, names, n), names, n);
+    groups = look_up(read_group_table(source, names, n), names, n);
+    require_utf8(groups, file);
   }
   return checked(std::move(groups), n, file);
 }

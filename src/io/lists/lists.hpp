@@ -12,8 +12,7 @@ namespace symnmf {
 /// Each instrument's group as the file writes it, or empty: from a table, an HDF5 /labels or a .npy
 /// vector. Without names, instruments go by their numbers.
 std::vector<std::string> read_group_names(const InputFile& source,
-                                          const std::vector<std::string>& names, Index n,
-                                          const std::string& encoding = "");
+                                          const std::vector<std::string>& names, Index n);
 /// The same for groups that are given by name.
 std::vector<std::string> group_names(const std::map<std::string, std::string>& group_of,
                                      const std::vector<std::string>& names, Index n);
@@ -27,7 +26,8 @@ std::vector<SparseEntry> entries_of_pairs(
     const std::vector<std::pair<std::string, std::string>>& pairs,
     const std::vector<std::string>& names, const Partition& rows);
 
-/// Rows of a ticker and a weight, with or without headings. A ticker's rows add up.
-std::map<std::string, double> read_portfolio(const std::filesystem::path& path);
+/// Rows of a ticker and a weight, with or without headings. A ticker's rows add up, and a column of
+/// sides gives the weights their signs.
+std::map<std::string, double> read_portfolio(const InputFile& source);
 
 }  // namespace symnmf

@@ -35,10 +35,11 @@ class PairCollector {
 
 }  // namespace
 
-std::vector<SparseEntry> read_pairs(const std::filesystem::path& path,
-                                    const std::vector<std::string>& names, const Partition& rows) {
+std::vector<SparseEntry> read_pairs(const InputFile& source, const std::vector<std::string>& names,
+                                    const Partition& rows) {
   PairCollector pairs(names, rows);
-  read_records(path, steadiest_delimiter(path), [&](const Record& record) {
+  const TableSource table = list_source(source);
+  read_records(table, steadiest_delimiter(table), [&](const Record& record) {
     if (std::all_of(record.cells.begin(), record.cells.end(),
                     [](auto cell) { return cell.empty(); }))
       return true;
@@ -49,7 +50,7 @@ std::vector<SparseEntry> read_pairs(const std::filesystem::path& path,
     if (!pairs.knows(first) || !pairs.knows(second)) {
       throw InputError(
           fmt::format("{}, line {}: expected two known instruments with a comma between them",
-                      path.string(), record.line));
+                      table.name(), record.line));
     }
     pairs.add(first, second);
     return true;

@@ -2,13 +2,14 @@
 
 #include <arrow/chunked_array.h>
 #include <arrow/io/file.h>
+#include <arrow/ipc/feather.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
+#include <arrow/table.h>
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 #include <arrow/util/uri.h>
-#include <date/date.h>
 #include <fmt/core.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/exception.h>
@@ -54,26 +55,23 @@ std::string frequency_of(const arrow::Field& field) {
   return frequency.is_string() ? frequency.get<std::string>() : "";
 }
 
-/// The last day of the period that pandas numbers so.
-std::string period_end(Index ordinal, const std::string& frequency, const std::string& file) {
-  const int months = frequency == "M"                               ? 1
-                     : frequency == "Q-DEC"                         ? 3
-                     : frequency == "Y-DEC" || frequency == "A-DEC" ? 12
-                                                                    : 0;
-  if ((months == 0 && frequency != "D" && frequency != "W-SUN") || std::abs(ordinal) > 100'000)
-    throw InputError(
-        fmt::format("{} has periods of '{}'; save it after to_timestamp()", file, frequency));
-  const auto count = static_cast<int>(ordinal);
-  const date::sys_days next_month((date::year{1970} / 1 + date::months{months * (count + 1)}) / 1);
-  return date::format(
-      "%F", months > 0 ? next_month - date::days{1}
-                       : date::sys_days(date::days{frequency == "D" ? count : 7 * count - 4}));
+/// Feather's first version, which is no Arrow file, and is read whole.
+std::shared_ptr<arrow::Table> first_feather(const std::shared_ptr<arrow::io::ReadableFile>& input) {
+  std::shared_ptr<arrow::Table> table;
+  if (value_or_throw(input->ReadAt(0, 4))->ToString() != "FEA1") return table;
+  PARQUET_THROW_NOT_OK(value_or_throw(arrow::ipc::feather::Reader::Open(input))->Read(&table));
+  PARQUET_THROW_NOT_OK(table->ValidateFull());
+  return table;
 }
 
 }  // namespace
 
 ArrowTable::Part ArrowTable::open_part(const std::filesystem::path& file) {
   const auto input = value_or_throw(arrow::io::ReadableFile::Open(file));
+  if (const std::shared_ptr<arrow::Table> table = first_feather(input))
+    return {table->schema(), {table->num_rows()}, [=](int, int field) {
+              return table->column(field)->chunks();
+            }};
   Part part;
   if (InputFile(file).format == InputFile::Format::feather) {
     const auto reader = value_or_throw(arrow::ipc::RecordBatchFileReader::Open(input));

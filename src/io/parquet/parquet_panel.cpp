@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 #include <parquet/exception.h>
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "src/core/timer.hpp"
 #include "src/io/parquet/arrow_table.hpp"
@@ -20,6 +22,23 @@ std::vector<std::string> keys_of(ArrowTable& table, int group, Index column, Ind
   for (std::size_t i = 0; i < keys.size(); ++i)
     keys[i] = keys[i].substr(0, keys[i].find("T00:00:00")) + ' ' + times[i];
   return keys;
+}
+
+/// A group's numbers in the column `layout.values[at]`. `name_of` gives a row's instrument.
+template <class Name>
+std::vector<double> values_of(ArrowTable& table, const TableLayout& layout, int group, Index at,
+                              const std::vector<bool>& picked, AdjustedGaps& gaps,
+                              const Name& name_of) {
+  std::vector<double> values = table.numbers(group, layout.values[at]);
+  if (layout.closes.empty() || layout.closes[at] < 0 ||
+      std::ranges::none_of(values, [](double x) { return std::isnan(x); }))
+    return values;
+  const std::vector<double> closes = table.numbers(group, layout.closes[at]);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (picked[i] && std::isnan(values[i]) && !std::isnan(closes[i]))
+      gaps.add(name_of(i), table.name);
+  }
+  return values;
 }
 
 /// The rows of each group that --where picks.
@@ -55,13 +74,15 @@ std::unique_ptr<TablePanel> read_long_arrow(const Comm& comm, ArrowTable& table,
                                             const TableLayout& layout, DateOrder order) {
   const auto picked = picked_rows(table, layout);
   LongBuilder builder;
+  AdjustedGaps gaps;
   for (const bool values_sweep : {false, true}) {
     if (values_sweep) builder.allocate(comm, table.name);
     for (int group = 0; group < table.groups(); ++group) {
       const auto dates = keys_of(table, group, layout.date, layout.time);
       const auto tickers = keys_of(table, group, layout.ticker);
-      const auto values =
-          values_sweep ? table.numbers(group, layout.values[0]) : std::vector<double>();
+      const auto values = values_sweep ? values_of(table, layout, group, 0, picked[group], gaps,
+                                                   [&](std::size_t i) { return tickers[i]; })
+                                       : std::vector<double>();
       for (std::size_t i = 0; i < dates.size(); ++i) {
         if (!picked[group][i]) continue;
         if (!values_sweep) {
@@ -104,11 +125,14 @@ std::unique_ptr<TablePanel> read_wide_arrow(const Comm& comm, ArrowTable& table,
   const Range rows = panel->by_time ? panel->mine : Range{0, height};
   const Range columns = panel->by_time ? Range{0, width} : panel->mine;
   panel->lines.assign(columns.size(), std::vector<double>(rows.size(), NAN));
+  AdjustedGaps gaps;
   for (Index group = 0, first = 0; group < table.groups(); ++group) {
     const std::vector<bool>& kept = picked[group];
     const Range part{first, first += std::count(kept.begin(), kept.end(), true)};
     for (Index c = columns.begin; c < columns.end && !part.within(rows).empty(); ++c) {
-      const std::vector<double> values = table.numbers(static_cast<int>(group), layout.values[c]);
+      const std::vector<double> values =
+          values_of(table, layout, static_cast<int>(group), c, kept, gaps,
+                    [&](std::size_t) { return layout.headings[c]; });
       for (Index i = 0, row = part.begin; i < std::ssize(values); row += kept[i++] ? 1 : 0) {
         if (kept[i] && rows.contains(row))
           panel->lines[c - columns.begin][row - rows.begin] = values[i];
@@ -159,13 +183,20 @@ std::unique_ptr<Panel> read_arrow_panel(const Comm& comm, const std::filesystem:
 void read_arrow_records(const std::filesystem::path& path,
                         const std::function<bool(const Record&)>& visit) {
   with_table(path, [&](ArrowTable& table) {
+    // pandas stores its index last, and writes it first in a text table.
+    std::vector<Index> order(table.columns.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_partition(order, [&](Index c) { return table.columns[c].is_index; });
     std::vector<std::string_view> cells;
-    for (const Column& column : table.columns) cells.emplace_back(column.name);
+    for (const Index c : order) {
+      const std::string_view name = table.columns[c].name;
+      cells.push_back(name.starts_with("__index_level_") ? "" : name);
+    }
     Index line = 1;
     bool wanted = visit({line, cells});
     for (int group = 0; wanted && group < table.groups(); ++group) {
       std::vector<std::vector<std::string>> texts(cells.size());
-      for (Index c = 0; c < std::ssize(texts); ++c) texts[c] = table.texts(group, c);
+      for (Index c = 0; c < std::ssize(texts); ++c) texts[c] = table.texts(group, order[c]);
       for (Index i = 0; wanted && i < table.rows_in(group); ++i) {
         for (std::size_t c = 0; c < cells.size(); ++c) cells[c] = texts[c][i];
         wanted = visit({++line, cells});

@@ -2,13 +2,18 @@
 
 #include <fmt/core.h>
 #include <iconv.h>
+#include <sys/mman.h>
+#include <unistd.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <memory>
+#include <optional>
 
 #include "src/core/call_scope.hpp"
+#include "src/io/source/folder.hpp"
 #include "src/io/source/workbook.hpp"
 
 namespace symnmf {
@@ -50,24 +55,67 @@ class Decoder {
 };
 
 /// zlib passes a file that is not gzip through as it is. `take` also hears the bytes read so far.
-void read_gzip(const std::filesystem::path& path,
+void read_gzip(const std::filesystem::path& path, const std::string& name,
                const std::function<bool(std::string_view, double)>& take) {
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
-  if (!file)
-    throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
+  if (!file) throw InputError(fmt::format("cannot read {}: {}", name, std::strerror(errno)));
   std::error_code only_a_limit;
   const auto size = static_cast<double>(std::filesystem::file_size(path, only_a_limit));
   std::string buffer(1 << 15, '\0');
   double unpacked = 0;
   for (int count = 0; (count = gzread(file.get(), buffer.data(), buffer.size())) > 0;) {
     const auto consumed = static_cast<double>(gzoffset(file.get()));
-    require_modest(unpacked += count, consumed, size, path);
+    require_modest(unpacked += count, consumed, size, name);
     heed_stop();
     if (!take({buffer.data(), static_cast<std::size_t>(count)}, consumed)) return;
   }
   int code = Z_OK;
-  const char* cause = gzerror(file.get(), &code);
-  if (code != Z_OK) throw InputError(fmt::format("cannot read {}; it may be truncated", cause));
+  gzerror(file.get(), &code);
+  if (code != Z_OK) throw InputError("cannot read " + name + "; it is damaged or truncated");
+}
+
+TakeBytes decoding(const TableSource& source, const TakeBytes& take) {
+  if (source.encoding.empty()) return take;
+  return [take, decode = std::make_shared<Decoder>(source.encoding, source.name())](
+             std::string_view bytes) { return take((*decode)(bytes)); };
+}
+
+/// A member that is gzip or a workbook in its turn, by way of a file in memory.
+HeldTable unpack_twice(Zip& zip, const Zip::Member& member, const TableSource& source) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(fdopen(memfd_create("member", MFD_CLOEXEC), "w"),
+                                                   fclose);
+  zip.read(member, [&](std::string_view bytes) {
+    if (!file || std::fwrite(bytes.data(), bytes.size(), 1, file.get()) != 1 ||
+        std::fflush(file.get()) != 0)
+      throw std::system_error(errno, std::generic_category(), "cannot unpack " + source.name());
+    return true;
+  });
+  if (member.size == 0) return {};
+  const std::string path = fmt::format("/proc/self/fd/{}", fileno(file.get()));
+  if (is_zip(path)) {
+    Zip book(path, source.name(), zip.size);
+    return {read_sheet(book, "", source.lists_names).text};
+  }
+  HeldTable table;
+  const TakeBytes append = decoding(source, [&](std::string_view bytes) {
+    require_modest(static_cast<double>(table.text.append(bytes).size()), zip.size, zip.size,
+                   source.name());
+    return true;
+  });
+  read_gzip(path, source.name(), [&](std::string_view bytes, double) { return append(bytes); });
+  return table;
+}
+
+/// Holds the source's table if it must be converted, and otherwise gives its member.
+std::optional<Zip::Member> hold_or_find(Zip& zip, const TableSource& source) {
+  if (source.place_in_archive[0] == 0 && is_workbook(zip)) {
+    source.held = std::make_shared<HeldTable>(read_sheet(zip, source.member, source.lists_names));
+    return {};
+  }
+  const Zip::Member member = zip.table_of(source);
+  if (!is_packed(member.name)) return member;
+  source.held = std::make_shared<HeldTable>(unpack_twice(zip, member, source));
+  return {};
 }
 
 }  // namespace
@@ -80,28 +128,29 @@ void require_modest(double unpacked, double consumed, double size, const std::st
 }
 
 void read_text(const TableSource& source, const TakeBytes& take) {
-  TakeBytes decoded = take;
-  if (!source.encoding.empty()) {
-    decoded = [&, decode = std::make_shared<Decoder>(source.encoding, source.name())](
-                  std::string_view bytes) { return take((*decode)(bytes)); };
+  if (!source.held) {
+    const TakeBytes decoded = decoding(source, take);
+    if (!is_zip(source.path))
+      return read_gzip(source.path, source.name(),
+                       [&](std::string_view bytes, double) { return decoded(bytes); });
+    Zip zip(source.path);
+    if (const auto member = hold_or_find(zip, source)) return zip.read(*member, decoded);
   }
-  if (!is_zip(source.path))
-    return read_gzip(source.path, [&](std::string_view bytes, double) { return decoded(bytes); });
-  Zip zip(source.path);
-  source.place_in_archive[0] == 0 && is_workbook(zip) ? read_sheet(zip, source.member, take)
-                                                      : zip.read(zip.table_of(source), decoded);
+  const std::string_view text = source.held->text;
+  for (std::size_t at = 0; at < text.size() && take(text.substr(at, 1 << 15)); at += 1 << 15)
+    heed_stop();
 }
 
 double text_size(const TableSource& source) {
-  const auto size = static_cast<double>(std::filesystem::file_size(source.path));
-  if (is_zip(source.path)) {
+  if (!source.held && is_zip(source.path)) {
     Zip zip(source.path);
-    return source.place_in_archive[0] == 0 && is_workbook(zip) ? 1.5 * size
-                                                               : zip.table_of(source).size;
+    if (const auto member = hold_or_find(zip, source)) return member->size;
   }
+  if (source.held) return static_cast<double>(source.held->text.size());
+  const auto size = static_cast<double>(std::filesystem::file_size(source.path));
   double unpacked = 0;
   double ratio = 1;
-  read_gzip(source.path, [&](std::string_view bytes, double consumed) {
+  read_gzip(source.path, source.name(), [&](std::string_view bytes, double consumed) {
     unpacked += static_cast<double>(bytes.size());
     ratio = unpacked / std::max(consumed, 1.0);
     return ratio > 20 || (ratio > 1 && unpacked < 1e6);
@@ -109,7 +158,18 @@ double text_size(const TableSource& source) {
   return ratio * size;
 }
 
+std::string to_utf8(std::string_view bytes, const std::string& encoding) {
+  return Decoder(encoding, "a name")(bytes);
+}
+
+void append_quoted(std::string& line, std::string_view cell) {
+  line += '"';
+  for (const char c : cell) line.append(c == '"' ? 2 : 1, c);
+  line += '"';
+}
+
 bool is_utf8(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char c) { return c < 128; })) return true;
   try {
     Decoder decode("UTF-8", "");
     decode(text);

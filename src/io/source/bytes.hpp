@@ -5,6 +5,7 @@
 #include <array>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -15,24 +16,38 @@ namespace symnmf {
 /// Returns false when it has had enough.
 using TakeBytes = std::function<bool(std::string_view)>;
 
+/// A table that cannot be streamed, such as a workbook's sheet, converted once to CSV.
+struct HeldTable {
+  std::string text;
+  std::string sheet = {};  ///< its name, if it is one
+};
+
 struct TableSource {
   TableSource(std::filesystem::path file, std::string text_encoding = "", std::string part = "")
       : path(std::move(file)), encoding(std::move(text_encoding)), member(std::move(part)) {}
   /// For messages.
-  std::string name() const { return member.empty() ? path.string() : path.string() + ":" + member; }
+  std::string name() const {
+    const std::string& part = member.empty() && held ? held->sheet : member;
+    return part.empty() ? path.string() : path.string() + ":" + part;
+  }
 
   std::filesystem::path path;
   std::string encoding;  ///< as iconv names it; empty for UTF-8
-  std::string member;    ///< of an archive, or a workbook's sheet; empty for the only or first one
+  std::string member;    ///< of an archive, or a workbook's sheet; empty to have it chosen
   std::array<std::uint64_t, 2> place_in_archive{};  ///< if it is known, which spares a search
+  bool lists_names = false;                         ///< so that its sheet need hold no numbers
+  mutable std::shared_ptr<const HeldTable> held;    ///< from its first reading on
 };
 
-/// Plain text, gzip, a member of a zip archive, or a workbook's sheet as CSV.
+/// Plain text, gzip or a workbook's sheet, by itself or in a zip archive.
 void read_text(const TableSource& source, const TakeBytes& take);
 /// About how many bytes that gives. Refuses at once a file that unpacks past the limits.
 double text_size(const TableSource& source);
 
 bool is_utf8(std::string_view text);
+std::string to_utf8(std::string_view bytes, const std::string& encoding);
+/// Adds a cell to a line of CSV.
+void append_quoted(std::string& line, std::string_view cell);
 
 /// Throws if so many bytes, out of so many of a packed file of that size, are past the limits.
 void require_modest(double unpacked, double consumed, double size, const std::string& file);

@@ -47,6 +47,11 @@ bool names_a_table(const fs::path& file) {
          stem != "readme" && stem != "license";
 }
 
+bool is_packed(const fs::path& file) {
+  const std::string ending = lowered(file.extension());
+  return ending == ".gz" || ending == ".xlsx";
+}
+
 std::string stem_of(const fs::path& file) { return unzipped(file).stem(); }
 
 std::vector<fs::path> arrow_files_under(const fs::path& folder) {

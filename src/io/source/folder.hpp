@@ -10,6 +10,8 @@ namespace symnmf {
 
 /// By its name: not hidden, no README, and of text or a workbook.
 bool names_a_table(const std::filesystem::path& file);
+/// By its name: gzip or a workbook.
+bool is_packed(const std::filesystem::path& file);
 /// The file's name without the endings of its formats.
 std::string stem_of(const std::filesystem::path& file);
 

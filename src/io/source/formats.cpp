@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "src/io/arrays/array_file.hpp"
+#include "src/io/source/bytes.hpp"
 
 namespace symnmf {
 namespace {
@@ -60,9 +61,17 @@ bool has_hdf5_signature(std::ifstream& in) {
   return false;
 }
 
+/// The first bytes, once gzip is undone.
+std::string text_start(const std::filesystem::path& path, std::string start) {
+  if (!start.starts_with("\x1F\x8B")) return start;
+  read_text(path, [&](std::string_view bytes) { return (start = bytes).empty(); });
+  return start;
+}
+
 }  // namespace
 
-InputFile::InputFile(const std::string& text) : path(text) {
+InputFile::InputFile(const std::string& text, std::string text_encoding)
+    : path(text), encoding(std::move(text_encoding)) {
   std::error_code ignored;
   for (std::size_t colon = text.find(':');
        colon != std::string::npos && !std::filesystem::exists(path, ignored);
@@ -84,11 +93,13 @@ InputFile::InputFile(const std::string& text) : path(text) {
     format = Format::hdf5;
   } else if (start.starts_with("PAR1\x15") || extension == ".parquet") {
     format = Format::parquet;
-  } else if (start.starts_with("ARROW1") || extension == ".feather") {
+  } else if (start.starts_with("ARROW1") || start.starts_with({"FEA1\0", 5}) ||
+             extension == ".feather") {
     format = Format::feather;
   } else if (start.starts_with("\x93NUMPY")) {
     format = Format::npy;
-  } else if (start.starts_with("%%MatrixMarket")) {
+  } else if (text_start(path, start).starts_with("%%MatrixMarket") ||
+             dataset.find(".mtx") != std::string::npos) {
     format = Format::matrix_market;
   } else if (extension == ".dat") {
     format = Format::dat;

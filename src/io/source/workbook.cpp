@@ -1,81 +1,23 @@
-// The parts of ECMA-376 that hold a sheet's values. expat reads the XML.
+// The parts of ECMA-376 that hold a sheet's values.
 
 #include "src/io/source/workbook.hpp"
 
-#include <expat.h>
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <map>
 #include <regex>
 
 #include "src/core/log.hpp"
 #include "src/io/dates.hpp"
+#include "src/io/source/xml.hpp"
 
 namespace symnmf {
 namespace {
 
 constexpr Index most_sheet_columns = 16384;
-
-struct Tag {
-  std::string name;  ///< without its prefix, and with a slash first where it closes
-  std::vector<std::pair<std::string, std::string>> attributes = {};
-  std::string text = {};  ///< since the tag before
-
-  std::string operator[](std::string_view key) const {
-    const auto found = std::find_if(attributes.begin(), attributes.end(),
-                                    [&](const auto& a) { return a.first == key; });
-    return found == attributes.end() ? "" : found->second;
-  }
-};
-
-/// expat's callbacks only queue tags, since an exception must not pass through C.
-struct TagQueue {
-  static std::string unprefixed(std::string_view name) {
-    return std::string(name.substr(name.find(':') + 1));
-  }
-  static void on_open(void* self, const char* name, const char** pairs) {
-    Tag& tag = static_cast<TagQueue*>(self)->add(unprefixed(name));
-    for (; *pairs != nullptr; pairs += 2)
-      tag.attributes.emplace_back(unprefixed(pairs[0]), pairs[1]);
-  }
-  static void on_close(void* self, const char* name) {
-    static_cast<TagQueue*>(self)->add(fmt::format("/{}", unprefixed(name)));
-  }
-  static void on_text(void* self, const char* bytes, int count) {
-    static_cast<TagQueue*>(self)->text.append(bytes, count);
-  }
-  Tag& add(std::string name) {
-    return tags.emplace_back(Tag{std::move(name), {}, std::exchange(text, {})});
-  }
-
-  std::vector<Tag> tags;
-  std::string text;
-};
-
-/// Until `visit` returns false. A part that is absent has no tags.
-void for_tags(Zip& zip, const std::string& part, const std::function<bool(const Tag&)>& visit) {
-  const Zip::Member* member = zip.find(part);
-  if (member == nullptr) return;
-  const std::unique_ptr<XML_ParserStruct, void (*)(XML_Parser)> parser(XML_ParserCreate(nullptr),
-                                                                       XML_ParserFree);
-  TagQueue queue;
-  XML_SetUserData(parser.get(), &queue);
-  XML_SetElementHandler(parser.get(), TagQueue::on_open, TagQueue::on_close);
-  XML_SetCharacterDataHandler(parser.get(), TagQueue::on_text);
-  const auto parse = [&](std::string_view bytes, bool last) {
-    if (XML_Parse(parser.get(), bytes.data(), static_cast<int>(bytes.size()), last ? 1 : 0) !=
-        XML_STATUS_OK)
-      throw InputError(fmt::format("{} is a damaged workbook: {} in {}", zip.file,
-                                   XML_ErrorString(XML_GetErrorCode(parser.get())), part));
-    const std::vector<Tag> tags = std::exchange(queue.tags, {});
-    return std::all_of(tags.begin(), tags.end(), visit);
-  };
-  bool wanted = true;
-  zip.read(*member, [&](std::string_view bytes) { return wanted = parse(bytes, false); });
-  if (wanted) parse("", true);
-}
+constexpr Index most_sheet_rows = 1 << 20;
 
 /// The text of a string's runs, without their phonetic guides.
 struct Runs {
@@ -87,118 +29,225 @@ struct Runs {
   bool phonetic = false;
 };
 
-/// Of a reference such as AB12, from 0.
-Index column_of_reference(std::string_view reference) {
-  Index column = 0;
-  for (const char c : reference.substr(0, 3))
-    column = c >= 'A' && c <= 'Z' ? 26 * column + (c - 'A' + 1) : column;
-  return std::min(column, most_sheet_columns) - 1;
+/// What XML cannot hold is written as _x000D_.
+std::string unescaped(std::string text) {
+  for (std::size_t at = 0; (at = text.find("_x00", at)) != std::string::npos; ++at) {
+    if (at + 6 >= text.size() || text[at + 6] != '_') continue;
+    unsigned code = 0;
+    if (std::from_chars(&text[at + 4], &text[at + 6], code, 16).ptr == &text[at + 6] && code < 128)
+      text.replace(at, 7, 1, code < ' ' ? ' ' : static_cast<char>(code));
+  }
+  return text;
 }
+
+/// The row and the column of a reference such as AB12, from 0; or -1 for what it lacks.
+std::array<Index, 2> place_of_reference(std::string_view reference) {
+  Index column = 0;
+  std::size_t at = 0;
+  for (; at < std::min<std::size_t>(3, reference.size()) && reference[at] >= 'A' &&
+         reference[at] <= 'Z';
+       ++at)
+    column = 26 * column + (reference[at] - 'A' + 1);
+  Index row = 0;
+  std::from_chars(reference.data() + at, reference.data() + reference.size(), row);
+  return {std::clamp<Index>(row, 0, most_sheet_rows) - 1, std::min(column, most_sheet_columns) - 1};
+}
+
+/// The last cell of each merged range, by its first.
+using Merges = std::map<std::array<Index, 2>, std::array<Index, 2>>;
+
+/// Gathers a sheet's rows as lines of CSV. A merged cell's value stands in all of its range.
+class Sheet {
+ public:
+  Sheet(const Zip& zip, Merges merges) : zip_(zip), merges_(std::move(merges)) {}
+
+  /// Each cell as CSV has it. Rows that the file skips are blank lines.
+  void add_row(Index row, std::vector<std::string> cells) {
+    lines_.resize(std::max(std::ssize(lines_), row));
+    row = std::ssize(lines_);
+    const auto count = std::ssize(cells) - std::ranges::count(cells, "");
+    for (auto merge = merges_.lower_bound({row, 0});
+         merge != merges_.end() && merge->first[0] == row; ++merge) {
+      const Index first = merge->first[1];
+      const auto [last_row, last] = merge->second;
+      const bool title = count == 1 && last > first;
+      if (title || first >= std::ssize(cells)) continue;
+      carried_.resize(std::max(std::ssize(carried_), last + 1));
+      for (Index c = first; c <= last && carried_[c].first <= row; ++c)
+        carried_[c] = {last_row + 1, cells[first]};
+    }
+    cells.resize(std::max(cells.size(), carried_.size()));
+    for (std::size_t c = 0; c < carried_.size(); ++c) {
+      if (row < carried_[c].first && cells[c].empty()) cells[c] = carried_[c].second;
+    }
+    spend(std::ssize(cells));
+    while (!cells.empty() && cells.back().empty()) cells.pop_back();
+    auto& [line, width] = lines_.emplace_back("", std::ssize(cells));
+    for (const std::string& cell : cells) line.append(cell).push_back(',');
+    spend(std::ssize(line) - width);
+    if (count > 1) width_ = std::max(width_, width);
+    filled_ += count;
+    rows_ += count > 1 ? 1 : 0;
+  }
+
+  /// Notes have few numbers among their text, and a single column.
+  bool is_table(bool of_names) const {
+    return of_names ? rows_ > 1 : numbers >= 1000 || (numbers >= 9 && 2 * numbers > filled_);
+  }
+
+  std::string csv() {
+    std::string text;
+    for (auto& [line, width] : lines_) {
+      const Index padding = width == 0 ? 1 : std::max<Index>(width_ - width, 0);
+      spend(padding);
+      text.append(std::exchange(line, {})).append(padding, ',').back() = '\n';
+    }
+    return text;
+  }
+
+  Index numbers = 0;
+
+ private:
+  void spend(Index bytes) {
+    require_modest(bytes_ += static_cast<double>(bytes), zip_.size, zip_.size, zip_.file);
+  }
+
+  const Zip& zip_;
+  Merges merges_;
+  std::vector<std::pair<Index, std::string>> carried_;  ///< for each column: until a row, a value
+  std::vector<std::pair<std::string, Index>> lines_;    ///< with their counts of cells
+  Index width_ = 0;
+  Index filled_ = 0;
+  Index rows_ = 0;  ///< with several cells
+  double bytes_ = 0;
+};
 
 class Workbook {
  public:
-  Workbook(Zip& zip, const std::string& name) : zip_(zip) {
-    find_sheet(name);
-    find_date_styles();
+  explicit Workbook(Zip& zip) : zip_(zip) {
+    std::string strings = "xl/sharedStrings.xml";
+    std::string styles = "xl/styles.xml";
+    for_tags(zip, "xl/_rels/workbook.xml.rels", [&](const Tag& tag) {
+      const std::string target = tag["Target"];
+      const std::string part = target.starts_with('/') ? target.substr(1) : "xl/" + target;
+      if (tag["Type"].ends_with("/sharedStrings")) strings = part;
+      if (tag["Type"].ends_with("/styles")) styles = part;
+      parts_[tag["Id"]] = part;
+    });
+    for_tags(zip, "xl/workbook.xml", [&](const Tag& tag) {
+      if (tag["date1904"] == "1" || tag["date1904"] == "true") days_to_1970_ = 24107;
+      if (tag.name == "sheet") sheets_.push_back(tag);
+    });
+    find_date_styles(styles);
     Runs runs;
-    for_tags(zip, "xl/sharedStrings.xml", [&](const Tag& tag) {
+    for_tags(zip, strings, [&](const Tag& tag) {
       runs.add(tag);
-      if (tag.name == "/si") strings_.push_back(std::exchange(runs, {}).text);
-      return true;
+      if (tag.name == "/si") strings_.push_back(unescaped(std::exchange(runs, {}).text));
     });
   }
 
-  void read(const TakeBytes& take) const {
-    Index width = 0;
-    std::vector<std::string> cells;
-    Tag cell;
-    Runs runs;
-    for_tags(zip_, part_, [&](const Tag& tag) {
-      runs.add(tag);
-      if (tag.name == "dimension")
-        width = column_of_reference(tag["ref"].substr(tag["ref"].find(':') + 1)) + 1;
-      if (tag.name == "c") std::tie(cell, runs) = std::pair(tag, Runs());
-      if (tag.name == "/c") {
-        cells.resize(std::max(std::ssize(cells), column_of_reference(cell["r"])));
-        cells.push_back(text_of(cell, runs.text));
-      }
-      if (tag.name != "/row") return true;
-      cells.resize(width = std::max({width, std::ssize(cells), Index{1}}));
-      std::string line;
-      for (const std::string& text : std::exchange(cells, {})) line += text + ',';
-      line.back() = '\n';
-      return take(line);
-    });
+  /// Where no sheet is a table, it is the one with the most numbers.
+  HeldTable choose(const std::string& name, bool of_names) {
+    std::vector<std::string> names;
+    HeldTable best;
+    Index most = -1;
+    for (const Tag& tag : sheets_) {
+      names.push_back(tag["name"]);
+      const bool shown = tag["state"].empty() || tag["state"] == "visible";
+      if (name.empty() ? !shown : tag["name"] != name) continue;
+      const std::string part = std::exchange(parts_[tag["id"]], "");
+      if (zip_.find(part) == nullptr) continue;
+      Sheet sheet = read(part);
+      if (sheet.is_table(of_names)) return {sheet.csv(), tag["name"]};
+      if (sheet.numbers > most) best = {sheet.csv(), tag["name"]};
+      most = std::max(most, sheet.numbers);
+    }
+    if (most >= 0) return best;
+    throw InputError(
+        fmt::format("{} has no sheet '{}'; it has {}", zip_.file, name, format_list(names)));
   }
 
  private:
-  void find_sheet(const std::string& name) {
-    std::vector<std::string> names;
-    std::string link;
-    for_tags(zip_, "xl/workbook.xml", [&](const Tag& tag) {
-      if (tag["date1904"] == "1" || tag["date1904"] == "true") days_to_1970_ = 24107;
-      if (tag.name != "sheet") return true;
-      const bool shown = tag["state"].empty() || tag["state"] == "visible";
-      names.push_back(tag["name"]);
-      if (link.empty() && (name.empty() ? shown : tag["name"] == name)) link = tag["id"];
-      return true;
+  /// Merged ranges are listed after the cells, so a sheet with any is read twice.
+  Sheet read(const std::string& part, const Merges& known = {}) const {
+    Sheet sheet(zip_, known);
+    Merges found;
+    std::vector<std::string> cells;
+    Index row = 0;
+    Tag cell;
+    Runs runs;
+    for_tags(zip_, part, [&](const Tag& tag) {
+      runs.add(tag);
+      if (tag.name == "c") {
+        cell = tag;
+        runs = {};
+      } else if (tag.name == "/c") {
+        cells.resize(std::max(std::ssize(cells), place_of_reference(cell["r"])[1]));
+        const std::string& text = cells.emplace_back(text_of(cell, runs.text));
+        sheet.numbers +=
+            !text.empty() && text.find_first_not_of("\"0123456789+-.,:eET") == std::string::npos
+                ? 1
+                : 0;
+      } else if (tag.name == "row") {
+        row = place_of_reference(tag["r"])[0];
+      } else if (tag.name == "/row") {
+        sheet.add_row(row, std::exchange(cells, {}));
+      } else if (tag.name == "mergeCell") {
+        const std::string range = tag["ref"];
+        found[place_of_reference(range)] = place_of_reference(range.substr(range.find(':') + 1));
+      }
     });
-    for_tags(zip_, "xl/_rels/workbook.xml.rels", [&](const Tag& tag) {
-      if (!link.empty() && tag["Id"] == link)
-        part_ = tag["Target"].starts_with('/') ? tag["Target"].substr(1)
-                                               : fmt::format("xl/{}", tag["Target"]);
-      return true;
-    });
-    if (zip_.find(part_) == nullptr)
-      throw InputError(
-          fmt::format("{} has no sheet '{}'; it has {}", zip_.file, name, format_list(names)));
+    return found.empty() || !known.empty() ? std::move(sheet) : read(part, found);
   }
 
   /// A date is a number in a style whose format is one of the built-in dates, or shows days or
-  /// hours.
-  void find_date_styles() {
-    static const std::regex literal(R"("[^"]*"|\[[^\]]*\]|\\.)");
+  /// hours and no digits of a number.
+  void find_date_styles(const std::string& part) {
+    static const std::regex literal(R"("[^"]*"|\[[^\]]*\]|[\\_*].|[sS]\.0+)");
     std::map<std::string, bool> custom;
     bool of_cells = false;
-    for_tags(zip_, "xl/styles.xml", [&](const Tag& tag) {
-      if (tag.name == "numFmt")
-        custom[tag["numFmtId"]] = std::regex_replace(tag["formatCode"].substr(0, 255), literal, "")
-                                      .find_first_of("dyhDYH") != std::string::npos;
+    for_tags(zip_, part, [&](const Tag& tag) {
+      if (tag.name == "numFmt") {
+        const std::string code = std::regex_replace(tag["formatCode"].substr(0, 255), literal, "");
+        custom[tag["numFmtId"]] = code.find_first_of("dyhDYH") != std::string::npos &&
+                                  code.find_first_of("#0") == std::string::npos;
+      }
       of_cells = tag.name == "cellXfs" || (of_cells && tag.name != "/cellXfs");
-      if (!of_cells || tag.name != "xf") return true;
+      if (!of_cells || tag.name != "xf") return;
       const Index id = std::strtol(tag["numFmtId"].c_str(), nullptr, 10);
       const bool built_in =
           Range{14, 23}.contains(id) || Range{27, 37}.contains(id) || Range{50, 59}.contains(id);
       dated_.push_back(custom.contains(tag["numFmtId"]) ? custom[tag["numFmtId"]] : built_in);
-      return true;
     });
   }
 
-  std::string text_of(const Tag& cell, std::string value) const {
+  /// Only text is quoted.
+  std::string text_of(const Tag& cell, const std::string& value) const {
     const auto number = [](const std::string& text) {
       return std::strtoull(text.c_str(), nullptr, 10);
     };
-    if (cell["t"] == "s") {
-      if (number(value) >= strings_.size())
-        throw InputError(zip_.file + " is a damaged workbook: a cell has no string");
-      value = strings_[number(value)];
-    } else if ((cell["t"].empty() || cell["t"] == "n") && !value.empty()) {
+    const std::string type = cell["t"];
+    if (value.empty()) return "";
+    if (type.empty() || type == "n") {
+      const auto style = number(cell["s"]);
+      if (style >= dated_.size() || !dated_[style]) return value;
       const double days = std::strtod(value.c_str(), nullptr);
-      if (number(cell["s"]) >= dated_.size() || !dated_[number(cell["s"])] ||
-          !(std::abs(days) < 1e6))
-        return value;
+      if (!(std::abs(days) < 1e6)) return value;
       const std::string time =
           wall_clock(1000 * std::llround((days - days_to_1970_) * 86'400'000), "");
       return days < 1 ? time.substr(time.find('T') + 1) : time;
     }
-    static const std::regex quote("\"");
-    return fmt::format("\"{}\"", value.find('"') == std::string::npos
-                                     ? value
-                                     : std::regex_replace(value, quote, "\"\""));
+    if (type == "s" && number(value) >= strings_.size())
+      throw InputError(zip_.file + " is a damaged workbook: a cell has no string");
+    const std::string text = type == "s" ? strings_[number(value)] : unescaped(value);
+    std::string quoted;
+    if (!text.empty()) append_quoted(quoted, text);
+    return quoted;
   }
 
   Zip& zip_;
-  std::string part_;
+  std::map<std::string, std::string> parts_;  ///< by their identifiers
+  std::vector<Tag> sheets_;
   double days_to_1970_ = 25569;
   std::vector<bool> dated_;  ///< for each style
   std::vector<std::string> strings_;
@@ -206,8 +255,8 @@ class Workbook {
 
 }  // namespace
 
-void read_sheet(Zip& zip, const std::string& name, const TakeBytes& take) {
-  Workbook(zip, name).read(take);
+HeldTable read_sheet(Zip& zip, const std::string& name, bool of_names) {
+  return Workbook(zip).choose(name, of_names);
 }
 
 }  // namespace symnmf

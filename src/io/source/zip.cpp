@@ -18,8 +18,10 @@ bool is_zip(const std::filesystem::path& path) {
   return start == "PK\x03\x04";
 }
 
-Zip::Zip(const std::filesystem::path& path)
-    : file(path), handle_(unzOpen64(path.c_str()), unzClose) {
+Zip::Zip(const std::filesystem::path& path, std::string name, double outer_size)
+    : file(std::move(name)),
+      size(std::min(outer_size, static_cast<double>(std::filesystem::file_size(path)))),
+      handle_(unzOpen64(path.c_str()), unzClose) {
   if (!handle_) throw InputError("cannot read " + file + " as a zip archive; it may be truncated");
 }
 
@@ -32,7 +34,8 @@ Zip::Member Zip::current() const {
       unzGetFilePos64(handle_.get(), &place) != UNZ_OK)
     throw InputError(file + " is a damaged zip archive");
   name.resize(name.find('\0'));
-  return {name,
+  // The format has names in UTF-8, which macOS does not mark as such, or in code page 437.
+  return {is_utf8(name) ? name : to_utf8(name, "CP437"),
           {place.pos_in_zip_directory, place.num_of_file},
           static_cast<double>(facts.uncompressed_size)};
 }
@@ -45,7 +48,6 @@ const std::vector<Zip::Member>& Zip::members() {
     if (status != UNZ_OK) throw InputError(file + " is a damaged zip archive");
     total += members_.emplace_back(current()).size;
   }
-  const auto size = static_cast<double>(std::filesystem::file_size(file));
   require_modest(total, size, size, file);
   return members_;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <vector>
 
@@ -17,7 +18,9 @@ class Zip {
     double size = 0;
   };
 
-  explicit Zip(const std::filesystem::path& path);
+  explicit Zip(const std::filesystem::path& path) : Zip(path, path, INFINITY) {}
+  /// One that came out of another archive, whose size bounds what it may unpack to.
+  Zip(const std::filesystem::path& path, std::string name, double outer_size);
   /// Refuses an archive that says it unpacks past the limits.
   const std::vector<Member>& members();
   /// Null if there is none.
@@ -27,6 +30,7 @@ class Zip {
   void read(const Member& member, const TakeBytes& take);
 
   const std::string file;
+  const double size;
 
  private:
   Member current() const;

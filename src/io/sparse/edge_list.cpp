@@ -36,33 +36,69 @@ std::vector<std::size_t> headed_columns(Cells cells) {
 }
 
 /// Calls visit(record, its source, target and perhaps weight) for each link. Without known
-/// headings, those are the row's cells.
-void for_links(const InputFile& source, const std::function<bool(const Record&, Cells)>& visit) {
+/// headings, those are the row's cells. Returns whether it passed over a header.
+bool for_links(const InputFile& source, const std::function<bool(const Record&, Cells)>& visit) {
   std::vector<std::size_t> columns;
   Index header = 0;
-  for_listed_rows(source, "", [&](const Record& record) {
-    columns = headed_columns(record.cells);
-    header = columns.empty() ? 0 : record.line;
-    return columns.empty() && record.line < 10;
+  bool first = true;
+  for_listed_rows(source, [&](const Record& record) {
+    const Cells row = record.cells;
+    if (std::vector<std::size_t> headed = headed_columns(row); !headed.empty()) {
+      columns = std::move(headed);
+      header = record.line;
+      return false;
+    }
+    if (std::exchange(first, false)) {
+      // A saved row index has no heading.
+      const bool indexed =
+          row[0].empty() && (row.size() == 3 || row.size() == 4) && !row[1].empty();
+      for (std::size_t c = 1; indexed && c < row.size(); ++c) columns.push_back(c);
+      if (indexed || (row.size() == 3 && kind_of(row[2]) == CellKind::text)) header = record.line;
+    }
+    return record.line < 10;
   });
-  bool first = header == 0;
   std::vector<std::string_view> cells;
-  for_listed_rows(source, "", [&](const Record& record) {
+  for_listed_rows(source, [&](const Record& record) {
     cells.assign(record.cells.begin(), columns.empty() ? record.cells.end() : record.cells.begin());
     for (const std::size_t c : columns)
       cells.push_back(c < record.cells.size() ? record.cells[c] : "");
-    const bool unknown_header =
-        std::exchange(first, false) && cells.size() == 3 && kind_of(cells[2]) == CellKind::text;
-    return record.line <= header || unknown_header || visit(record, cells);
+    return record.line <= header || visit(record, cells);
   });
+  return header > 0;
+}
+
+using Link = std::tuple<Index, Index, double>;
+
+/// Whether the first link, which joins nodes 0 and 1, is a header in unknown words. Then neither is
+/// named again, and their names are unlike all others. If they are alike, and no other link stands
+/// alone, it could be either.
+bool is_header(const std::vector<Link>& links, const std::vector<std::string>& nodes,
+               const std::string& file) {
+  std::vector<Index> degrees(nodes.size());
+  for (const auto& [a, b, weight] : links) ++degrees[a], ++degrees[b];
+  const auto alone = [&](const Link& link) {
+    return degrees[std::get<0>(link)] == 1 && degrees[std::get<1>(link)] == 1;
+  };
+  if (nodes.size() < 3) return false;
+  // pandas heads columns that have no names with 0, 1, 2.
+  if (nodes[0] == "0" && nodes[1] == "1" && std::get<2>(links[0]) == 2 &&
+      std::all_of(links.begin() + 1, links.end(),
+                  [](const Link& link) { return std::get<2>(link) < 1.5; }))
+    return true;
+  if (!alone(links[0])) return false;
+  if (std::none_of(nodes.begin() + 2, nodes.end(),
+                   [&](const auto& node) { return shape_of(node) == shape_of(nodes[0]); }))
+    return true;
+  if (is_whole_number(nodes[0]) || std::any_of(links.begin() + 1, links.end(), alone)) return false;
+  throw InputError(fmt::format(
+      "{}: its first row ({}, {}) could be a header or a link; head the columns source,target",
+      file, nodes[0], nodes[1]));
 }
 
 }  // namespace
 
 bool is_edge_list(const InputFile& source) {
-  if (source.format != InputFile::Format::text && source.format != InputFile::Format::parquet &&
-      source.format != InputFile::Format::feather)
-    return false;
+  if (!source.is_table()) return false;
   std::array<std::set<std::string>, 2> ends;
   Index rows = 0;
   bool fits = true;
@@ -83,8 +119,10 @@ bool is_edge_list(const InputFile& source) {
 
 std::vector<std::string> scan_edge_list(const InputFile& source, const EntrySink& sink) {
   Dictionary nodes;
-  std::vector<std::tuple<Index, Index, double>> links;
-  for_links(source, [&](const Record& record, Cells cells) {
+  std::vector<Link> links;
+  bool skip = false;
+  const auto take = [&](const Record& record, Cells cells) {
+    if (std::exchange(skip, false)) return true;
     const std::string_view text = cells.size() == 3 ? cells[2] : "1";
     const double weight = read_number(text, text.find(',') != std::string::npos).value_or(NAN);
     if (cells.size() < 2 || cells.size() > 3 || cells[0].empty() || cells[1].empty() ||
@@ -95,7 +133,14 @@ std::vector<std::string> scan_edge_list(const InputFile& source, const EntrySink
     const Index b = nodes.number(from_csv_cell(cells[1]));
     links.emplace_back(std::min(a, b), std::max(a, b), weight);
     return true;
-  });
+  };
+  if (!for_links(source, take) && is_header(links, nodes.texts, source.path)) {
+    nodes = {};
+    links.clear();
+    skip = true;
+    for_links(source, take);
+  }
+  require_utf8(nodes.texts, source.path);
   warn_of_lookalikes(nodes.texts);
   std::sort(links.begin(), links.end());
   sink.shape(std::ssize(nodes.texts), std::ssize(nodes.texts));

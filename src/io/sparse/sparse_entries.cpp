@@ -3,95 +3,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
-#include <fstream>
+#include <unordered_map>
 
 #include "src/core/log.hpp"
-#include "src/io/table/cells.hpp"
 
 namespace symnmf {
-namespace {
 
-template <class T>
-bool take_number(std::string_view& line, T& number) {
-  line.remove_prefix(std::min(line.find_first_not_of(" \t+"), line.size()));
-  const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), number);
-  line.remove_prefix(end - line.data());
-  return error == std::errc() &&
-         (line.empty() || std::isspace(static_cast<unsigned char>(line[0])) != 0);
-}
-
-/// The next line of a Matrix Market file that is neither blank nor a comment.
-class MarketLines {
- public:
-  explicit MarketLines(const std::filesystem::path& path) : file_(path), in_(path) {
-    std::getline(in_, line_);
-    banner_ = folded(line_);
+std::vector<std::string> gene_names(std::vector<std::string> identifiers,
+                                    const std::vector<std::string>& symbols) {
+  std::unordered_map<std::string_view, Index> uses;
+  for (const std::string& symbol : symbols) ++uses[symbol];
+  for (std::size_t i = 0; i < std::min(identifiers.size(), symbols.size()); ++i) {
+    if (!symbols[i].empty() && uses[symbols[i]] == 1) identifiers[i] = symbols[i];
   }
-
-  bool says(const char* word) const { return banner_.find(word) != std::string::npos; }
-
-  /// False at the end of the file.
-  template <class... Numbers>
-  bool read(Numbers&... numbers) {
-    while (std::getline(in_, line_)) {
-      ++number_;
-      std::string_view rest = trimmed(line_);
-      if (rest.empty() || rest[0] == '%' || rest[0] == '\r') continue;
-      if ((take_number(rest, numbers) && ...)) return true;
-      throw InputError(fmt::format("{}, line {}: cannot read '{}' as {} number(s)", file_, number_,
-                                   line_.substr(0, 60), sizeof...(numbers)));
-    }
-    return false;
-  }
-
- private:
-  std::string file_;
-  std::ifstream in_;
-  std::string line_;
-  std::string banner_;
-  Index number_ = 1;
-};
-
-}  // namespace
-
-Index scan_matrix_market(const std::filesystem::path& path, const EntrySink& sink) {
-  const std::string file = path.string();
-  MarketLines lines(path);
-  if (lines.says("complex") || lines.says("skew")) {
-    throw InputError(
-        file +
-        ": only real, integer or pattern Matrix Market files are read, general or symmetric");
-  }
-  const bool dense = lines.says("array");
-  const bool pattern = lines.says("pattern");
-  const bool mirrored = !lines.says("general");
-  Index rows = 0;
-  Index cols = 0;
-  Index promised = 0;
-  if (!(dense ? lines.read(rows, cols) : lines.read(rows, cols, promised)))
-    throw InputError(file + " has no line with its size; it may be truncated");
-  if (mirrored && rows != cols)
-    throw InputError(
-        fmt::format("{} is {} x {}, not square, so it cannot be symmetric", file, rows, cols));
-  sink.shape(rows, cols);
-  if (dense) promised = mirrored ? rows * (rows + 1) / 2 : rows * cols;
-  Index found = 0;
-  Index row = 1;
-  Index column = 1;
-  for (double value = 1; dense     ? lines.read(value)
-                         : pattern ? lines.read(row, column)
-                                   : lines.read(row, column, value);
-       ++found) {
-    sink.add(std::max<Index>(row, 0) - 1, std::max<Index>(column, 0) - 1, value, mirrored);
-    if (!dense || ++row <= rows) continue;
-    ++column;
-    row = mirrored ? column : 1;
-  }
-  if (found == promised) return found;
-  throw InputError(
-      fmt::format("{} has {} entries where its header promises {}; it may be truncated", file,
-                  found, promised));
+  return identifiers;
 }
 
 std::string compressed_group(const InputFile& source) {
@@ -144,7 +69,8 @@ CompressedGroup::CompressedGroup(const InputFile& source)
   if (shape.size() != 2) return;
   const Index lines = std::exchange(rows, std::atoll(shape[0].c_str()));
   cols = std::atoll(shape[1].c_str());
-  by_column = format.empty() ? lines != rows : format[0].starts_with("csc");
+  by_column =
+      format.empty() ? lines != rows || file.has(group + "barcodes") : format[0].starts_with("csc");
   if (lines != (by_column ? cols : rows))
     throw InputError(fmt::format("{}: indptr does not suit the shape, {} x {}", place, rows, cols));
 }
@@ -163,6 +89,11 @@ void CompressedGroup::scan(const EntrySink& sink) const {
                some_values[e], false);
     }
   });
+}
+
+std::vector<std::string> CompressedGroup::row_names() const {
+  return gene_names(beside({"instruments", "rows", "features/id", "genes", "obs/_index"}, rows),
+                    beside({"features/name", "gene_names"}, rows));
 }
 
 std::vector<std::string> CompressedGroup::beside(const std::vector<std::string>& names,

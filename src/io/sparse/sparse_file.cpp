@@ -32,7 +32,7 @@ SparseFile collect_symmetric(const Comm& comm, const InputFile& source) {
     return graph;
   }
   if (source.format != InputFile::Format::hdf5) {
-    const Index stored = scan_matrix_market(source.path, sink);
+    const Index stored = scan_matrix_market(source, sink);
     return collector->finish("Matrix Market", stored);
   }
   const CompressedGroup matrix(source);

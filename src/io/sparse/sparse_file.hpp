@@ -24,7 +24,7 @@ SparseFile read_sparse(const Comm& comm, const InputFile& source);
 void sort_entries(std::vector<SparseEntry>& entries);
 
 /// This rank's entries for the pairs that a two-column table names, mirrors included.
-std::vector<SparseEntry> read_pairs(const std::filesystem::path& path,
-                                    const std::vector<std::string>& names, const Partition& rows);
+std::vector<SparseEntry> read_pairs(const InputFile& source, const std::vector<std::string>& names,
+                                    const Partition& rows);
 
 }  // namespace symnmf

@@ -109,6 +109,13 @@ bool is_whole_number(std::string_view cell) {
   return !cell.empty() && cell.find_first_not_of("0123456789") == npos;
 }
 
+unsigned shape_of(std::string_view name) {
+  unsigned shape = 0;
+  for (const unsigned char c : name)
+    shape |= std::isdigit(c) != 0 ? 1 : std::isupper(c) != 0 ? 2 : std::islower(c) != 0 ? 4 : 0;
+  return shape;
+}
+
 std::string folded(std::string_view name) {
   std::string word;
   for (const unsigned char c : name) {
@@ -125,7 +132,7 @@ std::string_view trimmed(std::string_view text) {
     if (!text.empty() && plain(text.front()) && plain(text.back())) break;
     before = text.size();
     for (const std::string_view space :
-         {{" "}, {"\t"}, wide_spaces[0], wide_spaces[1], wide_spaces[2]}) {
+         {{" "}, {"\t"}, {"\r"}, {"\n"}, wide_spaces[0], wide_spaces[1], wide_spaces[2]}) {
       if (text.starts_with(space)) text.remove_prefix(space.size());
       if (text.ends_with(space)) text.remove_suffix(space.size());
     }

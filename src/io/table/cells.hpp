@@ -16,6 +16,9 @@ enum class CellKind { blank, missing, number, date, text };
 /// A number under either decimal mark counts as one, and so does yyyymmdd.
 CellKind kind_of(std::string_view cell);
 bool is_whole_number(std::string_view cell);
+/// Which of digits, capitals and small letters a name has, as bits. A heading seldom has the shape
+/// of the names under it.
+unsigned shape_of(std::string_view name);
 
 /// Lower-case letters and digits alone: "Adj. Close" gives "adjclose". A name in another script
 /// stays.

@@ -7,8 +7,27 @@
 
 namespace symnmf {
 
-TableSource table_source(const InputFile& source, const std::string& encoding) {
-  return {source.path, encoding, source.dataset.empty() ? "" : source.dataset.substr(1)};
+TableSource table_source(const InputFile& source) {
+  TableSource table(source.path, source.encoding,
+                    source.dataset.empty() ? "" : source.dataset.substr(1));
+  if (!source.is_arrow()) return table;
+  const auto held = std::make_shared<HeldTable>();
+  read_arrow_records(source.path, [&](const Record& record) {
+    for (const std::string_view cell : record.cells) {
+      append_quoted(held->text, cell);
+      held->text += ',';
+    }
+    held->text.back() = '\n';
+    return true;
+  });
+  table.held = held;
+  return table;
+}
+
+TableSource list_source(const InputFile& source) {
+  TableSource table = table_source(source);
+  table.lists_names = true;
+  return table;
 }
 
 char steadiest_delimiter(const TableSource& source) {
@@ -31,11 +50,9 @@ char steadiest_delimiter(const TableSource& source) {
   return best.second;
 }
 
-void for_listed_rows(const InputFile& source, const std::string& encoding,
-                     const std::function<bool(const Record&)>& visit) {
-  if (source.format == InputFile::Format::parquet || source.format == InputFile::Format::feather)
-    return read_arrow_records(source.path, visit);
-  const TableSource text = table_source(source, encoding);
+void for_listed_rows(const InputFile& source, const std::function<bool(const Record&)>& visit) {
+  if (source.is_arrow()) return read_arrow_records(source.path, visit);
+  const TableSource text = list_source(source);
   read_records(text, steadiest_delimiter(text), [&](const Record& record) {
     const auto filled = std::count_if(record.cells.begin(), record.cells.end(),
                                       [](auto cell) { return !cell.empty(); });

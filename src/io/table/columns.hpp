@@ -7,13 +7,15 @@
 
 namespace symnmf {
 
-TableSource table_source(const InputFile& source, const std::string& encoding = "");
+/// Parquet and Feather are held as CSV, so this is no way to read a series of those.
+TableSource table_source(const InputFile& source);
+/// For a table of names rather than numbers.
+TableSource list_source(const InputFile& source);
 
 /// The delimiter that cuts most of the first rows into equally many cells, at least two.
 char steadiest_delimiter(const TableSource& source);
 
 /// Visits the rows of text, Parquet or Feather that have two cells or more, the header among them.
-void for_listed_rows(const InputFile& source, const std::string& encoding,
-                     const std::function<bool(const Record&)>& visit);
+void for_listed_rows(const InputFile& source, const std::function<bool(const Record&)>& visit);
 
 }  // namespace symnmf

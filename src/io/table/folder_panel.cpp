@@ -44,7 +44,7 @@ std::vector<double> read_line(TextTable& table, Dictionary& dates) {
   line.reserve(dates.texts.size());
   table.for_rows([&](const Record& record) {
     const auto t = static_cast<std::size_t>(dates.number(table.date(record)));
-    const double value = table.number(record, table.layout().values[0]);
+    const double value = table.value(record, 0);
     if (t >= line.size()) line.resize(t + 1, NAN);
     if (std::isnan(line[t])) line[t] = value;
     if (std::isnan(value) || line[t] == value) return;
@@ -98,6 +98,8 @@ std::unique_ptr<Panel> read_folder_panel(const Comm& comm, const std::string& fo
   panel->first = mine.begin;
   Dictionary dates;
   comm.agree([&] {
+    if (!std::ranges::all_of(panel->names, is_utf8))
+      throw InputError(folder + " has files whose names are not UTF-8; rename them");
     const auto model = std::find_if_not(files.begin(), files.end(), has_no_data);
     if (model == files.end()) throw InputError("the files of " + folder + " are all empty");
     // Files with the first one's header are read as it is, which spares them the search for a
@@ -109,12 +111,13 @@ std::unique_ptr<Panel> read_folder_panel(const Comm& comm, const std::string& fo
                          folder);
     Progress progress("reading files");
     for (Index i = mine.begin; i < mine.end; ++i) {
-      if (usual.move_to(files[i])) {
+      const TableSource file = files[i];  // what reading it holds goes with this copy
+      if (usual.move_to(file)) {
         panel->lines.push_back(read_line(usual, dates));
-      } else if (has_no_data(files[i])) {
+      } else if (has_no_data(file)) {
         panel->lines.emplace_back();
       } else {
-        TextTable other = open_text_table(files[i], options, true);
+        TextTable other = open_text_table(file, options, true);
         panel->lines.push_back(read_line(other, dates));
       }
       progress.update(static_cast<double>(i + 1 - mine.begin) / static_cast<double>(mine.size()));

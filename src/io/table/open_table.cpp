@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "src/core/log.hpp"
 #include "src/io/table/cells.hpp"
 #include "src/io/table/table_panel.hpp"
 #include "src/io/table/text_table.hpp"
@@ -49,8 +48,8 @@ std::string question_of_dates(TextTable& table, DateOrder order) {
 
 TextTable open_text_table(const TableSource& source, const ReadOptions& options,
                           bool one_instrument) {
-  const std::string file = source.name();
   TableHead head = read_head(source);
+  const std::string file = source.name();
   const bool foreign = has_foreign_text(head);
   const std::string advice =
       "it is not UTF-8 text; give its encoding, such as --encoding gbk or --encoding cp1252";
@@ -65,10 +64,7 @@ TextTable open_text_table(const TableSource& source, const ReadOptions& options,
   }
   TextTable table(source, std::move(head), std::move(layout), options.decimal);
   std::vector<std::string> questions = table.layout().questions;
-  if (questions.empty()) {
-    if (foreign) warn(file + ": names may be garbled, since " + advice);
-    return table;
-  }
+  if (questions.empty()) return table;
   if (foreign) questions.insert(questions.begin(), advice);
   if (std::string dates = question_of_dates(table, options.date_order); !dates.empty())
     questions.push_back(std::move(dates));

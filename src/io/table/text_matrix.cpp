@@ -13,14 +13,14 @@ namespace {
 class TextMatrix : public ArrayFile {
  public:
   TextMatrix(const Comm& comm, const TableSource& source, Decimal decimal, bool symmetric) {
-    place = source.name();
     TableHead head = read_head(source);
+    place = source.name();
     const TableLayout layout = layout_of(head, symmetric);
     column_names = layout.headings;
     const auto fraction = [](const std::string& name) {
       return kind_of(name) == CellKind::number && !is_whole_number(name);
     };
-    const auto text = std::find_if_not(column_names.begin(), column_names.end(), fraction);
+    const auto text = std::ranges::find(column_names, CellKind::text, kind_of);
     if (text != column_names.end() &&
         2 * std::count_if(column_names.begin(), column_names.end(), fraction) >
             std::ssize(column_names))
@@ -47,42 +47,14 @@ class TextMatrix : public ArrayFile {
       for (const Index c : layout.values) values_.push_back(table.number(record, c));
     });
     if (symmetric && names.empty()) names = column_names;
-    if (!symmetric) refuse_totals(table, layout);
+    require_utf8(names, place);
+    require_utf8(column_names, place);
   }
 
   void read(Range r, Range c, View<float> host) const override { read_block(r, c, host); }
   void read(Range r, Range c, View<double> host) const override { read_block(r, c, host); }
 
  private:
-  /// TOTAL and SUM are also tickers, so the numbers must add up too.
-  void refuse_totals(TextTable& table, const TableLayout& layout) const {
-    const auto ends_in_total = [](const std::vector<std::string>& side) {
-      const std::string last = side.size() < 3 ? "" : folded(side.back());
-      return last == "total" || last == "grandtotal" || last == "sum";
-    };
-    if (!ends_in_total(names) && !ends_in_total(column_names)) return;
-    double all = 0;
-    double last_row = 0;
-    double last_column = 0;
-    table.for_rows([&](const Record& record) {
-      last_row = 0;
-      for (const Index c : layout.values) {
-        const double value = table.number(record, c);
-        if (std::isnan(value)) continue;
-        last_row += value;
-        last_column += c == layout.values.back() ? value : 0;
-      }
-      all += last_row;
-    });
-    for (const auto& [side, sum] : {std::pair{&names, last_row}, {&column_names, last_column}}) {
-      if (ends_in_total(*side) && std::abs(all - 2 * sum) <= 0.01 * std::abs(all))
-        throw InputError(
-            fmt::format("{} ends with '{}', which is the sum of the rest and would swamp the "
-                        "factors; remove it",
-                        place, side->back()));
-    }
-  }
-
   static TableLayout layout_of(const TableHead& head, bool symmetric) {
     const std::vector<Column>& columns = head.columns;
     const bool headed = !columns.back().name.empty();

@@ -10,10 +10,9 @@
 namespace symnmf {
 namespace {
 
-std::vector<double> numbers_in(const TextTable& table, const Record& record, Range wanted) {
+std::vector<double> numbers_in(TextTable& table, const Record& record, Range wanted) {
   std::vector<double> line(wanted.size());
-  for (Index j = 0; j < wanted.size(); ++j)
-    line[j] = table.number(record, table.layout().values[wanted.begin + j]);
+  for (Index j = 0; j < wanted.size(); ++j) line[j] = table.value(record, wanted.begin + j);
   return line;
 }
 
@@ -63,13 +62,12 @@ std::unique_ptr<TablePanel> read_long_text(const Comm& comm, TextTable& table, D
   // A row holds one entry, or one for each instrument that has its own dates.
   const auto for_entries = [&](const auto& visit) {
     table.for_rows([&](const Record& record) {
-      if (layout.own_dates.empty())
-        visit(record, table.date(record), table.ticker(record), layout.values[0]);
+      if (layout.own_dates.empty()) visit(record, table.date(record), table.ticker(record), 0);
       for (std::size_t i = 0; i < layout.own_dates.size(); ++i) {
         const std::string_view date = record.cells[layout.own_dates[i]];
         if (std::isnan(read_number(date, false).value_or(0))) continue;  // its dates have run out
         visit(record, date, layout.headings.empty() ? std::to_string(i) : layout.headings[i],
-              layout.values[i]);
+              static_cast<Index>(i));
       }
     });
   };
@@ -79,9 +77,8 @@ std::unique_ptr<TablePanel> read_long_text(const Comm& comm, TextTable& table, D
     builder.add_keys(date, ticker);
   });
   builder.allocate(comm, file);
-  for_entries([&](const Record& record, std::string_view date, std::string_view ticker,
-                  Index column) {
-    if (builder.owns(ticker) && !builder.add_value(date, ticker, table.number(record, column))) {
+  for_entries([&](const Record& record, std::string_view date, std::string_view ticker, Index at) {
+    if (builder.owns(ticker) && !builder.add_value(date, ticker, table.value(record, at))) {
       const std::string fault =
           fmt::format("{}: a duplicate row gives {} a second, different value on {}",
                       table.place(record), ticker, date);
@@ -99,14 +96,15 @@ std::unique_ptr<TablePanel> read_long_text(const Comm& comm, TextTable& table, D
 
 std::unique_ptr<Panel> read_text_panel(const Comm& comm, const TableSource& source,
                                        const ReadOptions& options) {
-  const std::string file = source.name();
   TextTable table = open_text_table(source, options, false);
+  const std::string file = source.name();
   const TableLayout& layout = table.layout();
   const auto read = layout.form == Layout::long_form || !layout.own_dates.empty() ? read_long_text
                     : layout.form == Layout::instruments_by_time                  ? read_rows_text
                                                                                   : read_wide_text;
   require_table_memory(comm, table.estimated_values(), file);
   std::unique_ptr<Panel> panel = read(comm, table, options.date_order, file);
+  require_utf8(panel->names, file);
   panel->hint = table.layout().hint;
   panel->description = table.description();
   return panel;

@@ -87,6 +87,7 @@ bool TextTable::move_to(const TableSource& source) {
   });
   same = same && rows >= head_.first_data_line;
   if (same) source_ = source;
+  gaps_ = {};
   return same;
 }
 
@@ -130,6 +131,8 @@ std::string TextTable::condition_that_parts(const std::string& day, const std::s
 }
 
 std::string TextTable::description() const {
+  if (source_.held && !source_.held->sheet.empty())
+    return fmt::format("sheet {}, {}", source_.held->sheet, layout_.description);
   const char delimiter = head_.delimiter;
   const char* name = delimiter == ','    ? "comma"
                      : delimiter == ';'  ? "semicolon"
@@ -173,6 +176,17 @@ double TextTable::number(const Record& record, Index column) const {
                                    : ""));
 }
 
+double TextTable::value(const Record& record, Index at) {
+  const double found = number(record, layout_.values[at]);
+  if (std::isnan(found) && !layout_.closes.empty() && layout_.closes[at] >= 0 &&
+      kind_of(record.cells[layout_.closes[at]]) == CellKind::number)
+    gaps_.add(!layout_.headings.empty() ? layout_.headings[at]
+              : layout_.ticker >= 0     ? ticker(record)
+                                        : "it",
+              source_.name());
+  return found;
+}
+
 TextTable::RowKind TextTable::classify(const Record& record, bool after_blank) const {
   const auto cells = record.cells;
   const Index key = layout_.date >= 0 ? layout_.date : layout_.ticker;
@@ -204,8 +218,10 @@ TextTable::RowKind TextTable::classify(const Record& record, bool after_blank) c
 void TextTable::check_width(const Record& record) const {
   const std::size_t width = head_.columns.size();
   const auto extra = record.cells.subspan(std::min(width, record.cells.size()));
+  // Past an empty column, a table with headings may have notes.
   const bool surplus =
-      std::any_of(extra.begin(), extra.end(), [](auto cell) { return !cell.empty(); });
+      std::any_of(extra.begin(), extra.end(), [](auto cell) { return !cell.empty(); }) &&
+      (!extra[0].empty() || head_.columns.back().name.empty());
   if (record.cells.size() >= width && !surplus) return;
   throw InputError(fmt::format("{}: {} cells where the table has {} columns{}", place(record),
                                record.cells.size(), width,

@@ -22,6 +22,8 @@ class TextTable {
   void for_rows(const std::function<void(const Record&)>& visit);
   /// NaN if the value is missing. Throws if the cell is text.
   double number(const Record& record, Index column) const;
+  /// The number in the column `layout().values[at]`.
+  double value(const Record& record, Index at);
   /// These throw if the cell is blank. The date has the time of day, and lasts until the next call.
   std::string_view date(const Record& record);
   std::string_view ticker(const Record& record) const {
@@ -43,6 +45,7 @@ class TextTable {
   TableSource source_;
   TableHead head_;
   TableLayout layout_;
+  AdjustedGaps gaps_;
   std::string date_and_time_;
   bool decimal_comma_ = false;
   bool told_of_rest_ = false;

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from . import _inputs, _side_inputs
+from ._frames import counts_from_zero, is_path
 from ._keywords import flag_text, in_keywords, keywords_of, require_known
 from ._native import choose_module, core, require_one_mpi, turn
 from ._results import Parts, Result
@@ -55,6 +56,9 @@ class Call:
         _side_inputs.require_same_rows(given, keywords.get("factors"))
         in_order = isinstance(keywords.get("truth"), list | tuple | np.ndarray | pd.Categorical)
         self.groups_in_order = keywords.pop("truth") if in_order else None
+        self.inputs.encoding = os.fsdecode(
+            keywords.get("encoding") or self.deck.get("encoding") or "utf-8"
+        )
         self.options = {name: self.option(name, value) for name, value in keywords.items()}
         for name, keyword in keywords_of(self.command).items():
             if keyword.required and name not in self.options | self.deck:
@@ -89,14 +93,18 @@ class Call:
             pair = value if isinstance(value, tuple) else (value, value)
             from_memory = dict.fromkeys(("init", "mask"), self.inputs.beside)
             from_memory["graph"] = lambda _: list(map(self.inputs.beside, pair))
-        if name in from_memory and not _inputs.is_path(value):
+        if name in ("truth", "portfolio") and not _side_inputs.is_by_ticker(value):
+            return self.inputs.listing(value)
+        if name == "unknown_pairs" and is_path(value):
+            return self.inputs.listing(value)
+        if name in from_memory and (not is_path(value) or name == "factors"):
             return from_memory[name](value)
         return flag_text(value)
 
     def reworded(self, message: str) -> str:
-        for path in self.inputs.stand_ins:
-            message = message.replace(path, "the frame")
-        return in_keywords(self.command, message)
+        for path, name in self.inputs.stand_ins.items():
+            message = message.replace(path, name)
+        return in_keywords(message)
 
     def hear(self, kind: int, text: bytes) -> None:
         message = self.reworded(text.decode(errors="replace"))
@@ -110,7 +118,7 @@ class Call:
     def settle_names(self, indices: Sequence[pd.Index | None]) -> pd.Index | None:
         """The labels of all ranks, which hold a block each or else all hold the whole."""
         held = [index for index in indices if index is not None]
-        if held and all(map(_inputs.counts_from_zero, held)):  # pandas' numbering is no name
+        if held and all(map(counts_from_zero, held)):  # pandas' numbering is no name
             self.given, held = _inputs.unnamed(self.given), []
         index = (
             None
@@ -165,8 +173,10 @@ def call(
                 names = (name.decode(errors="replace") for name in parts[1].get("/instruments", []))
                 index = pd.Index([labels.get(name, name) for name in names])
             return parts, index
-        except ValueError as error:
-            raise ValueError(job.reworded(str(error))) from None
+        except (ValueError, RuntimeError) as error:
+            raise (ValueError if isinstance(error, ValueError) else RuntimeError)(
+                job.reworded(str(error))
+            ) from None
         finally:
             for message in job.heard:
                 warnings.warn(message, SymnmfWarning, stacklevel=3)

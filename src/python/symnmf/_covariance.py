@@ -41,7 +41,9 @@ class ClusterCovariance(EmpiricalCovariance):
 
     def fit(self, X: Any, y: object = None) -> Self:
         """X has returns, with a row a day and NaN for a gap. y is ignored."""
-        returns = validate_data(self, X, ensure_all_finite="allow-nan", ensure_min_features=2)
+        returns = validate_data(
+            self, X, ensure_all_finite="allow-nan", ensure_min_features=2, ensure_min_samples=3
+        )
         frame = pd.DataFrame(returns, columns=getattr(self, "feature_names_in_", None), copy=False)
         self.result_ = risk(
             frame,

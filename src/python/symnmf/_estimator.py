@@ -6,20 +6,46 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.metrics import euclidean_distances
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from ._tasks import Rank, factor
 
 
+def affinity_of(x: Any) -> str:
+    """Squared Euclidean distances, centred both ways, have no positive eigenvalue. A similarity has
+    one for each cluster."""
+    if x.shape[0] != x.shape[1]:
+        return "rbf"
+    if not isinstance(x, np.ndarray) or x.min() < 0 or x.diagonal().max() > 1e-3 * x.max():
+        return "precomputed"
+    step = 1 + len(x) // 500
+    squares = x[::step, ::step].astype(float) ** 2
+    values = np.linalg.eigvalsh(
+        squares - squares.mean(0) - squares.mean(1)[:, None] + squares.mean()
+    )
+    return "distance" if values[-1] < -0.01 * values[0] else "precomputed"
+
+
+def gaussian_kernel(features: Any) -> np.ndarray:
+    """Its width is a quarter of the mean squared distance, so that it depends on no unit."""
+    squares = euclidean_distances(features, squared=True)
+    return np.asarray(np.exp(-4 * squares / (squares.mean() or 1)))
+
+
 class SymNMF(ClusterMixin, BaseEstimator):
-    """Symmetric NMF of a precomputed similarity matrix: S ≈ HHᵀ with H ≥ 0.
+    """Symmetric NMF of a similarity matrix: S ≈ HHᵀ with H ≥ 0.
 
     Parameters
     ----------
     n_components : int, "auto" or "cv"
         The number of clusters. "auto" takes it from a gap in the spectrum, and refuses a matrix
         that has none.
+    affinity : "auto", "precomputed", "distance" or "rbf"
+        What X is: S itself; distances, of which S is 1 − (d / the largest)²; or a row of features
+        for each sample, of which S is a Gaussian kernel. "auto" takes a square X for S, unless it
+        holds Euclidean distances, and any other for features.
     solver : "subspace", "adaptgrow", "adagrad", "svrg" or "kmeans"
     tol : float
     max_iter : int
@@ -49,6 +75,7 @@ class SymNMF(ClusterMixin, BaseEstimator):
         self,
         n_components: Rank = 8,
         *,
+        affinity: str = "auto",
         solver: str = "subspace",
         tol: float = 1e-4,
         max_iter: int = 2000,
@@ -59,6 +86,7 @@ class SymNMF(ClusterMixin, BaseEstimator):
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.n_components = n_components
+        self.affinity = affinity
         self.solver = solver
         self.tol = tol
         self.max_iter = max_iter
@@ -69,15 +97,24 @@ class SymNMF(ClusterMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: object = None) -> Self:
-        """Factors the n × n matrix X, dense or sparse. y is ignored."""
+        """X is dense or sparse, and y is ignored."""
         checked = validate_data(
             self, X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_min_samples=2
         )
+        given = X if isinstance(X, pd.DataFrame) else checked
+        affinity = affinity_of(checked) if self.affinity == "auto" else self.affinity
+        if affinity not in ("precomputed", "distance", "rbf"):
+            raise ValueError(
+                f"affinity must be auto, precomputed, distance or rbf, not {affinity!r}"
+            )
+        if affinity == "rbf":
+            rows = getattr(given, "index", None)
+            given = pd.DataFrame(gaussian_kernel(checked), rows, rows)
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
         self.result_ = factor(
-            X if isinstance(X, pd.DataFrame) else checked,
+            given,
             self.n_components,
             solver=self.solver,
             tol=self.tol,
@@ -86,7 +123,7 @@ class SymNMF(ClusterMixin, BaseEstimator):
             l1=self.l1,
             l2=self.l2,
             skip_diagonal=self.skip_diagonal,
-            matrix="similarity",
+            matrix="distance" if affinity == "distance" else "similarity",
             seed=int(seed),
         )
         self.labels_ = self.result_.arrays["/labels"].copy()
@@ -103,6 +140,6 @@ class SymNMF(ClusterMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = True
+        tags.input_tags.pairwise = self.affinity in ("precomputed", "distance")
         tags.input_tags.sparse = True
         return tags

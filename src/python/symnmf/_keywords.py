@@ -6,7 +6,8 @@ import inspect
 import os
 import re
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,18 +55,37 @@ def flag_text(value: Any) -> bytes:
     return os.fsencode(value if isinstance(value, bytes | os.PathLike) else str(value))
 
 
-def in_keywords(command: str, message: str) -> str:
-    """The library's message, with its flags spelt as keywords."""
+@functools.cache
+def choices_of_all() -> dict[str, set[str]]:
+    """By keyword, over all commands."""
+    choices: dict[str, set[str]] = {"k": {"cv", "auto"}, "config": set()}
+    for command in core.commands():
+        for name, keyword in keywords_of(command).items():
+            choices.setdefault(name, set()).update(keyword.choices)
+    return choices
+
+
+def in_keywords(message: str) -> str:
+    """The library's message, with its flags spelt as keywords and its commands as functions."""
 
     def respell(flag: re.Match[str]) -> str:
-        name, word = flag[1].replace("-", "_"), flag[3]
-        if (keyword := keywords_of(command).get(name)) is None:
+        name, word = (flag[1] or "output").replace("-", "_"), flag[3] or ""
+        if (choices := choices_of_all().get(name)) is None:
             return flag[0]
-        if word in keyword.choices or (name, word) == ("k", "cv"):
+        if word in choices or "=" in word or (name == "encoding" and re.search(r"\d|gbk", word)):
             return f'{name}="{word}"'
-        return f"{name}={word}" if word and word[0].isdigit() else f"`{name}`{flag[2] or ''}"
+        return f"{name}={word}" if word[:1].isdigit() else f"`{name}`{flag[2] or ''}"
 
-    return re.sub(r"(?<![\w-])--([a-z][\w-]*)( ([\w-]+))?", respell, message)
+    message = re.sub(r"`symnmf (?!report)(\w+)`", r"`symnmf.\1`", message)
+    return re.sub(r"(?<![\w/-])(?:--([a-z][\w-]*)|-o\b)( ([\w=-]+))?", respell, message)
+
+
+@contextmanager
+def errors_in_keywords() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(in_keywords(str(error))) from None
 
 
 def document(function: Callable[..., object]) -> None:
@@ -80,7 +100,7 @@ def document(function: Callable[..., object]) -> None:
         kind = ", ".join(map(repr, keyword.choices)) or keyword.kind.__name__
         lines.append(
             f"{name} : {kind}\n"
-            + textwrap.indent(textwrap.fill(in_keywords(command, keyword.help), 88), "    ")
+            + textwrap.indent(textwrap.fill(in_keywords(keyword.help), 88), "    ")
         )
         added = inspect.Parameter(
             name, inspect.Parameter.KEYWORD_ONLY, default=keyword.default_value()

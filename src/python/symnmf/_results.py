@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ._keywords import errors_in_keywords
 from ._native import core, require_one_mpi, turn
 from .report.cells import FORMULA_GUARD
 
@@ -102,7 +103,7 @@ class Result:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes the folder that the command would. Any rank may call it, or all."""
         require_one_mpi(None)
-        with turn:
+        with turn, errors_in_keywords():
             core.save(self._parts, os.fsencode(folder))
 
     def __repr__(self) -> str:
@@ -165,6 +166,13 @@ class Assignment(Result):
     def labels(self) -> pd.Series:
         """Each instrument's cluster, or -1 if it was left out."""
         return self._series("/labels", "cluster")
+
+    @property
+    def groups(self) -> dict[Any, list[str]]:
+        """Each instrument's cluster as ["cluster_0"], which is how skfolio takes `groups`."""
+        return {
+            name: [f"cluster_{c}" if c >= 0 else "no_cluster"] for name, c in self.labels.items()
+        }
 
     @cached_property
     def margins(self) -> pd.Series:
@@ -315,7 +323,8 @@ class OfRectangle(Drawn):
         self, parts: Parts, index: pd.Index | None = None, columns: pd.Index | None = None
     ) -> None:
         super().__init__(parts, index)
-        self.columns = self._names("/columns") if columns is None else columns
+        found = self._names("/columns")
+        self.columns = found if columns is None else pd.Index(columns)[-len(found) :]
 
 
 class Factors(OfRectangle):
@@ -383,7 +392,7 @@ def load(folder: str | os.PathLike[str]) -> Any:
 
     It gives the class that the command's function does.
     """
-    with turn:
+    with turn, errors_in_keywords():
         parts = core.load(os.fsencode(folder))
     kinds = {
         "cluster": Clusters,

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <map>
+#include <set>
 
 #include "src/core/log.hpp"
 
@@ -76,7 +78,60 @@ std::array<bool, 7> partial_weekdays(const std::vector<Index>& days,
   return partial;
 }
 
+std::chrono::year_month_day date_of(std::int64_t stamp) {
+  return std::chrono::sys_days(std::chrono::days(period_of(stamp, Period::day)));
+}
+
+/// How often the days step against their usual direction.
+Index steps_back(const std::vector<std::int64_t>& stamps) {
+  std::array<Index, 2> steps{};
+  for (std::size_t t = 1; t < stamps.size(); ++t) {
+    const auto step = period_of(stamps[t], Period::day) - period_of(stamps[t - 1], Period::day);
+    if (step != 0) ++steps[step > 0 ? 1 : 0];
+  }
+  return std::min(steps[0], steps[1]);
+}
+
+/// The days of the month on which there is a stamp at a weekend.
+std::set<unsigned> weekend_days(const std::vector<std::int64_t>& stamps) {
+  std::set<unsigned> days;
+  for (const std::int64_t stamp : stamps) {
+    if (weekday_of(stamp) > 4) days.insert(unsigned{date_of(stamp).day()});
+  }
+  return days;
+}
+
 }  // namespace
+
+void restore_swapped_dates(std::vector<std::int64_t>& stamps, const std::string& source) {
+  using namespace std::chrono;
+  std::vector<std::int64_t> swapped = stamps;
+  std::set<std::int64_t> later;  // the days that cannot have been swapped
+  for (std::int64_t& stamp : swapped) {
+    const year_month_day date = date_of(stamp);
+    if (date.day() > day(12)) {
+      later.insert(period_of(stamp, Period::day));
+    } else {
+      stamp += a_day *
+               (sys_days(date.year() / month(unsigned{date.day()}) / day(unsigned{date.month()})) -
+                sys_days(date))
+                   .count();
+    }
+  }
+  if (later.empty()) return;
+  const std::set<unsigned> weekends = weekend_days(stamps);
+  const bool odd_weekends = weekends.size() >= 3 && *weekends.rbegin() <= 12 && later.size() >= 20;
+  const bool by_order = steps_back(stamps) > 1 + 4 * steps_back(swapped);
+  if (by_order || (odd_weekends && weekend_days(swapped).empty())) {
+    note(source +
+         ": day and month were swapped up to the 12th of each month, and are swapped back");
+    stamps = std::move(swapped);
+  } else if (odd_weekends && weekends.size() >= 8) {
+    throw InputError(source +
+                     ": dates up to the 12th fall on weekends, and no later one does, so day and "
+                     "month seem to be swapped in some; write all as 2024-01-31");
+  }
+}
 
 bool line_up(std::vector<std::int64_t>& stamps, const Survey& found, const std::string& source) {
   if (found.repeats_within(Period::day)) return false;

@@ -9,6 +9,11 @@
 
 namespace symnmf {
 
+/// A spreadsheet in the wrong locale swaps day and month wherever the day is 12 or less. Swaps them
+/// back if that puts the rows in order or clears the weekends, and throws if only some seem
+/// swapped.
+void restore_swapped_dates(std::vector<std::int64_t>& stamps, const std::string& source);
+
 /// Where instruments have one value a day, week or month, but at different times in it, gives each
 /// such period one stamp. Returns whether any changed.
 bool line_up(std::vector<std::int64_t>& stamps, const Survey& found, const std::string& source);

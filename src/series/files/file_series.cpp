@@ -46,6 +46,7 @@ class FileSeries : public Series {
     if (has_truth)
       groups.assign(panel_->groups.begin() + rows.mine().begin,
                     panel_->groups.begin() + rows.mine().end);
+    if (panel_->calendar.dated) restore_swapped_dates(panel_->calendar.stamps, source_);
     std::vector<std::int64_t> stamps = put_in_order();
     if (times_ < panel_->observations)
       note(fmt::format("{}: {} duplicate date(s) counted once", source_,
@@ -55,6 +56,7 @@ class FileSeries : public Series {
       stamps = put_in_order();
       found = survey(comm, stamps);
     }
+    if (options.values <= Values::prices) drop_signs_of_midpoints(comm, stamps, found);
     prices_ = holds_prices(found, options.values);
     if (prices_) warn_of("zero or negative prices are taken as missing", found.not_positive);
     const bool in_fractions = prices_ || unit_ != 1 || found.under_minus_one == 0;
@@ -115,7 +117,7 @@ class FileSeries : public Series {
       heed_stop();
       const View<double> raw =
           stored.workspace("stored values", piece.size(), panel_->observations);
-      write_from_host(raw, [&](View<double> host) { panel_->read(piece, host); });
+      write_from_host(raw, [&](View<double> host) { fetch(piece, host); });
       const View<double> values =
           as_stored ? raw.columns(days)
                     : arranged.workspace("values by day", piece.size(), days.size());
@@ -134,6 +136,31 @@ class FileSeries : public Series {
  private:
   Index rows_to_fetch(Index most) const {
     return std::clamp<Index>((1 << 22) / std::max<Index>(panel_->observations, 1), 1, most);
+  }
+
+  void fetch(Range instruments, View<double> host) const {
+    panel_->read(instruments, host);
+    for (Index i = 0; i < host.rows && unsigned_; ++i) {
+      for (double& value : std::span(&host(i, 0), host.cols))
+        value = marks_a_gap(value) ? NAN : std::abs(value);
+    }
+  }
+
+  /// CRSP marks a bid/ask midpoint with a minus sign. Such a price goes on from the one before, as
+  /// a return, a spread or a code for a gap does not.
+  void drop_signs_of_midpoints(const Comm& comm, const std::vector<std::int64_t>& stamps,
+                               Survey& found) {
+    if (found.negative == 0 || panel_->hint == Values::returns ||
+        found.smooth_flips < 0.75 * found.flips ||
+        (found.flips == 0 && panel_->hint != Values::prices))
+      return;
+    unsigned_ = true;
+    Survey sizes = survey(comm, stamps);
+    unsigned_ = sizes.wandering > sizes.jittering;
+    if (!unsigned_) return;
+    note(fmt::format("{}: {} negative price(s) are taken as bid/ask midpoints, without their sign",
+                     source_, found.negative));
+    found = std::move(sizes);
   }
 
   /// Drops the first few days, so that periods end where those of an earlier run did.
@@ -225,7 +252,7 @@ class FileSeries : public Series {
     for_pieces(instruments, height, [&](Range piece) {
       const View<double> block{raw.data(), piece.size(), panel_->observations, width};
       heed_stop();
-      panel_->read(piece, block);
+      fetch(piece, block);
       for (Index i = 0; i < block.rows; ++i) {
         const std::span<const double> row(&block(i, 0), block.cols);
         if (in_order_ && all_ordinary(row)) {
@@ -333,6 +360,7 @@ class FileSeries : public Series {
   bool log_returns_;
   double unit_;  ///< of the file's returns
   bool prices_ = false;
+  bool unsigned_ = false;  ///< a minus sign is only a mark
   Index times_ = 0;
   bool in_order_ = false;   ///< each time is its own slot
   bool irregular_ = false;  ///< some row of this rank is out of order, or may have marks for gaps

@@ -106,11 +106,22 @@ void Survey::add(Index instrument, std::span<const double> values) {
                  [](double value) { return std::abs(value) > 0; });
     values = telling_;
   }
+  if (tally.negative > 0) count_flips(values);
   const Movement movement = movement_of(values);
   // Σ(Δx)² / Σ(x − mean)² is about 2 for independent values and 6/T for a random walk.
   if (values.size() >= 12 && movement.spread > 0)
     ++(movement.steps < movement.spread ? wandering : jittering);
   extremes.push_back({instrument, tally.largest, movement.leaps > 0});
+}
+
+void Survey::count_flips(std::span<const double> values) {
+  for (std::size_t t = 1, seen = 0; t < values.size() && seen < 32; ++t) {
+    const double ratio = -values[t] / values[t - 1];
+    if (ratio <= 0) continue;
+    ++seen;
+    ++flips;
+    smooth_flips += ratio > least_jump && ratio * least_jump < 1 ? 1 : 0;
+  }
 }
 
 void Survey::note_times(Index instrument, std::span<const double> values, double count) {
@@ -155,7 +166,8 @@ void Survey::finish(const Comm& comm) {
   present = comm.sum(present);
   listed = comm.sum(listed);
   std::partial_sum(listed.begin(), listed.end(), listed.begin());
-  for (double* total : {&positive, &negative, &under_minus_one, &absolute, &wandering, &jittering})
+  for (double* total : {&positive, &negative, &under_minus_one, &absolute, &wandering, &jittering,
+                        &flips, &smooth_flips})
     *total = comm.sum(*total);
   for (double& count : repeats_) count = comm.sum(count);
   not_positive = comm.join(not_positive);

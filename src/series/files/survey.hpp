@@ -37,9 +37,11 @@ class Survey {
   double positive = 0;
   double negative = 0;
   double under_minus_one = 0;
-  double absolute = 0;   ///< the sum of all absolute values
-  double wandering = 0;  ///< instruments whose values stay near the previous one, as prices do
-  double jittering = 0;  ///< instruments whose values do not, as with returns
+  double absolute = 0;      ///< the sum of all absolute values
+  double wandering = 0;     ///< instruments whose values stay near the previous one, as prices do
+  double jittering = 0;     ///< instruments whose values do not, as with returns
+  double flips = 0;         ///< changes of sign from one value to the next, up to a few dozen each
+  double smooth_flips = 0;  ///< those across which the size moves as little as a price's does
   std::vector<Index> not_positive;
   std::vector<Extremes> extremes;  ///< of this rank's instruments
   std::vector<Index> scattered;    ///< this rank's, whose values mostly lack a neighbour in time
@@ -47,6 +49,7 @@ class Survey {
 
  private:
   void note_times(Index instrument, std::span<const double> values, double count);
+  void count_flips(std::span<const double> values);
   void find_apart(const Comm& comm);
 
   std::array<std::vector<std::int64_t>, 3> periods_;  ///< of each time

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "src/comm/process_mpi.hpp"
+#include "src/comm/session.hpp"
 
 namespace symnmf {
 namespace {
@@ -18,10 +19,14 @@ NodePlace place_on_node(const Comm& comm) {
 /// Kokkos cannot start twice, so the Runtime lasts until MPI and every context have ended.
 std::shared_ptr<const Runtime> shared_runtime(const Comm& comm) {
   static std::weak_ptr<const Runtime> running;
-  if (auto runtime = running.lock()) return runtime;
-  const NodePlace place = place_on_node(comm);
-  auto runtime = std::make_shared<const Runtime>(place.rank, place.ranks);
-  running = runtime;
+  static bool started = false;
+  std::shared_ptr<const Runtime> runtime = running.lock();
+  if (!runtime) {
+    if (started) throw std::runtime_error("MPI has been finalised, and Kokkos with it");
+    const NodePlace place = place_on_node(comm);
+    running = runtime = std::make_shared<const Runtime>(place.rank, place.ranks);
+    started = true;
+  }
   keep_while_mpi_runs(runtime);
   return runtime;
 }
@@ -37,7 +42,8 @@ std::unique_lock<std::recursive_mutex> take_turn() {
 
 Context::Context(MPI_Comm comm, ContextOptions options) {
   const auto turn = take_turn();
-  need_mpi();
+  if (comm != MPI_COMM_NULL) need_mpi();
+  if (comm != MPI_COMM_NULL && comm != MPI_COMM_SELF) MpiSession::check_launcher();
   state_ = std::make_unique<State>(comm, std::move(options));
   Comm& ranks = state_->comm;
   if (ranks.any(on_gpu()) && ranks.any(!on_gpu())) {

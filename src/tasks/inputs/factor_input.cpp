@@ -90,7 +90,7 @@ void require_one_unit(const char* side, const char* option, bool looks_like_perc
 
 /// Every rank reads all of them for itself.
 Factors factors_of_series(const RegressTask& task) {
-  const Comm alone(MPI_COMM_SELF);
+  const Comm alone;
   const ReadOptions read{.values = task.factor_values,
                          .date_order = task.read.date_order,
                          .return_type = task.read.return_type,

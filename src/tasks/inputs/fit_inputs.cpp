@@ -59,7 +59,7 @@ SideInputs read_side_inputs(const Comm& comm, const ClusterTask& task, const Par
     if (is_given(fit.truth)) {
       const std::vector<std::string> sectors =
           fit.truth.index() == 0
-              ? read_group_names(InputFile(path_of(fit.truth)), names, rows.n, task.read.encoding)
+              ? read_group_names(InputFile(path_of(fit.truth), task.read.encoding), names, rows.n)
               : group_names(std::get<1>(fit.truth), names, rows.n);
       for (const std::string& sector : sectors) same.add(sector);
       const std::vector<int> all = number_groups(sectors);
@@ -77,9 +77,10 @@ SideInputs read_side_inputs(const Comm& comm, const ClusterTask& task, const Par
         throw InputError("--inertia needs labels, so --init must be the result of an earlier run");
     }
     if (is_given(fit.unknown_pairs)) {
-      given.unknown = fit.unknown_pairs.index() == 0
-                          ? read_pairs(path_of(fit.unknown_pairs), names, rows)
-                          : entries_of_pairs(std::get<1>(fit.unknown_pairs), names, rows);
+      given.unknown =
+          fit.unknown_pairs.index() == 0
+              ? read_pairs(InputFile(path_of(fit.unknown_pairs), task.read.encoding), names, rows)
+              : entries_of_pairs(std::get<1>(fit.unknown_pairs), names, rows);
     }
   });
   if (const auto* start = std::get_if<HostMatrix>(&fit.init))

@@ -21,7 +21,7 @@ void require_same_names(const std::vector<std::string>& theirs,
 bool lists_pairs(const std::string& path) {
   if (InputFile(path).format != InputFile::Format::text) return false;
   std::size_t cells = 0;
-  for_listed_rows(InputFile(path), "",
+  for_listed_rows(InputFile(path),
                   [&](const Record& record) { return (cells = record.cells.size()) == 0; });
   return cells == 2;
 }
@@ -33,7 +33,8 @@ RowSource open_mask(const Comm& comm, const NmfTask& task, const MatrixRows& mat
       listed = listed_pairs(path_of(task.mask), matrix);
   });
   if (listed.read) return listed;
-  const MatrixRows mask = open_rows(comm, task.mask, task.decimal, true, "the mask");
+  const MatrixRows mask = open_rows(
+      comm, task.mask, {.decimal = task.decimal, .encoding = task.encoding}, true, "the mask");
   if (mask.source.rows.n != matrix.source.rows.n || mask.source.cols != matrix.source.cols) {
     throw InputError(fmt::format("{} is {} x {}, and {} is {} x {}", mask.place, mask.source.rows.n,
                                  mask.source.cols, matrix.place, matrix.source.rows.n,
@@ -67,7 +68,9 @@ std::array<std::unique_ptr<Rectangle>, 2> open_graphs(const Comm& comm, const Nm
   std::array<std::unique_ptr<Rectangle>, 2> graphs;
   for (const int side : {0, 1}) {
     if (!is_given(task.graphs[side])) continue;
-    const MatrixRows graph = open_rows(comm, task.graphs[side], task.decimal, false, "the graph");
+    const MatrixRows graph =
+        open_rows(comm, task.graphs[side], {.decimal = task.decimal, .encoding = task.encoding},
+                  false, "the graph");
     const Index n = graph.source.rows.n;
     if (n != graph.source.cols || (n != sizes[side] && (!shared || n != sizes[1 - side]))) {
       throw InputError(fmt::format(
@@ -86,7 +89,8 @@ std::array<std::unique_ptr<Rectangle>, 2> open_graphs(const Comm& comm, const Nm
 
 Array<float> open_start(const Comm& comm, const NmfTask& task, const MatrixRows& matrix) {
   if (!is_given(task.init)) return {};
-  const MatrixRows start = open_rows(comm, task.init, task.decimal, false, "the start");
+  const MatrixRows start = open_rows(
+      comm, task.init, {.decimal = task.decimal, .encoding = task.encoding}, false, "the start");
   const RowSource source = as_dense(start.source);
   if (source.cols != matrix.source.cols || (task.k > 0 && source.rows.n != task.k)) {
     throw InputError(fmt::format("{} is {} x {}, but H has k rows and {} columns", start.place,

@@ -3,16 +3,18 @@
 #include <fmt/core.h>
 
 #include "kernels/runtime/runtime.hpp"
+#include "src/io/arrays/totals.hpp"
 #include "src/rectangular/rectangle.hpp"
 #include "src/tasks/inputs/fit_inputs.hpp"
 
 namespace symnmf {
 
-MatrixRows open_rectangle(const Call& call, const Input& input, Decimal decimal, Index k,
+MatrixRows open_rectangle(const Call& call, const Input& input, const ReadOptions& options, Index k,
                           bool may_be_negative) {
   if (is_planted(input))
     throw InputError("planted:N is a series; write it with `symnmf generate` first");
-  MatrixRows matrix = open_rows(call.comm, input, decimal, may_be_negative);
+  MatrixRows matrix = open_rows(call.comm, input, options, may_be_negative);
+  refuse_totals(call.comm, matrix);
   const Index rows = matrix.source.rows.n;
   note(fmt::format("read {}: {}; {} rows, {} columns", call.input, matrix.description, rows,
                    matrix.source.cols));

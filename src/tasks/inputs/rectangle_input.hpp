@@ -8,7 +8,7 @@
 namespace symnmf {
 
 /// Refuses a rank over the smaller side.
-MatrixRows open_rectangle(const Call& call, const Input& input, Decimal decimal, Index k,
+MatrixRows open_rectangle(const Call& call, const Input& input, const ReadOptions& options, Index k,
                           bool may_be_negative);
 
 /// Says how the source will be held, and returns that.

@@ -157,19 +157,17 @@ void fit_rows(OptionTable& t, SolverOptions& solver, FitOptions& f) {
   t.number("checkpoint-interval", f.checkpoint_interval, 0, 1e9, "Seconds between checkpoints");
 }
 
-void decimal_row(OptionTable& t, Decimal& decimal) {
+void text_rows(OptionTable& t, Decimal& decimal, std::string& encoding) {
   t.section("Reading the input", false);
   t.choice("decimal", decimal, "The decimal mark");
-}
-
-void encoding_row(OptionTable& t, std::string& encoding) {
   t.text("encoding", encoding, "NAME", "Of text that is not UTF-8, such as gbk, cp1252 or utf-16");
 }
 
-void rectangle_rows(OptionTable& t, Decimal& decimal, Storage& storage) {
-  decimal_row(t, decimal);
+template <class Task>
+void rectangle_rows(OptionTable& t, Task& task) {
+  text_rows(t, task.decimal, task.encoding);
   t.section("Machine", false);
-  t.choice("storage", storage, "rows holds the matrix, and stream reads it on each pass");
+  t.choice("storage", task.storage, "rows holds the matrix, and stream reads it on each pass");
 }
 
 void planted_rows(OptionTable& t, PlantedOptions& p) {
@@ -182,19 +180,19 @@ void planted_rows(OptionTable& t, PlantedOptions& p) {
 }
 
 void series_rows(OptionTable& t, ReadOptions& r, PlantedOptions& planted) {
-  decimal_row(t, r.decimal);
+  text_rows(t, r.decimal, r.encoding);
   t.choice("values", r.values, "What the numbers are");
   t.choice("layout", r.layout, "What the rows and columns are");
   t.choice("date-order", r.date_order, "For dates such as 01/02/2024");
   t.choice("return-type", r.return_type, "Of returns made from prices");
   t.choice("splits", r.splits,
            "Whether an unadjusted split is only named, made a gap, or divided out");
-  t.text("date-column", r.date_column, "TEXT", "The column of dates");
+  t.text("date-column", r.date_column, "TEXT",
+         "The column of dates, by its heading or its number from 1");
   t.text("ticker-column", r.ticker_column, "TEXT", "The column of tickers");
   t.text("value-column", r.value_column, "TEXT",
          "The column of values in a long table, or the field in a wide one");
   t.text("where", r.where, "COLUMN=VALUE", "Read only such rows; commas join several");
-  encoding_row(t, r.encoding);
   t.number("horizon", r.horizon, 1, 1000, "Compound so many days into one return");
   planted_rows(t, planted);
 }
@@ -251,8 +249,7 @@ void add_rows(OptionTable& t, FactorTask& task) {
   rank_row(t, task.k, true, rank_help);
   seed_row(t, task.solver.seed);
   fit_rows(t, task.solver, task.fit);
-  decimal_row(t, task.decimal);
-  encoding_row(t, task.encoding);
+  text_rows(t, task.decimal, task.encoding);
   t.choice("matrix", task.matrix, "What the matrix holds; a covariance or a distance is converted");
   storage_rows(t, task);
 }
@@ -326,7 +323,7 @@ void add_rows(OptionTable& t, NmfTask& task) {
   t.number("tol", task.tolerance, 0, 1, "On the objective's relative fall; 0 runs every iteration");
   t.number("max-iter", task.max_iterations, 1, 1e9, "Iterations, each one pass over the matrix");
   t.number("checkpoint-interval", task.checkpoint_interval, 0, 1e9, "Seconds between checkpoints");
-  rectangle_rows(t, task.decimal, task.storage);
+  rectangle_rows(t, task);
 }
 
 void add_rows(OptionTable& t, SvdTask& task) {
@@ -339,7 +336,7 @@ void add_rows(OptionTable& t, SvdTask& task) {
   t.number("tol", task.tolerance, 0, 1, "On each triplet's relative residual");
   t.number("max-passes", task.max_passes, 2, 1e9,
            "Products with A A'; by default 300, or 6 for randomized");
-  rectangle_rows(t, task.decimal, task.storage);
+  rectangle_rows(t, task);
 }
 
 void add_rows(OptionTable& t, RegressTask& task) {

@@ -64,7 +64,7 @@ std::vector<std::string> Result::warnings() const {
 void Result::save(const std::filesystem::path& folder) const {
   if (datasets.empty())
     throw InputError("the result holds only a summary, so there is no folder to save");
-  Context alone;
+  Context alone(MPI_COMM_NULL);
   Call call(alone, "save", {}, InfoTask());
   std::error_code reported_on_writing;
   std::filesystem::create_directories(folder, reported_on_writing);

@@ -11,11 +11,12 @@ class Symnmf(CMakePackage, CudaPackage):
     git = Path(__file__).resolve().parents[6].as_uri()  # the checkout that holds this recipe
 
     version("main", branch="main")
-    variant("parquet", default=False, description="Read Parquet files")
+    variant("parquet", default=True, description="Read Parquet and Feather files")
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")
     depends_on("cmake@3.22:", type="build")
+    depends_on("pkgconfig", type="build")  # by which CMake finds MPI, HDF5 and expat
     depends_on("mpi")
     depends_on("hdf5@1.10.7: +mpi")
     conflicts("^hdf5@1.12.0", msg="it cannot turn off file locks")
@@ -27,7 +28,8 @@ class Symnmf(CMakePackage, CudaPackage):
     depends_on("date +tz +shared tzdb=system")
     for library in ("nlohmann-json", "random123", "libcsv", "minizip", "expat", "zlib-api"):
         depends_on(library)
-    depends_on("arrow@19: +parquet", when="+parquet")
+    # pandas packs Parquet with Snappy and Feather with LZ4, and Polars uses Zstandard.
+    depends_on("arrow@19: +parquet +ipc +snappy +lz4 +zstd +zlib +brotli", when="+parquet")
     for module in ("python@3.11:", "py-h5py", "py-matplotlib"):  # for the report
         depends_on(module, type=("build", "run"))
 
