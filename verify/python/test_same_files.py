@@ -25,6 +25,8 @@ TOLD = {
     "short_months_across_1969": {"parse_dates": False},
     "joined_files": {"dtype": str},
     "tickers_then_fields": {"dtype": str},
+    "fields_then_tickers": {"dtype": str},
+    "three_header_rows.csv": {"dtype": str},
     "tabs.tsv": {"sep": "\t"},
     "german_thousands": {"sep": ";", "decimal": ",", "thousands": "."},
     "french_thousands": {"sep": ";"},

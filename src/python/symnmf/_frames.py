@@ -102,10 +102,10 @@ def has_labels_among_columns(frame: pd.DataFrame, values: np.ndarray) -> bool:
 
 
 def headings_count(frame: pd.DataFrame) -> bool:
-    """Whether they are the text 0, 1, 2 and so on, as a file without names has them."""
-    first = frame.columns[0] if frame.shape[1] else None
+    """Whether they are 0, 1, 2 and so on, as a file without names has them."""
+    first = str(frame.columns[0]) if frame.shape[1] else ""
     return first in ("0", "1", "t0", "t1") and all(
-        label == f"{first[:-1]}{int(first[-1]) + i}" for i, label in enumerate(frame.columns)
+        str(label) == f"{first[:-1]}{int(first[-1]) + i}" for i, label in enumerate(frame.columns)
     )
 
 

@@ -89,13 +89,12 @@ class Inputs:
         if isinstance(frame.columns, pd.DatetimeIndex | pd.PeriodIndex):
             return True
         if str(frame.index.name).lower() in ("permno", "ticker", "symbol", "instrument"):
-            return counts_from_zero(frame.columns) or headings_count(frame) or self.several_ranks
+            return headings_count(frame) or self.several_ranks
+        if not (is_row_count(frame.index) and headings_count(frame)):
+            return False
         # Parquet then has a row an instrument, and text a row a day. A frame may be of either.
-        return (
-            is_row_count(frame.index)
-            and headings_count(frame)
-            and (is_path(source) or (not self.several_ranks and days_run_across(values)))
-        )
+        from_a_file = isinstance(frame.columns[0], str) and not self.several_ranks
+        return is_path(source) or (from_a_file and days_run_across(values))
 
     def apart(self, several_ranks: bool) -> "Inputs":
         """For an argument whose labels are not the result's."""
