@@ -252,8 +252,6 @@ Calendar read_calendar(const std::vector<std::string>& texts, DateOrder order,
 }
 
 std::string period_end(Index ordinal, const std::string& frequency, const std::string& place) {
-  static const std::map<std::string, int> months{
-      {"M", 1}, {"Q-DEC", 3}, {"Y-DEC", 12}, {"A-DEC", 12}};
   static const std::map<std::string, Index> minutes{{"h", 60}, {"H", 60}, {"min", 1}, {"T", 1}};
   const auto day = [](Index count) { return iso_dates({count * microseconds_a_day})[0]; };
   if (minutes.contains(frequency) && ordinal > -200'000'000 && ordinal < 200'000'000)
@@ -266,8 +264,17 @@ std::string period_end(Index ordinal, const std::string& frequency, const std::s
         std::string_view("W-SUN W-MON W-TUE W-WED W-THU W-FRI W-SAT").find(frequency);
     if (frequency.size() == 5 && last != std::string::npos)
       return day(7 * ordinal - 4 + static_cast<Index>(last / 6));
-    if (months.contains(frequency) && std::abs(ordinal) * months.at(frequency) < 12'000) {
-      const auto next = date::year{1970} / 1 + date::months{months.at(frequency) * (ordinal + 1)};
+    const std::size_t closing =
+        std::string_view("-JAN-FEB-MAR-APR-MAY-JUN-JUL-AUG-SEP-OCT-NOV-DEC")
+            .find(frequency == "M" ? "-DEC" : frequency.substr(frequency.empty() ? 0 : 1));
+    const Index months = frequency == "M"                             ? 1
+                         : frequency.size() != 5                      ? 0
+                         : frequency[0] == 'Q'                        ? 3
+                         : frequency[0] == 'Y' || frequency[0] == 'A' ? 12
+                                                                      : 0;
+    if (months > 0 && closing != std::string::npos && std::abs(ordinal) * months < 12'000) {
+      const auto next = date::year{1970} / 1 +
+                        date::months{months * (ordinal + 1) + static_cast<Index>(closing / 4) - 11};
       return day(date::sys_days(next / 1).time_since_epoch().count() - 1);
     }
   }

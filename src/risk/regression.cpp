@@ -27,6 +27,15 @@ std::vector<std::string> as_months(const std::vector<std::string>& dates) {
 
 }  // namespace
 
+bool label_months_differently(const Series& series, const Factors& factors) {
+  const auto shared = [](const std::vector<std::string>& a, const std::vector<std::string>& b) {
+    return std::ranges::count_if(
+        a, [&](const std::string& date) { return std::ranges::binary_search(b, date); });
+  };
+  return shared(as_months(series.dates), as_months(factors.dates)) >
+         shared(series.dates, factors.dates);
+}
+
 Shared shared_observations(const Series& series, const Factors& factors, Needs needs) {
   const bool dated = !series.dates.empty() && !factors.dates.empty();
   const Index k = factors.returns.cols;
@@ -36,10 +45,9 @@ Shared shared_observations(const Series& series, const Factors& factors, Needs n
                     "they must be equally long",
                     series.observations, factors.returns.rows));
   }
-  const std::array months{as_months(series.dates), as_months(factors.dates)};
-  const bool monthly = !months[0].empty() && !months[1].empty();
-  const std::vector<std::string>& ours = monthly ? months[0] : series.dates;
-  const std::vector<std::string>& theirs = monthly ? months[1] : factors.dates;
+  const bool by_month = needs == Needs::every_factor && label_months_differently(series, factors);
+  const std::vector<std::string> ours = by_month ? as_months(series.dates) : series.dates;
+  const std::vector<std::string> theirs = by_month ? as_months(factors.dates) : factors.dates;
   Shared shared{{}, Small(0, k)};
   Index other_periods = 0;
   for (int t = 0; t < series.observations; ++t) {

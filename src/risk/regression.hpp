@@ -34,6 +34,9 @@ struct Regression {
   Index observations = 0;  ///< that the series and the factors share
 };
 
+/// Whether both are monthly and share more months than dates. `regress` then matches them by month.
+bool label_months_differently(const Series& series, const Factors& factors);
+
 /// Does not communicate.
 Regression regress(const Series& series, const Factors& factors, const ElasticNet& net);
 

@@ -34,6 +34,31 @@ double median_of(std::vector<float> values) {
   return values.empty() ? NAN : values[values.size() / 2];
 }
 
+/// The first of a month may also stand for the close of the month before. The fit then shows it.
+void require_same_months(const Comm& comm, const Series& series, const Factors& factors,
+                         const ElasticNet& net, const Regression& fit) {
+  const auto explained = [&](const Regression& some) {
+    return median_of(comm.join(extra_column(some, r_squared_column)));
+  };
+  const double as_labelled = explained(fit);
+  for (const int shift : {-1, 1}) {
+    Factors other = factors;
+    std::vector<double>& returns = other.returns.values;
+    std::rotate(
+        returns.begin(),
+        shift > 0 ? returns.begin() + other.returns.cols : returns.end() - other.returns.cols,
+        returns.end());
+    Regression moved;
+    comm.agree([&] { moved = regress(series, other, net); });
+    if (const double shifted = explained(moved); shifted > 2 * as_labelled + 0.2)
+      throw InputError(fmt::format(
+          "the series and the factors label their months in different ways, and fit far better a "
+          "month apart (R² {:.2f}, for {:.2f}); label both by the month's last day",
+          shifted, as_labelled));
+  }
+  note("the series and the factors are matched by month");
+}
+
 Json regression_fields(const Comm& comm, const Series& series, const Regression& fit, Index k) {
   const std::vector<float> r_squared = extra_column(fit, r_squared_column);
   const std::vector<float> counts = extra_column(fit, count_column);
@@ -73,6 +98,8 @@ Result regress(Context& context, const Input& input, const RegressTask& task) {
   ElasticNet net = task.net;
   net.seed += task.planted.seed;
   call.time_solve([&] { comm.agree([&] { fit = regress(*series, given.factors, net); }); });
+  if (label_months_differently(*series, given.factors))
+    require_same_months(comm, *series, given.factors, net, fit);
 
   Json fields = regression_fields(comm, *series, fit, k);
   Findings findings(comm, series->rows, series->names);

@@ -215,6 +215,13 @@ def first_feather():
 
 
 @form
+def parquet_by_unix_times_newest_first():
+    seconds = (PRICES.index - pd.Timestamp(0)) // pd.Timedelta("1s")
+    PRICES.set_axis(seconds.rename("timestamp"))[::-1].to_parquet("in.parquet")
+    return ["in.parquet"]
+
+
+@form
 def a_parquet_file_a_ticker():
     Path("in.parquet").mkdir()
     for name in PRICES:

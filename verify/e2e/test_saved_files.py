@@ -83,6 +83,7 @@ def test_clean_calendars_and_signed_returns_are_left_alone(seed):
         ("dates", pd.bdate_range("2021-01-04", periods=30)),
         ("D", pd.date_range("2021-01-04", periods=30)),
         ("B", pd.bdate_range("2021-01-04", periods=30)),
+        ("Q", pd.date_range("2021-04-01", periods=30, freq="QS") - pd.Timedelta("1D")),
         ("W", pd.date_range("2021-01-04", periods=30, freq="W-FRI")),
         ("M", pd.date_range("2021-02-01", periods=30, freq="MS") - pd.Timedelta("1D")),
     ],
@@ -114,6 +115,25 @@ def test_months_meet_however_they_are_labelled(labels):
     result = Result("regress", "in.csv", "--factors", "factors.csv")
     assert result["observations"] == 120
     np.testing.assert_allclose(result["exposures"][0], [1.2, -0.5], atol=1e-3)
+    csv(factors.set_axis(ends + pd.Timedelta("1D")), "factors.csv")
+    assert "a month apart" in refusal("regress", "in.csv", "--factors", "factors.csv", ranks=2)
+
+
+def test_month_starts_that_a_spreadsheet_made_januaries():
+    months = pd.date_range("2005-01-01", periods=len(PRICES), freq="MS")
+    result = Result("pca", csv(PRICES.set_axis(swapped(months))), "--k", 1)
+    assert texts(result["dates"]) == list(months[1:].strftime("%Y-%m-%d"))
+
+
+def test_a_first_row_in_order_is_data_and_ones_are_no_total():
+    csv(PRICES[PRICES.iloc[0].sort_values().index])
+    table = pd.read_csv("in.csv", index_col=0)
+    table.to_csv("bare.csv", header=False, index=False)
+    assert "201 prices" in run("plan", "bare.csv").stderr
+    shares = table.div(table.sum(axis=1), axis=0)
+    assert Result("svd", csv(shares.assign(intercept=1.0)), "--k", 1)["columns"] == 25
+    table = table.assign(Total=table.sum(axis=1), Average=table.mean(axis=1))
+    assert "'Total' is the sum" in refusal("svd", csv(table), "--k", 1, ranks=3)
 
 
 @pytest.mark.parametrize("form", ["matrix.mtx.gz", "v3.h5", "v2.h5"])
@@ -189,6 +209,14 @@ def test_a_scale_heads_a_matrix_and_totals_are_refused(headings, corner):
         ("date,ticker,weight\n2024-01-02,AKX,1\n2024-02-01,BKX,1", "2 dates"),
         ("ticker,weight,when\nAKX,1,2024-01-02\nAKX,1,2024-02-01", "2 dates"),
         ("fund,ticker,weight\nGrowth,AKX,1\nValue,BKX,1", "2 portfolios"),
+        ("quarter,ticker,weight\n2021Q1,AKX,0.2\n2021Q2,AKX,0.3", "2 dates"),
+        ("ticker,weight,Fund\nAKX,1,Growth\nBKX,-0.5,Value", None),
+        ("ticker,weight,B/S\nAKX,1,B\nBKX,0.5,S", None),
+        (
+            "ticker,weight,Purchase Date\nAKX,0.5,2023-05-01\nAKX,0.5,2024-01-02\nBKX,-0.5,2024-01-02",
+            None,
+        ),
+        ("ticker,weight,Analyst View\nAKX,1,Buy\nBKX,0.5,Sell", "may give each position's side"),
         ("ticker,weight,side\nAKX,1,long\nBKX,1,kurz", "'kurz' is not the side"),
     ],
 )

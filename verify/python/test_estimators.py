@@ -27,7 +27,13 @@ def test_every_check_of_scikit_learn_passes(name):
 def test_symnmf_tells_similarities_from_distances_and_features():
     s, groups = grouped_matrix()
     features = np.random.default_rng(0).normal(np.eye(4)[groups], 0.1)
-    for given in (s, s - np.eye(60), np.sqrt((1 - s).clip(1e-12) / 2), 1e6 * features):
+    for given in (
+        s,
+        s - np.eye(60),
+        (1 - s).clip(0),
+        np.sqrt((1 - s).clip(1e-12) / 2),
+        1e6 * features,
+    ):
         assert ari(symnmf.SymNMF(4).fit_predict(given), groups) == 1
     with pytest.raises(ValueError, match="not square"):
         symnmf.SymNMF(4, affinity="precomputed").fit(features)

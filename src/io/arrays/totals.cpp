@@ -2,20 +2,54 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+
+#include "src/io/table/cells.hpp"
 
 namespace symnmf {
 namespace {
 
-/// How far a line of the table is from the sum of those beside it.
-struct Misfit {
-  void add(double value, double sum_of_all) {
-    distance += std::abs(sum_of_all - 2 * value);
-    size += std::abs(value);
+/// A total stands first, or among the last few lines, where an average may follow it.
+constexpr Index last_lines = 3;
+constexpr Index candidates = 1 + last_lines;
+
+Index place_of(Index candidate, Index lines) { return candidate == 0 ? 0 : lines - candidate; }
+
+/// Adds one row or column to the sums over all, which have a row for each candidate: its distance
+/// from the total, and its absolute values, values and squares. `value` gives the candidate's
+/// entry.
+template <class Value>
+void add_line(Small& sums, Index lines, double sum, const Value& value) {
+  double before = sum;
+  for (Index candidate = 0; candidate < std::min(candidates, lines); ++candidate) {
+    const double x = value(candidate);
+    if (candidate > 0) before -= x;
+    sums(candidate, 0) += std::abs((candidate == 0 ? sum - x : before) - x);
+    sums(candidate, 1) += std::abs(x);
+    sums(candidate, 2) += x;
+    sums(candidate, 3) += x * x;
   }
-  double distance = 0;
-  double size = 0;
-};
+}
+
+/// Without a word for it, a total needs three parts, and must vary: ones beside shares are none.
+void refuse_among(const std::vector<std::string>& names, const Small& sums, Index length,
+                  const std::string& about) {
+  for (Index candidate = 0; candidate < std::min(candidates, std::ssize(names) - 1); ++candidate) {
+    const Index place = place_of(candidate, std::ssize(names));
+    const std::string word = folded(names[place]);
+    const bool called = word.starts_with("total") || word.starts_with("sum") ||
+                        word == "grandtotal" || word == "all";
+    const bool varies = std::pow(sums(candidate, 2), 2) <
+                        (1 - 1e-6) * static_cast<double>(length) * sums(candidate, 3);
+    const Index parts = candidate == 0 ? std::ssize(names) - 1 : place;
+    if (sums(candidate, 0) < 0.005 * sums(candidate, 1) &&
+        (called ? parts > 1 : parts > 2 && length > 2 && varies))
+      throw InputError(
+          fmt::format("{} '{}' is the sum of the rest, and would swamp the factors; remove it",
+                      about, names[place]));
+  }
+}
 
 }  // namespace
 
@@ -27,8 +61,8 @@ void refuse_totals(const Comm& comm, const MatrixRows& matrix) {
   if (source.sparse || rows * cols > largest_spreadsheet ||
       (matrix.names.empty() && matrix.column_names.empty()))
     return;
-  Small lines(3, cols);           // the first row, the last, and the sum of all
-  std::array<Misfit, 4> misfits;  // of the first and last column, and then row
+  Small kept(candidates + 1, cols);  // those rows, and the sum of all
+  Small of_columns(candidates, 4);
   comm.agree([&] {
     for_pieces(source.rows.mine(), 1 + (1 << 20) / cols, [&](Range some) {
       HostRows slab = source.read(some);
@@ -37,28 +71,23 @@ void refuse_totals(const Comm& comm, const MatrixRows& matrix) {
         double sum = 0;
         for (Index j = 0; j < cols; ++j) {
           sum += row[j] = std::isnan(row[j]) ? 0 : row[j];
-          lines(2, j) += row[j];
-          if (i == 0 || i == rows - 1) lines(i == 0 ? 0 : 1, j) = row[j];
+          kept(candidates, j) += row[j];
         }
-        misfits[0].add(row[0], sum);
-        misfits[1].add(row[cols - 1], sum);
+        if (i == 0 || rows - i <= last_lines)
+          std::copy_n(row, cols, &kept(i == 0 ? 0 : rows - i, 0));
+        add_line(of_columns, cols, sum,
+                 [&](Index candidate) { return row[place_of(candidate, cols)]; });
       }
     });
   });
-  lines = comm.sum(lines);
-  for (const int end : {0, 1}) {
-    misfits[end] = {comm.sum(misfits[end].distance), comm.sum(misfits[end].size)};
-    for (Index j = 0; j < cols; ++j) misfits[2 + end].add(lines(end, j), lines(2, j));
-  }
-  for (const int at : {3, 2, 1, 0}) {
-    const std::vector<std::string>& names = at < 2 ? matrix.column_names : matrix.names;
-    if (names.size() < 4 || std::min(rows, cols) < 3 ||
-        misfits[at].distance >= 0.005 * misfits[at].size)
-      continue;
-    throw InputError(fmt::format(
-        "{}: the {} '{}' is the sum of the rest, and would swamp the factors; remove it",
-        matrix.place, at < 2 ? "column" : "row", at % 2 == 0 ? names.front() : names.back()));
-  }
+  kept = comm.sum(kept);
+  Small of_rows(candidates, 4);
+  for (Index j = 0; j < cols; ++j)
+    add_line(of_rows, rows, kept(candidates, j),
+             [&](Index candidate) { return kept(candidate, j); });
+  of_columns = comm.sum(of_columns);
+  refuse_among(matrix.names, of_rows, cols, matrix.place + ": the row");
+  refuse_among(matrix.column_names, of_columns, rows, matrix.place + ": the column");
 }
 
 }  // namespace symnmf

@@ -24,16 +24,17 @@ std::string attribute_of(const H5Reader& file, const std::string& object, const 
 /// third argument.
 std::string frequency_of_offset(const std::string& pickle) {
   static const std::map<std::string, std::string> frequencies{
-      {"Minute", "min"},         {"Hour", "h"},         {"Day", "D"},       {"BusinessDay", "B"},
-      {"Week0", "W-MON"},        {"Week1", "W-TUE"},    {"Week2", "W-WED"}, {"Week3", "W-THU"},
-      {"Week4", "W-FRI"},        {"Week5", "W-SAT"},    {"Week6", "W-SUN"}, {"MonthEnd", "M"},
-      {"QuarterEnd12", "Q-DEC"}, {"YearEnd12", "Y-DEC"}};
-  static const std::regex offset(R"(\n(\w+)\np0\n\(I1\nI00\n(?:I(\d+)\n)?)");
+      {"Minute", "min"}, {"Hour", "h"},     {"Day", "D"},        {"BusinessDay", "B"},
+      {"Week", "W"},     {"MonthEnd", "M"}, {"QuarterEnd", "Q"}, {"YearEnd", "Y"}};
+  static const std::regex offset(R"(\n(\w+)\np0\n\(I1\nI00\n(?:I(\d\d?)\n)?)");
   const std::string start = pickle.substr(0, 100);
   std::smatch parts;
   if (!std::regex_search(start, parts, offset)) return start.substr(0, start.find('\n'));
-  const std::string name = parts.str(1) + parts.str(2);
-  return frequencies.contains(name) ? frequencies.at(name) : name;
+  if (!frequencies.contains(parts[1])) return parts[1];
+  if (!parts[2].matched) return frequencies.at(parts[1]);
+  const std::string ends = parts[1] == "Week" ? "-MON-TUE-WED-THU-FRI-SAT-SUN"
+                                              : "-DEC-JAN-FEB-MAR-APR-MAY-JUN-JUL-AUG-SEP-OCT-NOV";
+  return frequencies.at(parts[1]) + ends.substr(4 * std::stoul(parts[2]) % ends.size(), 4);
 }
 
 /// pandas keeps a frame's columns in blocks, one for each type.

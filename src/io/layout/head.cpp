@@ -236,10 +236,15 @@ TableHead read_head(const TableSource& source) {
     row.cells.resize(head.columns.size());
     row.kinds.resize(head.columns.size(), CellKind::blank);
   }
-  bool margin = false;  // it has no heading, and is empty or has a few notes beyond an empty one
+  bool margin =
+      false;  // it has no heading, and a few notes at most: words, unless past an empty one
   for (std::size_t c = 0; c < head.columns.size(); ++c) {
+    const auto notes = head.columns[c].name.empty() ? filled_in(static_cast<Index>(c)) : 0;
     margin = head.columns[c].name.empty() && !sections.headers.empty() &&
-             4 * filled_in(static_cast<Index>(c)) <= (margin ? std::ssize(rows) : 0);
+             4 * notes <= std::ssize(rows) &&
+             (margin || std::ranges::count_if(rows, [&](const HeadRow& row) {
+                          return row.kinds[c] == CellKind::text;
+                        }) == notes);
     head.columns[c].kind =
         margin ? Column::Kind::counter : kind_of_column(rows, c, head.columns[c].name);
     head.columns[c].fractional = has_fractions(rows, c);

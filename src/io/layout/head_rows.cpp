@@ -34,45 +34,45 @@ HeadRows first_rows(const TableSource& source, char delimiter) {
   return rows;
 }
 
-/// How a row's numbers run, after its first cell.
-struct Run {
-  explicit Run(const HeadRow& row) {
-    std::vector<double> steps;
-    double last = NAN;
-    for (Index c = 1; c < row.width(); ++c) {
-      const double value =
-          read_number(row.cells[c], row.cells[c].find(',') != std::string::npos).value_or(NAN);
-      if (c > 1) steps.push_back(value - last);
-      last = value;
-      length += static_cast<double>(row.cells[c].size());
-    }
-    sorted = std::ranges::all_of(steps, [&](double step) { return step * steps[0] > 0; });
-    even = sorted && std::ranges::all_of(
-                         steps, [&](double step) { return std::abs(step / steps[0] - 1) < 1e-6; });
+std::size_t significant_digits(const HeadRow& row) {
+  std::size_t count = 0;
+  for (Index c = 1; c < row.width(); ++c) {
+    std::string digits = row.cells[c];
+    std::erase_if(digits, [](char x) { return x < '0' || x > '9'; });
+    const std::size_t first = digits.find_first_not_of('0');
+    count += first == std::string::npos ? 1 : digits.find_last_not_of('0') + 1 - first;
   }
+  return count;
+}
 
-  bool sorted = false;
-  bool even = false;  ///< in equal steps
-  double length = 0;  ///< of their text
-};
-
-/// Maturities, years and the like are in order, and in some other way unlike all rows under them.
+/// Years and maturities are in order, and whole or far apart. So may a row of data be, and a header
+/// must also differ from all rows under it: by its corner, or by its few digits.
 bool heads_a_scale(const HeadRow& row, std::span<const HeadRow> rest) {
-  const Run own(row);
-  if (row.width() < 3 || !own.sorted) return false;
+  std::vector<double> scale;
+  for (Index c = 1; c < row.width(); ++c)
+    scale.push_back(
+        read_number(row.cells[c], row.cells[c].find(',') != std::string::npos).value_or(NAN));
+  if (scale.size() < 2 || std::ranges::any_of(scale, [](double x) { return std::isnan(x); }))
+    return false;
+  if (scale[0] > scale[1]) std::ranges::reverse(scale);
+  const bool whole = std::all_of(row.cells.begin() + 1, row.cells.end(), is_whole_number);
+  if (!std::ranges::is_sorted(scale) || !(whole || scale.back() >= 2 * scale[0])) return false;
   const auto all_others = [&](const auto& test) { return std::ranges::all_of(rest, test); };
   const std::string& corner = row.cells[0];
   const auto other_shape = [&](const HeadRow& other) {
     return shape_of(other.cells[0]) != shape_of(corner) &&
            shape_of(other.cells[0]) == shape_of(rest[0].cells[0]);
   };
-  return (row.kinds[0] != CellKind::number &&
-          (names_a_ticker(corner) || (rest.size() > 2 && all_others(other_shape)))) ||
-         (row.width() > 3 &&
-          all_others([&](const HeadRow& r) { return own.length < 0.6 * Run(r).length; })) ||
-         (row.width() > 5 && own.even &&
-          all_others([](const HeadRow& r) { return !Run(r).even; })) ||
-         (row.width() > 9 && all_others([](const HeadRow& r) { return !Run(r).sorted; }));
+  const auto longer = [own = significant_digits(row)](const HeadRow& other) {
+    return 3 * significant_digits(other) > 5 * own;
+  };
+  const bool years = whole && scale[0] > 1800 && scale.back() < 2200 &&
+                     scale.back() - scale[0] + 1 == static_cast<double>(scale.size());
+  const bool worded = row.kinds[0] != CellKind::number;
+  return (worded && (corner.empty() ? !rest[0].cells[0].empty()
+                                    : names_a_ticker(corner) ||
+                                          (rest.size() > 2 && all_others(other_shape)))) ||
+         (scale.size() > 2 && (years || all_others(longer)));
 }
 
 }  // namespace

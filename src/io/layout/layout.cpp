@@ -122,8 +122,8 @@ class LayoutChooser : LayoutDraft {
       layout_.date = first_column([](const Column& c) { return c.kind == Kind::date; });
     if (layout_.date < 0) {  // DAY and TIME are tickers too, unless they come first
       layout_.date = first_column([&](const Column& c) {
-        return names_a_date(c.name) &&
-               (&c == columns_.data() || c.kind != Kind::number || folded(c.name) == "date");
+        return names_a_date(c.name) && (&c == columns_.data() || c.is_index ||
+                                        c.kind != Kind::number || folded(c.name) == "date");
       });
     }
   }

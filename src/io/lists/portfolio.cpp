@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <vector>
 
 #include "src/core/log.hpp"
@@ -51,16 +50,18 @@ std::vector<Line> lines_of(const TableSource& source, char delimiter) {
   return lines;
 }
 
-/// 1 or -1, or 0 for a word that is no side. Letters and numbers count only under such a heading.
-double sign_of_side(const std::string& cell, bool headed) {
-  const std::string word = folded(cell);
-  if (word == "long" || word == "buy" ||
-      (headed && (word == "l" || word == "b" || cell == "1" || cell == "+1")))
-    return 1;
-  return word == "short" || word == "sell" || word == "sellshort" ||
-                 (headed && (word == "s" || cell == "-1"))
-             ? -1
-             : 0;
+bool has_any(const std::string& text, std::initializer_list<const char*> parts) {
+  return std::ranges::any_of(
+      parts, [&](const char* part) { return text.find(part) != std::string::npos; });
+}
+
+/// 1 or -1, or 0 for a word that is no side.
+double sign_of_side(const std::string& cell) {
+  static const std::map<std::string, double> signs{{"long", 1}, {"l", 1},     {"buy", 1},
+                                                   {"b", 1},    {"1", 1},     {"short", -1},
+                                                   {"s", -1},   {"sell", -1}, {"sellshort", -1}};
+  const auto found = signs.find(folded(cell));
+  return found == signs.end() ? 0 : cell.starts_with('-') ? -found->second : found->second;
 }
 
 struct Position {
@@ -71,17 +72,30 @@ struct Position {
   std::string cell(std::size_t c) const { return c < line->cells.size() ? line->cells[c] : ""; }
 };
 
+/// Buy and Sell may also be ratings, so under any other heading than a side's they are a question.
 void take_sides(std::vector<Position>& positions, std::size_t c, const std::string& heading,
                 const std::string& file) {
   const std::string word = folded(heading);
-  const bool headed = word == "side" || word == "direction" || word == "ls" ||
-                      word == "longshort" || word == "buysell" || word == "sign";
-  const bool sides = headed || std::ranges::any_of(positions, [&](const Position& p) {
-                       return sign_of_side(p.cell(c), false) < 0;
-                     });
-  if (!sides || word.ends_with("rating") || word == "recommendation" || word == "name") return;
+  const auto all = [&](const auto& test) { return std::ranges::all_of(positions, test); };
+  const bool known =
+      all([&](const Position& p) { return p.weight == 0 || sign_of_side(p.cell(c)) != 0; });
+  const bool headed =
+      word == "side" || word == "direction" ||
+      (known && (has_any(word, {"side", "direction", "longshort", "buysell", "position"}) ||
+                 word == "ls" || word == "bs" || word == "sign"));
+  if (!headed) {
+    const bool flags = word == "short" || word == "isshort" || word == "islong";
+    const bool shorts =
+        known && !all([&](const Position& p) { return sign_of_side(p.cell(c)) >= 0; });
+    if ((flags || shorts) && all([](const Position& p) { return p.weight >= 0; }))
+      throw InputError(
+          fmt::format("{}: the column '{}' may give each position's side; head it `side`, with "
+                      "long and short, or remove it",
+                      file, heading));
+    return;
+  }
   for (Position& each : positions) {
-    const double sign = sign_of_side(each.cell(c), true);
+    const double sign = sign_of_side(each.cell(c));
     if (each.weight != 0 && (sign == 0 || (sign > 0 && each.weight < 0)))
       throw InputError(
           fmt::format("{}, line {}: '{}' is not the side of a weight of {}; write long or short, "
@@ -91,26 +105,35 @@ void take_sides(std::vector<Position>& positions, std::size_t c, const std::stri
   }
 }
 
-/// Rows on several dates, or of several funds, must not add up. Dates of purchase may differ.
+/// Rows on several dates, or of several funds, must not add up. Such rows repeat a ticker, or each
+/// kind sums to one. Lots that were bought on several dates do add up.
 void require_one_portfolio(const std::vector<Position>& positions, std::size_t c,
                            const std::string& heading, const std::string& file) {
-  std::set<std::string> values;
+  std::map<std::string, double> sums;
   std::map<std::string, std::string> by_ticker;
   bool repeats = false;
   for (const Position& each : positions) {
     if (each.cell(c).empty()) continue;
-    values.insert(each.cell(c));
+    sums[each.cell(c)] += each.weight;
     repeats = repeats || by_ticker.emplace(each.ticker, each.cell(c)).first->second != each.cell(c);
   }
-  if (values.size() < 2) return;
   const std::string word = folded(heading);
-  const bool dates =
-      names_a_date(word) || word.starts_with("asof") || word.starts_with("rebal") ||
-      (repeats && (word.ends_with("date") || std::ranges::all_of(values, looks_like_date)));
-  if (dates || word == "portfolio" || word == "fund" || word == "strategy")
+  if (sums.size() < 2 ||
+      has_any(word, {"purchase", "bought", "acqui", "lot", "entry", "open", "trade"}))
+    return;
+  std::vector<std::string> kinds;
+  bool wholes = true;
+  for (const auto& [kind, sum] : sums) {
+    kinds.push_back(kind);
+    wholes = wholes && (std::abs(sum - 1) < 0.02 || std::abs(sum - 100) < 2);
+  }
+  const bool as_of = names_a_date(word) || has_any(word, {"asof", "rebal"});
+  const bool dates = as_of || names_part_of_a_date(word) || has_any(word, {"date"}) ||
+                     std::ranges::all_of(kinds, looks_like_date);
+  if (as_of || ((repeats || wholes) && (dates || has_any(word, {"portfolio", "fund", "strategy"}))))
     throw InputError(fmt::format("{} has weights for {} {} ({}); keep the rows of one", file,
-                                 values.size(), dates ? "dates" : "portfolios",
-                                 format_list({values.begin(), values.end()}, 3)));
+                                 kinds.size(), dates ? "dates" : "portfolios",
+                                 format_list(kinds, 3)));
 }
 
 }  // namespace

@@ -70,26 +70,34 @@ bool for_links(const InputFile& source, const std::function<bool(const Record&, 
 using Link = std::tuple<Index, Index, double>;
 
 /// Whether the first link, which joins nodes 0 and 1, is a header in unknown words. Then neither is
-/// named again, and their names are unlike all others. If they are alike, and no other link stands
-/// alone, it could be either.
+/// named again, and their names are unlike all others. If they are like others' but no tickers, and
+/// no other link stands alone, it could be either.
 bool is_header(const std::vector<Link>& links, const std::vector<std::string>& nodes,
                const std::string& file) {
+  if (nodes.size() < 3) return false;
+  const auto rest = std::span(links).subspan(1);
+  const double weight = std::get<2>(links[0]);
+  // pandas heads columns that have no names with 0, 1, 2.
+  const auto fractional = [](const Link& link) {
+    return std::get<2>(link) != std::round(std::get<2>(link));
+  };
+  if (nodes[0] == "0" && nodes[1] == "1" && weight == 2 && std::ranges::all_of(rest, fractional))
+    return true;
   std::vector<Index> degrees(nodes.size());
-  for (const auto& [a, b, weight] : links) ++degrees[a], ++degrees[b];
+  for (const auto& [a, b, unused] : links) {
+    ++degrees[a];
+    degrees[b] += a != b ? 1 : 0;
+  }
   const auto alone = [&](const Link& link) {
     return degrees[std::get<0>(link)] == 1 && degrees[std::get<1>(link)] == 1;
   };
-  if (nodes.size() < 3) return false;
-  // pandas heads columns that have no names with 0, 1, 2.
-  if (nodes[0] == "0" && nodes[1] == "1" && std::get<2>(links[0]) == 2 &&
-      std::all_of(links.begin() + 1, links.end(),
-                  [](const Link& link) { return std::get<2>(link) < 1.5; }))
-    return true;
-  if (!alone(links[0])) return false;
+  const bool words =
+      std::ranges::any_of(nodes[0], [](unsigned char c) { return std::islower(c) != 0; });
+  if (!alone(links[0]) || (weight != 0 && weight != 1 && weight != 2)) return false;
   if (std::none_of(nodes.begin() + 2, nodes.end(),
                    [&](const auto& node) { return shape_of(node) == shape_of(nodes[0]); }))
     return true;
-  if (is_whole_number(nodes[0]) || std::any_of(links.begin() + 1, links.end(), alone)) return false;
+  if (!words || std::ranges::any_of(rest, alone)) return false;
   throw InputError(fmt::format(
       "{}: its first row ({}, {}) could be a header or a link; head the columns source,target",
       file, nodes[0], nodes[1]));

@@ -14,17 +14,15 @@ from ._tasks import Rank, factor
 
 
 def affinity_of(x: Any) -> str:
-    """Squared Euclidean distances, centred both ways, have no positive eigenvalue. A similarity has
-    one for each cluster."""
+    """Euclidean distances and their squares, centred both ways, have no positive eigenvalue. A
+    similarity has one for each cluster."""
     if x.shape[0] != x.shape[1]:
         return "rbf"
     if not isinstance(x, np.ndarray) or x.min() < 0 or x.diagonal().max() > 1e-3 * x.max():
         return "precomputed"
     step = 1 + len(x) // 500
-    squares = x[::step, ::step].astype(float) ** 2
-    values = np.linalg.eigvalsh(
-        squares - squares.mean(0) - squares.mean(1)[:, None] + squares.mean()
-    )
+    d = x[::step, ::step].astype(float)
+    values = np.linalg.eigvalsh(d - d.mean(0) - d.mean(1)[:, None] + d.mean())
     return "distance" if values[-1] < -0.01 * values[0] else "precomputed"
 
 
@@ -45,7 +43,7 @@ class SymNMF(ClusterMixin, BaseEstimator):
     affinity : "auto", "precomputed", "distance" or "rbf"
         What X is: S itself; distances, of which S is 1 − (d / the largest)²; or a row of features
         for each sample, of which S is a Gaussian kernel. "auto" takes a square X for S, unless it
-        holds Euclidean distances, and any other for features.
+        holds Euclidean distances or their squares, and any other for features.
     solver : "subspace", "adaptgrow", "adagrad", "svrg" or "kmeans"
     tol : float
     max_iter : int

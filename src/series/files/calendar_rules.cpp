@@ -118,11 +118,17 @@ void restore_swapped_dates(std::vector<std::int64_t>& stamps, const std::string&
                    .count();
     }
   }
-  if (later.empty()) return;
+  // The firsts of the months become the first twelve days of each January.
+  const bool januaries = later.empty() && stamps.size() > 14 &&
+                         date_of(stamps.front()).year() != date_of(stamps.back()).year() &&
+                         std::ranges::all_of(stamps, [](std::int64_t stamp) {
+                           return date_of(stamp).month() == January;
+                         });
+  if (later.empty() && !januaries) return;
   const std::set<unsigned> weekends = weekend_days(stamps);
   const bool odd_weekends = weekends.size() >= 3 && *weekends.rbegin() <= 12 && later.size() >= 20;
   const bool by_order = steps_back(stamps) > 1 + 4 * steps_back(swapped);
-  if (by_order || (odd_weekends && weekend_days(swapped).empty())) {
+  if (januaries || by_order || (odd_weekends && weekend_days(swapped).empty())) {
     note(source +
          ": day and month were swapped up to the 12th of each month, and are swapped back");
     stamps = std::move(swapped);

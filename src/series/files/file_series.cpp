@@ -56,6 +56,7 @@ class FileSeries : public Series {
       stamps = put_in_order();
       found = survey(comm, stamps);
     }
+    if (options.values == Values::prices) panel_->hint = Values::prices;
     if (options.values <= Values::prices) drop_signs_of_midpoints(comm, stamps, found);
     prices_ = holds_prices(found, options.values);
     if (prices_) warn_of("zero or negative prices are taken as missing", found.not_positive);
