@@ -32,7 +32,8 @@ void add_line(Small& sums, Index lines, double sum, const Value& value) {
   }
 }
 
-/// Without a word for it, a total needs three parts, and must vary: ones beside shares are none.
+/// Without a word for it, a total must be exact, needs three parts, and must vary: ones beside
+/// shares are none.
 void refuse_among(const std::vector<std::string>& names, const Small& sums, Index length,
                   const std::string& about) {
   for (Index candidate = 0; candidate < std::min(candidates, std::ssize(names) - 1); ++candidate) {
@@ -43,7 +44,7 @@ void refuse_among(const std::vector<std::string>& names, const Small& sums, Inde
     const bool varies = std::pow(sums(candidate, 2), 2) <
                         (1 - 1e-6) * static_cast<double>(length) * sums(candidate, 3);
     const Index parts = candidate == 0 ? std::ssize(names) - 1 : place;
-    if (sums(candidate, 0) < 0.005 * sums(candidate, 1) &&
+    if (sums(candidate, 0) < (called ? 0.25 : 0.005) * sums(candidate, 1) &&
         (called ? parts > 1 : parts > 2 && length > 2 && varies))
       throw InputError(
           fmt::format("{} '{}' is the sum of the rest, and would swamp the factors; remove it",

@@ -117,7 +117,8 @@ Sections find_sections(const HeadRows& rows, const std::string& file) {
   while (at > 0 && !names_columns(rows[at - 1])) --at;
   if (at == 0) {
     at = first_numbers;
-    if (numeric_header(std::span(rows).subspan(at))) sections.headers = {rows[at++]};
+    if (numeric_header({rows.begin() + static_cast<std::ptrdiff_t>(at), rows.end()}))
+      sections.headers = {rows[at++]};
   } else {
     sections.headers = {rows[at - 1]};
     for (std::size_t r = at - 1;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <set>
+#include <span>
 
 #include "src/io/dates.hpp"
 #include "src/io/layout/headings.hpp"
@@ -108,7 +109,11 @@ std::pair<char, HeadRows> best_delimiter(const TableSource& source) {
   return best;
 }
 
-bool numeric_header(std::span<const HeadRow> rows) {
+bool numeric_header(HeadRows rows) {
+  std::erase_if(rows, [](const HeadRow& row) { return row.count(CellKind::number) == 0; });
+  for (HeadRow& row : rows) {
+    while (row.cells.back().empty()) row.cells.pop_back();
+  }
   if (rows.size() < 2) return false;
   const HeadRow& row = rows[0];
   const HeadRow& next = rows[1];
@@ -119,7 +124,7 @@ bool numeric_header(std::span<const HeadRow> rows) {
     return std::all_of(r.cells.begin() + 1, r.cells.end(), is_whole_number);
   };
   if (looks_like_date(row.cells[0]) && looks_like_date(next.cells[0])) return false;
-  if (heads_a_scale(row, rows.subspan(1))) return true;
+  if (heads_a_scale(row, std::span(rows).subspan(1))) return true;
   if (!whole(row)) return false;
   Index counted = 0;
   const bool counts =

@@ -3,7 +3,6 @@
 // A text file's first rows, cut into cells.
 
 #include <algorithm>
-#include <span>
 #include <vector>
 
 #include "src/io/source/bytes.hpp"
@@ -27,6 +26,6 @@ std::pair<char, HeadRows> best_delimiter(const TableSource& source);
 
 /// Whether the first of these rows of numbers is in fact a header: of numeric tickers, dates,
 /// counts or maturities.
-bool numeric_header(std::span<const HeadRow> rows);
+bool numeric_header(HeadRows rows);
 
 }  // namespace symnmf
