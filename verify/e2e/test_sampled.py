@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import hard_markets
-from support import PEARSON, Result, ari, grouped_matrix, load, refusal, run, save
+import support
+from support import PEARSON, Result, ari, csv, grouped_matrix, load, refusal, run, save
 
 SAMPLED = ["--storage", "sampled", "--landmarks", 200]
 PLANTED = ["planted:1500", "--groups", 5, "-T", 400]
@@ -96,3 +97,14 @@ def test_odd_rows_do_not_take_a_real_cluster_s_column():
     )
     fit = Result("cluster", saved(market), "--k", 4, "--storage", "sampled", "--landmarks", 80)
     assert min(fit["cluster_sizes"]) > 950
+
+
+def test_a_held_label_has_its_own_cluster_s_strength():
+    returns, _ = support.market([200] * 3, 0.4, 300)
+    Result("cluster", csv(returns), "--k", 3, *SAMPLED, out="first")
+    returns[["S0", "S599"]] = returns[["S599", "S0"]].to_numpy()
+    line = ["cluster", csv(returns), "--init", "first/result.h5", "--inertia", 2, *SAMPLED]
+    members = Result(*line).table("members.csv")
+    assert (
+        members.cluster[0] == members.cluster[1] and members.strength[0] < 0 < members.strength[1]
+    )

@@ -110,15 +110,22 @@ Extension extend(const Source& whole, const Landmarks& landmarks, const Factoriz
   return extension;
 }
 
-void finish_extension(const Landmarks& landmarks, const Factorization& fit, Extension& extension) {
-  if (!extension.pass.placing) return;
-  landmarks.refine(extension.pass);
+void finish_extension(const Comm& comm, const Landmarks& landmarks, const Factorization& fit,
+                      const Inertia& inertia, Extension& extension) {
+  const auto& placing = extension.pass.placing;
   Clustering& clustering = extension.clustering;
-  if (fit.labelled_on_series) {
+  if (placing) landmarks.refine(extension.pass);
+  if (placing && fit.labelled_on_series) {
     clustering.closeness = {};
-    clustering = extension.pass.placing->clustering(std::move(clustering.loadings));
+    clustering = placing->clustering(std::move(clustering.loadings));
   }
-  extension.pass.placing->judge(clustering);
+  if (inertia.lead > 0) {
+    Grouping grouping{clustering.k(), clustering.labels, std::move(clustering.closeness)};
+    inertia.hold(grouping.closeness, grouping.labels);
+    clustering = describe_grouping(comm, std::move(grouping), std::move(clustering.strengths),
+                                   std::move(clustering.loadings));
+  }
+  if (placing) placing->judge(clustering);
 }
 
 }  // namespace symnmf

@@ -56,9 +56,10 @@ struct Extension {
 /// as the loadings give them. Collective.
 Extension extend(const Source& whole, const Landmarks& landmarks, const Factorization& fit,
                  const SolverOptions& solver, bool only_labels);
-/// The last steps, for an extension that is kept: settled labels, strengths and outsiders.
+/// The last steps, for an extension that is kept: settled or held labels, strengths and outsiders.
 /// Collective.
-void finish_extension(const Landmarks& landmarks, const Factorization& fit, Extension& extension);
+void finish_extension(const Comm& comm, const Landmarks& landmarks, const Factorization& fit,
+                      const Inertia& inertia, Extension& extension);
 
 // Whether a fit on more landmarks is better. The newcomers are the worst-fitted of all rows, and
 // weigh far more among the landmarks than in S, so a lower error there would prove nothing.

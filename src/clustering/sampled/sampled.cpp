@@ -185,19 +185,9 @@ class SampledSolve {
     }
   }
 
-  void hold_labels(Clustering& clustering) const {
-    Grouping grouping{clustering.k(), clustering.labels, std::move(clustering.closeness)};
-    options_.inertia.hold(grouping.closeness, grouping.labels);
-    std::vector<bool> outsiders = std::move(clustering.outsiders);
-    clustering = describe_grouping(comm_, std::move(grouping), std::move(clustering.strengths),
-                                   std::move(clustering.loadings));
-    clustering.outsiders = std::move(outsiders);
-  }
-
   Factorization finish(LandmarkFit& now, Extension& extension, Sampling sampling,
                        Index extensions) const {
-    finish_extension(*now.landmarks, now.fit, extension);
-    if (options_.inertia.lead > 0) hold_labels(extension.clustering);
+    finish_extension(comm_, *now.landmarks, now.fit, options_.inertia, extension);
     extension.pass.placing.reset();
     Factorization fit = std::move(now.fit);
     fit.clustering = std::move(extension.clustering);
