@@ -13,11 +13,15 @@ unset PYTHONPATH
 "$program" cluster "$root/inputs/sample_prices.csv" -q -o theirs
 git clone -q "$root" source
 "$2" -m venv builder
-oldest=$("$2" -c 'import sys; print(sys.version_info < (3, 12))')
-{ [[ $oldest == False ]] || grep -oE '"[a-z][a-z0-9-]*>=[0-9.]+"' source/pyproject.toml; } | tr -d '"' | sed 's/>=/==/' >bounds.txt
-export PIP_CONSTRAINT=$work/bounds.txt
-builder/bin/pip wheel -q --no-deps ./source
+"$2" - <<'PYTHON'
+import pathlib, sys, tomllib
+project = tomllib.loads(pathlib.Path("source/pyproject.toml").read_text())
+for name, needs in (("build", project["build-system"]["requires"]), ("run", project["project"]["dependencies"])):
+    pathlib.Path(name + ".txt").write_text("\n".join(needs).replace(">=", "==") if sys.version_info < (3, 12) else "")
+PYTHON
+PIP_CONSTRAINT=$work/build.txt builder/bin/pip wheel -q --no-deps ./source
 rm -rf source builder
+export PIP_CONSTRAINT=$work/run.txt
 for package in ./symnmf-*.whl "git+file://$root"; do
   rm -rf venv ours
   "$2" -m venv venv
