@@ -1,11 +1,14 @@
 """Loads the extension modules, and chooses between them. Nothing starts until the first call."""
 
+import ctypes
 import functools
 import os
 import sys
 import threading
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 DEBIAN_PACKAGES = {
@@ -26,6 +29,16 @@ QUIET_TRANSPORT = {"UCX_DEBUG_SIGNO": "0", "UCX_ERROR_SIGNALS": ""}
 
 # MPI and HDF5 serve both modules, and neither may be entered twice at once.
 turn = threading.RLock()
+
+
+def load_pythons_own_libraries() -> None:
+    """A process holds one copy of each. Conda's are newer than the system's, and its packages fail
+    with those; ours run with either, from GCC 12's C++ library on."""
+    for module in ("pyexpat", "zlib", "ssl"):
+        with suppress(ImportError):
+            import_module(module)
+    for library in Path(sys.base_prefix, "lib").glob("libstdc++.so.6.0.[3-9][0-9]"):
+        ctypes.CDLL(str(library))
 
 
 def load_module(name: str) -> Any:
@@ -51,6 +64,7 @@ def load_module(name: str) -> Any:
 if TYPE_CHECKING:
     from . import _core as core
 else:
+    load_pythons_own_libraries()
     core = load_module("_core")
 
 
