@@ -31,6 +31,12 @@ T value_or_throw(arrow::Result<T> result) {
   return std::move(result).ValueUnsafe();
 }
 
+/// Null if it is of another type. A dynamic_cast would take most of the reading time.
+template <class Typed>
+const Typed* array_of(const arrow::Array& array) {
+  return array.type_id() == Typed::TypeClass::type_id ? static_cast<const Typed*>(&array) : nullptr;
+}
+
 template <class Type>
 bool append_as(const arrow::Array& array, std::vector<double>& numbers) {
   if (array.type_id() != Type::type_id) return false;
@@ -233,16 +239,14 @@ std::vector<std::string> ArrowTable::texts(int group, Index column) {
 
 std::string ArrowTable::text_at(const arrow::Array& array, Index i, const std::string& frequency) {
   if (array.IsNull(i)) return "";
-  if (const auto* plain = dynamic_cast<const arrow::StringArray*>(&array))
-    return plain->GetString(i);
-  if (const auto* large = dynamic_cast<const arrow::LargeStringArray*>(&array))
-    return large->GetString(i);
-  if (const auto* coded = dynamic_cast<const arrow::DictionaryArray*>(&array))
+  if (const auto* plain = array_of<arrow::StringArray>(array)) return plain->GetString(i);
+  if (const auto* large = array_of<arrow::LargeStringArray>(array)) return large->GetString(i);
+  if (const auto* coded = array_of<arrow::DictionaryArray>(array))
     return text_at(*coded->dictionary(), coded->GetValueIndex(i), frequency);
-  if (const auto* whole = dynamic_cast<const arrow::Int64Array*>(&array))
+  if (const auto* whole = array_of<arrow::Int64Array>(array))
     return frequency.empty() ? std::to_string(whole->Value(i))
                              : period_end(whole->Value(i), frequency, name);
-  const auto* times = dynamic_cast<const arrow::TimestampArray*>(&array);
+  const auto* times = array_of<arrow::TimestampArray>(array);
   if (times == nullptr) return value_or_throw(array.GetScalar(i))->ToString();
   const auto& type = static_cast<const arrow::TimestampType&>(*times->type());
   constexpr std::array<Index, 3> microseconds_in{1'000'000, 1000, 1};

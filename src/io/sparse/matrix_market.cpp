@@ -12,7 +12,8 @@ namespace {
 
 template <class T>
 bool take_number(std::string_view& line, T& number) {
-  line.remove_prefix(std::min(line.find_first_not_of(" \t+"), line.size()));
+  while (!line.empty() && (line[0] == ' ' || line[0] == '\t' || line[0] == '+'))
+    line.remove_prefix(1);
   const auto [end, error] = std::from_chars(line.data(), line.data() + line.size(), number);
   line.remove_prefix(end - line.data());
   return error == std::errc() &&

@@ -24,6 +24,7 @@ bool is_missing_mark(std::string_view cell) {
 }
 
 std::optional<double> read_plain(std::string_view text) {
+  if (const auto usual = read_short_decimal(text)) return usual;
   double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (end != text.data() + text.size() || text.empty()) return {};

@@ -2,15 +2,37 @@
 
 // What a single cell of a text table means.
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace symnmf {
 
 /// NaN for a blank or a missing-value mark, nothing for text. Allows thousands marks, currency
 /// signs, a percent sign, and accountants' parentheses.
 std::optional<double> read_number(std::string_view cell, bool decimal_comma);
+
+/// The usual cell: up to 15 digits, perhaps with a point and a minus sign. Both the digits and the
+/// power of ten are exact in FP64, so their quotient is rounded correctly.
+inline std::optional<double> read_short_decimal(std::string_view cell) {
+  const bool negative = cell.starts_with('-');
+  cell.remove_prefix(negative ? 1 : 0);
+  if (cell.empty() || cell.size() > 15 || cell.back() == '.') return {};
+  std::int64_t digits = 0;
+  std::int64_t scale = 0;
+  for (const char c : cell) {
+    if (c >= '0' && c <= '9') {
+      digits = 10 * digits + (c - '0');
+      scale *= 10;
+    } else if (c != '.' || std::exchange(scale, 1) != 0) {
+      return {};
+    }
+  }
+  const double size = static_cast<double>(digits) / static_cast<double>(scale == 0 ? 1 : scale);
+  return negative ? -size : size;
+}
 
 enum class CellKind { blank, missing, number, date, text };
 /// A number under either decimal mark counts as one, and so does yyyymmdd.

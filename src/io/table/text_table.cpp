@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <set>
@@ -159,11 +158,6 @@ std::string TextTable::place(const Record& record) const {
 
 double TextTable::number(const Record& record, Index column) const {
   const std::string_view cell = record.cells[column];
-  double plain = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), plain);
-  if (!decimal_comma_ && end == cell.data() + cell.size() && error == std::errc() &&
-      std::isfinite(plain))
-    return plain;
   if (const auto value = read_number(cell, decimal_comma_)) return *value;
   // CRSP gives the reason for a missing return as a letter.
   if (layout_.hint == Values::returns && cell.size() == 1 && cell[0] >= 'A' && cell[0] <= 'Z')
@@ -177,6 +171,9 @@ double TextTable::number(const Record& record, Index column) const {
 }
 
 double TextTable::value(const Record& record, Index at) {
+  if (const auto usual = read_short_decimal(record.cells[layout_.values[at]]);
+      usual && !decimal_comma_)
+    return *usual;
   const double found = number(record, layout_.values[at]);
   if (std::isnan(found) && !layout_.closes.empty() && layout_.closes[at] >= 0 &&
       kind_of(record.cells[layout_.closes[at]]) == CellKind::number)
