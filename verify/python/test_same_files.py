@@ -85,6 +85,8 @@ def test_a_frame_s_fields_volumes_and_totals_are_no_instruments():
         symnmf.cluster(bars("AKX"))
     volumes = PRICES.assign(Umsatz=bars("AKX").Volume.astype(float))
     assert list(symnmf.cluster(volumes).labels.index) == list(PRICES)
+    maturities = PRICES.iloc[:, :3].set_axis(["1", "1.5", "2"], axis=1).reset_index()
+    assert symnmf.svd(maturities, 1).arrays["/columns"] == ["1", "1.5", "2"]
     with pytest.raises(ValueError, match="'All' is the sum"):
         symnmf.nmf(PRICES.assign(All=PRICES.sum(axis=1)), 2)
 

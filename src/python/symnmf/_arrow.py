@@ -2,6 +2,7 @@
 if it has an Arrow of its own."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from urllib.parse import unquote
 import pandas as pd
 
 READERS = {".parquet": pd.read_parquet, ".feather": pd.read_feather}
+TEXT_TABLE = re.compile(r"(?!readme\.|license\.|~\$).*\.(csv|tsv|txt|xlsx)(\.gz)?", re.IGNORECASE)
 SIGNATURES = {b"PAR1\x15": ".parquet", b"ARROW": ".feather", b"FEA1\0": ".feather"}
 
 
@@ -20,18 +22,24 @@ def reader_of(file: Path) -> Callable[[Path], pd.DataFrame] | None:
         return READERS.get(SIGNATURES.get(stream.read(5), file.suffix))
 
 
+def files_under(folder: Path) -> list[Path]:
+    """But for hidden ones, and those among our own results."""
+    files = []
+    for place, folders, names in os.walk(folder):
+        folders[:] = [
+            x for x in folders if x[0] not in "._" and not Path(place, x, "summary.json").exists()
+        ]
+        files += [Path(place, name) for name in names if not name.startswith(".")]
+    return sorted(files)
+
+
 def read_parts(folder: Path) -> pd.DataFrame | None:
     """`key=value` folders are columns. Without those or text, files that share dates are one a ticker."""
-    files = [
-        file
-        for file in sorted(folder.rglob("*"))
-        if file.suffix in READERS
-        and file.is_file()
-        and not file.name.startswith(".")
-        and not any(part.startswith((".", "_")) for part in file.parent.relative_to(folder).parts)
-    ]
+    files = files_under(folder)
+    if any(TEXT_TABLE.fullmatch(file.name) for file in files):
+        return None
     parts = {}
-    for file in files:
+    for file in (file for file in files if file.suffix in READERS):
         levels = (level.partition("=") for level in file.parent.relative_to(folder).parts)
         keys = {key: unquote(value) for key, equals, value in levels if equals}
         parts[file] = READERS[file.suffix](file).assign(**keys)
@@ -49,7 +57,7 @@ def arrow_frame(path: Any) -> pd.DataFrame | None:
     place = Path(os.fsdecode(path))
     try:
         if place.name and place.is_dir():
-            return None if (place / "summary.json").exists() else read_parts(place)
+            return read_parts(place)
         read = reader_of(place)
         return read(place) if read else None
     except (OSError, ValueError) as error:

@@ -86,13 +86,15 @@ def may_hold_codes(index: pd.Index) -> bool:
 def as_in_its_file(frame: pd.DataFrame) -> pd.DataFrame:
     """pandas reads a blank heading as "Unnamed: 3", and a repeated one as "Close.1"."""
 
-    def heading(label: object) -> object:
-        stem, _, count = str(label).rpartition(".")
-        if count.isdigit() and frame.columns.nlevels == 1 and stem in frame.columns:
-            return stem
-        return "" if str(label).startswith("Unnamed: ") else label
-
-    return frame.rename(columns=heading)
+    parts = {label: str(label).rpartition(".") for label in frame.columns}
+    stems = {
+        label: stem
+        for label, (stem, _, count) in parts.items()
+        if isinstance(label, str) and count.isdigit() and stem in parts
+    }
+    if all(stem.isdigit() for stem in stems.values()):  # 1.5 beside 1
+        stems = {}
+    return frame.rename(columns=lambda c: "" if str(c).startswith("Unnamed: ") else stems.get(c, c))
 
 
 def has_labels_among_columns(frame: pd.DataFrame, values: np.ndarray) -> bool:

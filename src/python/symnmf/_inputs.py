@@ -177,9 +177,9 @@ class Inputs:
         ):
             return False
         kind = infer_dtype(frame.iloc[:, 0])
-        return kind not in ("floating", "boolean") and not (
-            kind == "integer" and self.several_ranks
-        )
+        if kind == "integer":
+            return bool(frame.iloc[:, 0].is_unique) and not self.several_ranks
+        return kind not in ("floating", "boolean")
 
     def rectangle(self, source: Any) -> object:
         given = as_frame(source)
