@@ -186,7 +186,8 @@ void read_arrow_records(const std::filesystem::path& path,
     // pandas stores its index last, and writes it first in a text table.
     std::vector<Index> order(table.columns.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_partition(order, [&](Index c) { return table.columns[c].is_index; });
+    std::stable_partition(order.begin(), order.end(),
+                          [&](Index c) { return table.columns[c].is_index; });
     std::vector<std::string_view> cells;
     for (const Index c : order) {
       const std::string_view name = table.columns[c].name;

@@ -111,7 +111,7 @@ std::unique_ptr<Panel> read_folder_panel(const Comm& comm, const std::string& fo
                          folder);
     Progress progress("reading files");
     for (Index i = mine.begin; i < mine.end; ++i) {
-      const TableSource file = files[i];  // what reading it holds goes with this copy
+      const TableSource& file = files[i];
       if (usual.move_to(file)) {
         panel->lines.push_back(read_line(usual, dates));
       } else if (has_no_data(file)) {
@@ -120,6 +120,7 @@ std::unique_ptr<Panel> read_folder_panel(const Comm& comm, const std::string& fo
         TextTable other = open_text_table(file, options, true);
         panel->lines.push_back(read_line(other, dates));
       }
+      file.held.reset();
       progress.update(static_cast<double>(i + 1 - mine.begin) / static_cast<double>(mine.size()));
     }
   });
