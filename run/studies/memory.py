@@ -9,15 +9,9 @@ BUILT |= dict.fromkeys(["recompute", "sparse"], [10_000, 20_000, 40_000])
 
 def measure(lab: Lab, command: str, n: int, storage: str, ranks: int, more: str = "") -> Record:
     transform = {"gram": "signed", "sparse": "neighbours"}.get(storage, "absolute")
-    options = [
-        *PEARSON,
-        "--storage",
-        storage,
-        "--transform",
-        transform,
-        *more.format(lab.work).split(),
-    ]
     stored = command == "factor"
+    recipe = [] if stored else [*PEARSON, "--transform", transform]
+    options = [*recipe, "--storage", storage, *more.format(lab.work).split()]
     plan = lab.plan("-n", n, *options, *["--stored"] * stored, ranks=ranks)
     run = lab.run(command, lab.work / "S.h5" if stored else f"planted:{n}", *options, ranks=ranks)
     peak = run["peak_memory_bytes"]
