@@ -125,6 +125,12 @@ def test_month_starts_that_a_spreadsheet_made_januaries():
     assert texts(result["dates"]) == list(months[1:].strftime("%Y-%m-%d"))
 
 
+def test_the_first_trading_days_of_years_stay_in_january():
+    years = pd.date_range("1980-01-02", periods=40, freq=pd.offsets.BYearBegin())
+    result = Result("pca", csv(PRICES[:40].set_axis(years)), "--k", 1)
+    assert texts(result["dates"]) == list(years[1:].strftime("%Y-%m-%d"))
+
+
 def test_a_first_row_in_order_is_data_and_ones_are_no_total():
     csv(PRICES[PRICES.iloc[0].sort_values().index])
     table = pd.read_csv("in.csv", index_col=0)

@@ -118,12 +118,13 @@ void restore_swapped_dates(std::vector<std::int64_t>& stamps, const std::string&
                    .count();
     }
   }
-  // The firsts of the months become the first twelve days of each January.
-  const bool januaries = later.empty() && stamps.size() > 14 &&
-                         date_of(stamps.front()).year() != date_of(stamps.back()).year() &&
-                         std::ranges::all_of(stamps, [](std::int64_t stamp) {
-                           return date_of(stamp).month() == January;
-                         });
+  // The firsts of the months become several days of each January, where yearly data has one.
+  std::set<year> years;
+  for (const std::int64_t stamp : stamps) years.insert(date_of(stamp).year());
+  const bool januaries =
+      later.empty() && stamps.size() > 14 && years.size() > 1 && stamps.size() > 2 * years.size() &&
+      std::ranges::all_of(stamps,
+                          [](std::int64_t stamp) { return date_of(stamp).month() == January; });
   if (later.empty() && !januaries) return;
   const std::set<unsigned> weekends = weekend_days(stamps);
   const bool odd_weekends = weekends.size() >= 3 && *weekends.rbegin() <= 12 && later.size() >= 20;
