@@ -119,7 +119,7 @@ void restore_swapped_dates(std::vector<std::int64_t>& stamps, const std::string&
     }
   }
   // The firsts of the months become several days of each January, where yearly data has one.
-  std::set<year> years;
+  std::set<std::chrono::year> years;
   for (const std::int64_t stamp : stamps) years.insert(date_of(stamp).year());
   const bool januaries =
       later.empty() && stamps.size() > 14 && years.size() > 1 && stamps.size() > 2 * years.size() &&
