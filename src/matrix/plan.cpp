@@ -146,7 +146,9 @@ double solving_bytes(const Workload& work, const Sizes& z, const Machine& machin
   const double masked = work.hidden_entries > 0 || work.cross_validated ? z.gathered : 0;
   const bool on_every_rank = machine.gpu && 2 * z.k * z.n <= most_floats_on_every_gpu;
   const double whole = on_every_rank ? z.several * 4 * z.n * solver : 0;
-  return 4 * z.local * std::max(probe, solver + kept_runs) + hidden + masked + whole;
+  // A graph's spectrum seldom shows k at first sight, so the returns are ranked again.
+  const double ranks = probe > 0 && makes_a_graph(work) ? z.t : 0;
+  return 4 * z.local * std::max(probe + ranks, solver + kept_runs) + hidden + masked + whole;
 }
 
 Estimate estimate_mode(Storage storage, const Workload& work, const Machine& machine) {

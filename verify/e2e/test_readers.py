@@ -50,13 +50,6 @@ def test_wide_spaces_around_cells_are_trimmed():
     assert result.finds_expected_groups()
 
 
-def test_a_ticker_typed_in_two_ways_gets_a_warning():
-    Path("long.csv").write_text(LONG.to_csv(index=False).replace("ALX", "alx.", 50))
-    assert "alx. and ALX" in Result("cluster", "long.csv", "--k", 4).stderr.replace(
-        "ALX and alx.", "alx. and ALX"
-    )
-
-
 def dated(spelling):
     return PRICES.set_axis(PRICES.index.strftime(spelling)).to_csv()
 

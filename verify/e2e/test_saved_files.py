@@ -58,6 +58,22 @@ def test_a_ticker_without_adjusted_prices_is_not_dropped():
     assert "AKX has closing" in refusal("plan", csv(pd.concat([by_field(), adjusted], axis=1)))
 
 
+def test_a_stock_that_is_always_negative_is_a_question():
+    path = csv(PRICES.assign(CLX=-PRICES.CLX))
+    assert "CLX is negative on every day" in refusal("plan", path, ranks=3)
+    assert_clean(path, "--values", "prices")
+
+
+@pytest.mark.parametrize("retyped", ["akx", "AKX."])
+def test_a_retyped_ticker_is_no_second_instrument(retyped):
+    rows = PRICES.rename_axis(columns="ticker").unstack().rename("close").reset_index()
+    rows.loc[50:60, "ticker"] = retyped
+    rows.sort_values("ticker").to_csv("long.csv", index=False)
+    assert "typed in two ways" in refusal("plan", "long.csv", ranks=2)
+    said = run("plan", csv(PRICES.rename(columns={"CLX": retyped})), ranks=2).stderr
+    assert "24 instruments" in said and f"AKX and {retyped}" in said
+
+
 def test_dates_that_are_swapped_for_some_or_mix_two_counts_are_refused():
     some = PRICES.iloc[:, :12].set_axis(swapped(PRICES.index))
     table = pd.concat([some, PRICES.iloc[:, 12:]], axis=1).sort_index()
@@ -186,6 +202,16 @@ def test_a_header_is_no_link(columns, prefix, index):
     result = Result("factor", "links.csv", "--k", 2)
     assert result["n"] == 20 and sorted(np.bincount(result["labels"])) == [10, 10]
     assert abs(result["H"].max() - result["H"].max(1).min()) < 0.05
+
+
+@pytest.mark.parametrize("last", ["", "gold,silver\n"])
+def test_a_first_link_that_could_be_a_header_is_a_question(last):
+    nodes = ["corn", "wheat", "soy", "oats", "rice"]
+    links = "".join(f"{a},{b}\n" for a in nodes for b in nodes if a < b) + last
+    Path("links.csv").write_text("left,right\n" + links)
+    assert "a header or a link" in refusal("factor", "links.csv", "--k", 1)
+    Path("links.csv").write_text(links)
+    assert Result("factor", "links.csv", "--k", 1)["n"] == 5 + 2 * bool(last)
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,12 @@ def test_every_check_of_scikit_learn_passes(name):
     check_estimator(getattr(symnmf, name)())
 
 
+@pytest.mark.parametrize("name", ["SymNMF", "NMF", "ClusterCovariance"])
+def test_errors_name_the_estimator_s_own_parameters(name):
+    with pytest.raises(ValueError, match="n_components=500"):
+        getattr(symnmf, name)(500).fit(RETURNS.abs())
+
+
 def test_symnmf_tells_similarities_from_distances_and_features():
     s, groups = grouped_matrix()
     features = np.random.default_rng(0).normal(np.eye(4)[groups], 0.1)

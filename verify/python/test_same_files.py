@@ -80,6 +80,14 @@ def test_every_file_gives_the_same_by_every_door(case):
         return
 
 
+@pytest.mark.parametrize("index_col", [None, 0])
+@pytest.mark.parametrize("outer", ["stack", "unstack"])
+def test_merged_cells_hold_for_their_range_in_a_frame_too(outer, index_col):
+    getattr(PRICES.rename_axis(columns="ticker"), outer)().rename("close").to_excel("in.xlsx")
+    frame = pd.read_excel("in.xlsx", index_col=index_col, keep_default_na=False, na_values=[""])
+    assert_same(symnmf.cluster(frame, 4), symnmf.cluster("in.xlsx", 4))
+
+
 def test_a_frame_s_fields_volumes_and_totals_are_no_instruments():
     with pytest.raises(ValueError, match="fields of one instrument"):
         symnmf.cluster(bars("AKX"))

@@ -138,19 +138,26 @@ std::vector<int> number_groups(const std::vector<std::string>& labels) {
   return groups;
 }
 
-void warn_of_lookalikes(const std::vector<std::string>& names) {
-  std::unordered_map<std::string, const std::string*> seen;
-  std::vector<std::string> pairs;
-  for (const std::string& name : names) {
-    std::string key = name;
+std::vector<std::array<Index, 2>> find_lookalikes(const std::vector<std::string>& names) {
+  std::unordered_map<std::string, Index> seen;
+  std::vector<std::array<Index, 2>> pairs;
+  for (Index i = 0; i < std::ssize(names); ++i) {
+    std::string key = names[i];
     while (key.ends_with('.')) key.pop_back();
     for (char& c : key) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-    const auto [first, fresh] = seen.emplace(std::move(key), &name);
-    if (!fresh) pairs.push_back(*first->second + " and " + name);
+    const auto [first, fresh] = seen.emplace(std::move(key), i);
+    if (!fresh) pairs.push_back({first->second, i});
   }
-  if (!pairs.empty())
-    warn("tickers that differ only in case or a final dot are kept apart: " +
-         format_list(pairs, 5));
+  return pairs;
+}
+
+void warn_of_lookalikes(const std::vector<std::array<Index, 2>>& pairs,
+                        const std::vector<std::string>& names) {
+  if (pairs.empty()) return;
+  std::vector<std::string> named;
+  named.reserve(pairs.size());
+  for (const auto& [a, b] : pairs) named.push_back(names[a] + " and " + names[b]);
+  warn("tickers that differ only in case or a final dot are kept apart: " + format_list(named, 5));
 }
 
 void require_utf8(const std::vector<std::string>& names, const std::string& place) {

@@ -70,8 +70,8 @@ bool for_links(const InputFile& source, const std::function<bool(const Record&, 
 using Link = std::tuple<Index, Index, double>;
 
 /// Whether the first link, which joins nodes 0 and 1, is a header in unknown words. Then neither is
-/// named again, and their names are unlike all others. If they are like others' but no tickers, and
-/// no other link stands alone, it could be either.
+/// named again, and their names are unlike all others. If they are like others' but no tickers, it
+/// could be either.
 bool is_header(const std::vector<Link>& links, const std::vector<std::string>& nodes,
                const std::string& file) {
   if (nodes.size() < 3) return false;
@@ -83,21 +83,14 @@ bool is_header(const std::vector<Link>& links, const std::vector<std::string>& n
   };
   if (nodes[0] == "0" && nodes[1] == "1" && weight == 2 && std::ranges::all_of(rest, fractional))
     return true;
-  std::vector<Index> degrees(nodes.size());
-  for (const auto& [a, b, unused] : links) {
-    ++degrees[a];
-    degrees[b] += a != b ? 1 : 0;
-  }
-  const auto alone = [&](const Link& link) {
-    return degrees[std::get<0>(link)] == 1 && degrees[std::get<1>(link)] == 1;
-  };
-  const bool words =
-      std::ranges::any_of(nodes[0], [](unsigned char c) { return std::islower(c) != 0; });
-  if (!alone(links[0]) || (weight != 0 && weight != 1 && weight != 2)) return false;
+  const bool alone =
+      std::ranges::none_of(rest, [](const Link& link) { return std::get<0>(link) < 2; });
+  if (!alone || (weight != 0 && weight != 1 && weight != 2)) return false;
   if (std::none_of(nodes.begin() + 2, nodes.end(),
                    [&](const auto& node) { return shape_of(node) == shape_of(nodes[0]); }))
     return true;
-  if (!words || std::ranges::any_of(rest, alone)) return false;
+  if (std::ranges::none_of(nodes[0], [](unsigned char c) { return std::islower(c) != 0; }))
+    return false;
   throw InputError(fmt::format(
       "{}: its first row ({}, {}) could be a header or a link; head the columns source,target",
       file, nodes[0], nodes[1]));
@@ -149,7 +142,7 @@ std::vector<std::string> scan_edge_list(const InputFile& source, const EntrySink
     for_links(source, take);
   }
   require_utf8(nodes.texts, source.path);
-  warn_of_lookalikes(nodes.texts);
+  warn_of_lookalikes(find_lookalikes(nodes.texts), nodes.texts);
   std::sort(links.begin(), links.end());
   sink.shape(std::ssize(nodes.texts), std::ssize(nodes.texts));
   for (std::size_t at = 0; at < links.size(); ++at) {

@@ -17,13 +17,13 @@ if TYPE_CHECKING:
     from ._covariance import ClusterCovariance
     from ._estimator import SymNMF
     from ._nmf_estimator import NMF
+    from ._result import Result
     from ._results import (
         Assignment,
         Clusters,
         Components,
         Exposures,
         Factors,
-        Result,
         Risk,
         Timeline,
         Triplets,

@@ -18,7 +18,7 @@ from . import _inputs, _side_inputs
 from ._frames import counts_from_zero, is_path
 from ._keywords import flag_text, in_keywords, keywords_of, require_known
 from ._native import choose_module, core, require_one_mpi, turn
-from ._results import Parts, Result
+from ._result import Parts, Result
 
 NOTE, WARNING, PROGRESS = range(3)
 log = logging.getLogger("symnmf")

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.utils.validation import validate_data
 
+from ._keywords import errors_in_parameters
 from ._tasks import Rank, risk
 
 
@@ -39,6 +40,7 @@ class ClusterCovariance(EmpiricalCovariance):
         self.n_components = n_components
         self.random_state = random_state
 
+    @errors_in_parameters()
     def fit(self, X: Any, y: object = None) -> Self:
         """X has returns, with a row a day and NaN for a gap. y is ignored."""
         returns = validate_data(

@@ -10,6 +10,7 @@ from sklearn.metrics import euclidean_distances
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
+from ._keywords import errors_in_parameters
 from ._tasks import Rank, factor
 
 
@@ -94,6 +95,7 @@ class SymNMF(ClusterMixin, BaseEstimator):
         self.skip_diagonal = skip_diagonal
         self.random_state = random_state
 
+    @errors_in_parameters()
     def fit(self, X: Any, y: object = None) -> Self:
         """X is dense or sparse, and y is ignored."""
         checked = validate_data(

@@ -97,6 +97,21 @@ def as_in_its_file(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.rename(columns=lambda c: "" if str(c).startswith("Unnamed: ") else stems.get(c, c))
 
 
+def unmerged(frame: pd.DataFrame) -> pd.DataFrame:
+    """pandas reads a merged cell as one value with blanks below it. A long table has such runs in
+    its dates or its tickers, beside the other of the two, which repeats."""
+    if frame.index.nlevels + frame.columns.nlevels > 2:
+        return frame
+    flat = frame.reset_index(drop=is_row_count(frame.index), allow_duplicates=True)
+    for at in (0, 1) if flat.shape[1] > 2 else ():
+        keys, other = flat.iloc[:, at], flat.iloc[:, 1 - at]
+        in_runs = 0 < 2 * keys.count() <= other.count() and 2 * other.nunique() <= other.count()
+        if in_runs and 2 * pd.to_numeric(keys.astype(str), errors="coerce").count() < keys.count():
+            flat.isetitem(at, keys.ffill().where(other.notna(), keys))
+            return flat
+    return frame
+
+
 def has_labels_among_columns(frame: pd.DataFrame, values: np.ndarray) -> bool:
     """Whether text or several levels of labels leave it to the table reader to tell what is what."""
     numeric = values.dtype.kind in "fb" or all(map(is_any_real_numeric_dtype, frame.dtypes))

@@ -25,6 +25,7 @@ from ._frames import (
     is_row_count,
     may_hold_codes,
     numbers_of,
+    unmerged,
     values_of,
 )
 from ._native import core
@@ -71,7 +72,7 @@ class Inputs:
             or any(options.get(key) for key in NAMES_A_COLUMN)
             or layout == b"long"
         ):
-            return self.through_reader(frame, source)
+            return self.through_reader(frame if is_path(source) else unmerged(frame), source)
         values = numbers_of(values)
         if layout == b"auto" and self.has_a_row_an_instrument(frame, values, source):
             layout = options["layout"] = ACROSS

@@ -88,6 +88,19 @@ def errors_in_keywords() -> Iterator[None]:
         raise ValueError(in_keywords(str(error))) from None
 
 
+@contextmanager
+def errors_in_parameters() -> Iterator[None]:
+    """For an estimator, which has scikit-learn's names for some keywords."""
+    names = {"k": "n_components", "restarts": "n_init", "seed": "random_state"}
+    try:
+        yield
+    except ValueError as error:
+        message = str(error)
+        for keyword, name in names.items():
+            message = re.sub(rf"(?<=`){keyword}(?=`)|\b{keyword}(?==)", name, message)
+        raise ValueError(message) from None
+
+
 def document(function: Callable[..., object]) -> None:
     """Adds the command's options to the function's docstring and signature."""
     command, signature = function.__name__, inspect.signature(function)

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from ._keywords import errors_in_parameters
 from ._results import Factors
 from ._tasks import nmf
 
@@ -79,6 +80,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             ensure_non_negative=True,
         )
 
+    @errors_in_parameters()
     def _solve(self, X: Any, k: Any, **options: Any) -> Factors:
         if self.beta_loss not in LOSSES:
             raise ValueError(f"beta_loss must be one of {list(LOSSES)}, not {self.beta_loss!r}")

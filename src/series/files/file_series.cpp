@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 #include "kernels/runtime/queue.hpp"
@@ -16,19 +15,11 @@
 #include "src/core/log.hpp"
 #include "src/io/lists/lists.hpp"
 #include "src/series/files/calendar_rules.hpp"
+#include "src/series/files/dated_values.hpp"
 #include "src/series/files/repairs.hpp"
 
 namespace symnmf {
 namespace {
-
-/// Whether no value could mark a gap, or be too large for FP32.
-bool all_ordinary(std::span<const double> values) {
-  double odd = 0;
-#pragma omp simd reduction(+ : odd)
-  for (std::size_t t = 0; t < values.size(); ++t)  // NOLINT(modernize-loop-convert)
-    odd += (values[t] <= -66 ? 1.0 : 0.0) + (values[t] >= 1e30 ? 1.0 : 0.0);
-  return odd == 0;
-}
 
 class FileSeries : public Series {
  public:
@@ -36,28 +27,30 @@ class FileSeries : public Series {
              const ReadOptions& options)
       : source_(std::move(source)),
         panel_(std::move(panel)),
+        values_(*panel_, names, source_),
         log_returns_(options.return_type == ReturnType::log),
         unit_(options.values == Values::percent ? 0.01 : 1) {
     horizon = options.horizon;
     rows = comm.partition(panel_->instruments);
     names = std::move(panel_->names);
-    warn_of_lookalikes(names);
     has_truth = !panel_->groups.empty();
     if (has_truth)
       groups.assign(panel_->groups.begin() + rows.mine().begin,
                     panel_->groups.begin() + rows.mine().end);
     if (panel_->calendar.dated) restore_swapped_dates(panel_->calendar.stamps, source_);
-    std::vector<std::int64_t> stamps = put_in_order();
-    if (times_ < panel_->observations)
+    values_.put_in_order();
+    const std::vector<std::int64_t>& stamps = values_.dates();
+    if (values_.times() < panel_->observations)
       note(fmt::format("{}: {} duplicate date(s) counted once", source_,
-                       panel_->observations - times_));
-    Survey found = survey(comm, stamps);
+                       panel_->observations - values_.times()));
+    Survey found = values_.survey(comm);
     if (panel_->calendar.dated && line_up(panel_->calendar.stamps, found, source_)) {
-      stamps = put_in_order();
-      found = survey(comm, stamps);
+      values_.put_in_order();
+      found = values_.survey(comm);
     }
+    check_lookalikes(comm);
     if (options.values == Values::prices) panel_->hint = Values::prices;
-    if (options.values <= Values::prices) drop_signs_of_midpoints(comm, stamps, found);
+    if (options.values <= Values::prices) drop_signs_of_midpoints(comm, found);
     prices_ = holds_prices(found, options.values);
     if (prices_) warn_of("zero or negative prices are taken as missing", found.not_positive);
     const bool in_fractions = prices_ || unit_ != 1 || found.under_minus_one == 0;
@@ -68,8 +61,7 @@ class FileSeries : public Series {
     if (!prices_)
       typical_size = unit_ * found.absolute / std::max(found.positive + found.negative, 1.0);
 
-    kept_ =
-        trading_days(panel_->calendar.dated ? stamps : decltype(stamps)(), found, prices_, source_);
+    kept_ = trading_days(stamps, found, prices_, source_);
     warn_of_strangers(comm, found);
     if (horizon > 1 && panel_->calendar.dated) keep_phase(stamps, options.period_ends);
     map_days();
@@ -110,15 +102,15 @@ class FileSeries : public Series {
     // A price is carried over a holiday, so the period before is read too.
     const Index lead = horizon > 1 && time.begin > 0 ? horizon : 0;
     const Range days{time.begin * horizon - lead, time.end * horizon + (prices_ ? 1 : 0)};
-    const bool as_stored = in_order_ && !irregular_ && std::ssize(kept_) == times_;
+    const bool as_stored = values_.as_stored() && std::ssize(kept_) == values_.times();
     Array<double> stored;
     Array<double> arranged;
     Array<float> by_day;
-    for_pieces(instruments, rows_to_fetch(on_gpu() ? 1 << 20 : 64), [&](Range piece) {
+    for_pieces(instruments, values_.rows_to_fetch(on_gpu() ? 1 << 20 : 64), [&](Range piece) {
       heed_stop();
       const View<double> raw =
           stored.workspace("stored values", piece.size(), panel_->observations);
-      write_from_host(raw, [&](View<double> host) { fetch(piece, host); });
+      write_from_host(raw, [&](View<double> host) { values_.fetch(piece, host); });
       const View<double> values =
           as_stored ? raw.columns(days)
                     : arranged.workspace("values by day", piece.size(), days.size());
@@ -135,30 +127,21 @@ class FileSeries : public Series {
   }
 
  private:
-  Index rows_to_fetch(Index most) const {
-    return std::clamp<Index>((1 << 22) / std::max<Index>(panel_->observations, 1), 1, most);
-  }
-
-  void fetch(Range instruments, View<double> host) const {
-    panel_->read(instruments, host);
-    for (Index i = 0; i < host.rows && unsigned_; ++i) {
-      for (double& value : std::span(&host(i, 0), host.cols))
-        value = marks_a_gap(value) ? NAN : std::abs(value);
-    }
-  }
-
   /// CRSP marks a bid/ask midpoint with a minus sign. Such a price goes on from the one before, as
   /// a return, a spread or a code for a gap does not.
-  void drop_signs_of_midpoints(const Comm& comm, const std::vector<std::int64_t>& stamps,
-                               Survey& found) {
+  void drop_signs_of_midpoints(const Comm& comm, Survey& found) {
     if (found.negative == 0 || panel_->hint == Values::returns ||
-        found.smooth_flips < 0.75 * found.flips ||
-        (found.flips == 0 && panel_->hint != Values::prices))
+        found.smooth_flips < 0.75 * found.flips)
       return;
-    unsigned_ = true;
-    Survey sizes = survey(comm, stamps);
-    unsigned_ = sizes.wandering > sizes.jittering;
-    if (!unsigned_) return;
+    values_.drops_signs = true;
+    Survey sizes = values_.survey(comm);
+    values_.drops_signs = sizes.wandering > sizes.jittering;
+    if (!values_.drops_signs) return;
+    if (found.flips == 0 && panel_->hint != Values::prices)
+      throw InputError(fmt::format(
+          "{}: {} is negative on every day, as CRSP marks bid/ask midpoints, or as a rate or a "
+          "spread may be. Give --values prices to drop the sign, or remove it",
+          source_, values_.name(found.never_positive.at(0))));
     note(fmt::format("{}: {} negative price(s) are taken as bid/ask midpoints, without their sign",
                      source_, found.negative));
     found = std::move(sizes);
@@ -176,9 +159,9 @@ class FileSeries : public Series {
 
   /// Tells the device which of the file's columns hold each trading day.
   void map_days() {
-    std::vector<Index> columns(slots_.size());
+    std::vector<Index> columns(values_.slots().size());
     std::iota(columns.begin(), columns.end(), 0);
-    const auto slot_of = [&](Index column) { return slots_[column]; };
+    const auto slot_of = [&](Index column) { return values_.slots()[column]; };
     std::stable_sort(columns.begin(), columns.end(),
                      [&](Index a, Index b) { return slot_of(a) < slot_of(b); });
     std::vector<Range> days;
@@ -192,29 +175,26 @@ class FileSeries : public Series {
     sources_of_days_ = upload("days", days);
   }
 
-  std::string name(Index instrument) const {
-    return names.empty() ? std::to_string(instrument) : names[instrument];
-  }
-
-  std::string when(Index column) const {
-    return panel_->calendar.dated ? iso_dates({panel_->calendar.stamps[column]})[0]
-                                  : fmt::format("observation {}", column + 1);
-  }
-
-  /// Gives each of the file's times a slot, in order; a repeated date shares its slot.
-  std::vector<std::int64_t> put_in_order() {
-    const std::vector<std::int64_t>& stamps = panel_->calendar.stamps;
-    std::vector<std::int64_t> distinct = stamps;
-    std::sort(distinct.begin(), distinct.end());
-    distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
-    slots_.resize(panel_->observations);
-    std::iota(slots_.begin(), slots_.end(), 0);
-    for (std::size_t t = 0; t < stamps.size(); ++t) {
-      slots_[t] = std::lower_bound(distinct.begin(), distinct.end(), stamps[t]) - distinct.begin();
+  /// Two such tickers that never have a value together would halve one instrument's history.
+  void check_lookalikes(const Comm& comm) {
+    const auto pairs = find_lookalikes(names);
+    for (const auto& pair : pairs) {
+      std::vector<double> held(values_.times());  // 1 for the first, 2 for the second, 3 for both
+      const auto mark = [&](Index instrument, std::span<const double> values) {
+        for (Index t = 0; t < values_.times(); ++t)
+          held[t] += std::isnan(values[t]) ? 0 : instrument == pair[0] ? 1 : 2;
+      };
+      for (const Index each : pair)
+        values_.for_rows(Range{each, each + 1}.within(rows.mine()), mark);
+      held = comm.sum(held);
+      const auto some = [&](double which) { return std::ranges::count(held, which) > 0; };
+      if (some(1) && some(2) && !some(3))
+        throw InputError(fmt::format(
+            "{}: {} and {} never have a value on the same date, so they seem to be one instrument "
+            "typed in two ways; write it one way, or rename one",
+            source_, names[pair[0]], names[pair[1]]));
     }
-    times_ = stamps.empty() ? panel_->observations : std::ssize(distinct);
-    in_order_ = distinct == stamps;
-    return distinct;
+    warn_of_lookalikes(pairs, names);
   }
 
   /// Of instruments that share almost no dates with many others.
@@ -231,7 +211,7 @@ class FileSeries : public Series {
     };
     comm.agree([&] {
       for (const Index instrument : found.scattered)
-        for_rows({instrument, instrument + 1}, look_at);
+        values_.for_rows({instrument, instrument + 1}, look_at);
     });
     warn_of(
         "these have their values on other dates than the rest, or less often, and cannot be "
@@ -241,63 +221,6 @@ class FileSeries : public Series {
                         "so their dependence on those is unknown",
                         found.apart.size()),
             found.apart);
-  }
-
-  /// Calls visit(instrument, its values by slot).
-  template <class Visit>
-  void for_rows(Range instruments, const Visit& visit) {
-    const Index width = std::max<Index>(panel_->observations, 1);
-    const Index height = rows_to_fetch(64);
-    std::vector<double> raw(std::min(height, instruments.size()) * width);
-    std::vector<double> ordered;
-    for_pieces(instruments, height, [&](Range piece) {
-      const View<double> block{raw.data(), piece.size(), panel_->observations, width};
-      heed_stop();
-      fetch(piece, block);
-      for (Index i = 0; i < block.rows; ++i) {
-        const std::span<const double> row(&block(i, 0), block.cols);
-        if (in_order_ && all_ordinary(row)) {
-          visit(piece.begin + i, row);
-          continue;
-        }
-        irregular_ = true;
-        ordered.assign(times_, NAN);
-        for (Index t = 0; t < block.cols; ++t) {
-          const double value = block(i, t);
-          double& slot = ordered[slots_[t]];
-          if (value > -1 && value < 1e30 && std::isnan(slot))
-            slot = value;
-          else
-            place(value, piece.begin + i, t, slot);
-        }
-        visit(piece.begin + i, std::span<const double>(ordered));
-      }
-    });
-  }
-
-  void place(double value, Index instrument, Index column, double& slot) const {
-    if (std::isnan(value) || marks_a_gap(value)) return;
-    if (std::abs(value) > std::numeric_limits<float>::max()) {
-      throw InputError(
-          fmt::format("{}: {} has the value {} at {}, which is infinite or beyond FP32's range",
-                      source_, name(instrument), value, when(column)));
-    }
-    if (!std::isnan(slot) && slot != value) {
-      throw InputError(
-          fmt::format("{}: duplicate date {}, with different values for {} ({} and {}); if a "
-                      "column names instruments, give --ticker-column and --value-column",
-                      source_, when(column), name(instrument), slot, value));
-    }
-    slot = value;
-  }
-
-  Survey survey(const Comm& comm, const std::vector<std::int64_t>& stamps) {
-    Survey found(times_, panel_->calendar.dated ? stamps : std::vector<std::int64_t>());
-    comm.agree([&] {
-      for_rows(rows.mine(), [&](Index instrument, auto values) { found.add(instrument, values); });
-    });
-    found.finish(comm);
-    return found;
   }
 
   bool holds_prices(const Survey& found, Values asked) const {
@@ -322,7 +245,7 @@ class FileSeries : public Series {
   void warn_of(const std::string& what, const std::vector<Index>& instruments) const {
     std::vector<std::string> named;
     named.reserve(instruments.size());
-    for (const Index instrument : instruments) named.push_back(name(instrument));
+    for (const Index instrument : instruments) named.push_back(values_.name(instrument));
     if (!named.empty()) warn(fmt::format("{}: {}", what, format_list(named, 5)));
   }
 
@@ -331,7 +254,7 @@ class FileSeries : public Series {
     const Index days = observations * horizon;
     const auto on_trading_days = [&](Index instrument) {
       std::vector<double> values(days + (prices_ ? 1 : 0));
-      for_rows({instrument, instrument + 1}, [&](Index, std::span<const double> by_slot) {
+      values_.for_rows({instrument, instrument + 1}, [&](Index, std::span<const double> by_slot) {
         for (std::size_t t = 0; t < values.size(); ++t) values[t] = by_slot[kept_[t]];
       });
       return values;
@@ -344,7 +267,7 @@ class FileSeries : public Series {
     for (const bool splits : {true, false}) {
       std::vector<std::string> named;
       for (const Artefact& each : artefacts) {
-        if ((each.split > 0) == splits) named.push_back(name(each.instrument));
+        if ((each.split > 0) == splits) named.push_back(values_.name(each.instrument));
       }
       if (named.empty()) continue;
       const char* const fate = treatment == Splits::warn ? "count as returns under --splits warn"
@@ -358,14 +281,10 @@ class FileSeries : public Series {
 
   std::string source_;
   std::unique_ptr<Panel> panel_;
+  DatedValues values_;
   bool log_returns_;
   double unit_;  ///< of the file's returns
   bool prices_ = false;
-  bool unsigned_ = false;  ///< a minus sign is only a mark
-  Index times_ = 0;
-  bool in_order_ = false;   ///< each time is its own slot
-  bool irregular_ = false;  ///< some row of this rank is out of order, or may have marks for gaps
-  std::vector<Index> slots_;
   std::vector<Index> kept_;  ///< the slots of trading days
   Array<Index> sources_;
   Array<Range> sources_of_days_;

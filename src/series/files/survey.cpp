@@ -98,6 +98,7 @@ void Survey::add(Index instrument, std::span<const double> values) {
   under_minus_one += tally.under_minus_one;
   absolute += tally.absolute;
   if (tally.positive < tally.present) not_positive.push_back(instrument);
+  if (tally.positive == 0 && tally.negative > 0) never_positive.push_back(instrument);
 
   // A zero is often a gap in prices, and says nothing about returns.
   if (tally.negative + tally.positive < static_cast<double>(values.size())) {
@@ -171,6 +172,7 @@ void Survey::finish(const Comm& comm) {
     *total = comm.sum(*total);
   for (double& count : repeats_) count = comm.sum(count);
   not_positive = comm.join(not_positive);
+  never_positive = comm.join(never_positive);
   find_apart(comm);
 }
 
