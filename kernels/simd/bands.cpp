@@ -10,6 +10,8 @@
 // foreach_target.h must come first.
 #include <hwy/highway.h>
 
+#include "kernels/simd/partial_vectors.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace symnmf::simd::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
@@ -105,6 +107,42 @@ void sample_band(Band band, Range rows, In w, In h, float* values) {
   }
 }
 
+// A graph's neighbours lie anywhere in X, so the time is that of waiting for memory. Each entry
+// asks for what a later one needs.
+void gather_rows(Band whole, Range rows, const float* values, float factor, In x, Out y, bool add) {
+  constexpr Index ahead = 16;
+  constexpr Index vectors = 4;
+  constexpr Index cache_line = 16;
+  const hn::ScalableTag<float> d;
+  const Index last = whole.starts[rows.end] - 1;
+  for (Index i = rows.begin; i < rows.end; ++i) {
+    for (Index first = 0; first < y.cols; first += vectors * lanes<float>) {
+      const Index count = std::min(y.cols - first, vectors * lanes<float>);
+      hn::Vec<decltype(d)> sums[vectors];
+      for (auto& sum : sums) sum = hn::Zero(d);
+      for (Index e = whole.starts[i]; e < whole.starts[i + 1]; ++e) {
+        const float* const later = &x(whole.columns[std::min(e + ahead, last)], first);
+        for (Index j = 0; j < count; j += cache_line) __builtin_prefetch(later + j);
+        __builtin_prefetch(later + count - 1);
+        const float* const row = &x(whole.columns[e], first);
+        const auto value = hn::Set(d, values[e]);
+        for (Index v = 0; v < vectors; ++v) {
+          const Index j = v * lanes<float>;
+          if (j < count) sums[v] = hn::MulAdd(value, load_first(row + j, count - j), sums[v]);
+        }
+      }
+      for (Index v = 0; v < vectors; ++v) {
+        const Index j = v * lanes<float>;
+        if (j >= count) continue;
+        float* const to = &y(i, first + j);
+        store_first(
+            hn::MulAdd(hn::Set(d, factor), sums[v], add ? load_first(to, count - j) : hn::Zero(d)),
+            to, count - j);
+      }
+    }
+  }
+}
+
 }  // namespace symnmf::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -114,6 +152,12 @@ namespace symnmf::simd {
 HWY_EXPORT(gather_band);
 HWY_EXPORT(scatter_band);
 HWY_EXPORT(sample_band);
+HWY_EXPORT(gather_rows);
+
+void sparse_multiply(Band whole, Range rows, const float* values, float factor, In x, Out y,
+                     bool add) {
+  HWY_DYNAMIC_DISPATCH(gather_rows)(whole, rows, values, factor, x, y, add);
+}
 
 void band_multiply(Band band, Range rows, const float* values, In x, Out y) {
   HWY_DYNAMIC_DISPATCH(gather_band)(band, rows, values, x, y);

@@ -61,6 +61,9 @@ constexpr Index band_lanes = 8;
 void band_multiply(Band band, Range rows, const float* values, In x, Out y);
 void band_add_transposed(Band band, Range blocks, const float* values, In y, Out x);
 void band_sample(Band band, Range rows, In w, In h, float* values);
+/// As the kernel of that name, for some rows of a matrix in one block. X has any width.
+void sparse_multiply(Band whole, Range rows, const float* values, float factor, In x, Out y,
+                     bool add);
 
 /// Replaces values by their ranks from 1, ties averaged; NaN stays.
 void rank(float* values, Index count);

@@ -5,6 +5,7 @@
 #include "kernels/cuda/sparse.hpp"
 #include "kernels/dense/products.hpp"
 #include "kernels/runtime/kokkos.hpp"
+#include "kernels/simd/simd.hpp"
 
 namespace symnmf {
 
@@ -52,19 +53,11 @@ void sparse_multiply(const SparseRows& pattern, In values, float factor, In x, O
     }
     return;
   }
-  constexpr Index run = 32;  // columns that are summed together
-  const Compressed m(pattern);
-  Kokkos::parallel_for("sparse product", HostLoop(0, y.rows), [=](Index i) {
-    for (Index first = 0; first < y.cols; first += run) {
-      const Index count = smaller(y.cols - first, Index{run});
-      float sum[run] = {};
-      for (Index e = m.starts[i]; e < m.starts[i + 1]; ++e) {
-        const float* row = &x(m.columns[e], first);
-        for (Index j = 0; j < count; ++j) sum[j] += values.data[e] * row[j];
-      }
-      for (Index j = 0; j < count; ++j)
-        y(i, first + j) = factor * sum[j] + (add ? y(i, first + j) : 0);
-    }
+  constexpr Index step = 256;
+  const simd::Band whole{y.rows, 1, pattern.starts.data, pattern.columns.data};
+  Kokkos::parallel_for("sparse product", HostLoop(0, ceil_div(y.rows, step)), [=](Index piece) {
+    const Range rows = Range{piece * step, (piece + 1) * step}.within({0, y.rows});
+    simd::sparse_multiply(whole, rows, values.data, factor, x, y, add);
   });
 }
 

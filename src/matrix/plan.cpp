@@ -82,7 +82,7 @@ Cost storage_cost(Storage storage, Transform transform, const Sizes& z, const Ma
     return {
         .held = 12 * z.local * z.listed + z.gathered,
         .building =
-            24 * z.local * z.listed + 8 * z.n + rounded_z + 8 * z.tile_width * z.tile_height,
+            48 * z.local * z.listed + 8 * z.n + rounded_z + 8 * z.tile_width * z.tile_height,
         .seconds = entries * (z.m / machine.tile_flops + 10 / machine.memory_bytes) +
                    typical_graph_passes * 6 * z.local * z.listed * z.width / machine.memory_bytes};
   }

@@ -56,15 +56,20 @@ class EntryCollector {
 
  private:
   /// As for a dense matrix, to 1e-4 of the largest entry.
-  void require_symmetry() {
-    for (SparseEntry& entry : transposed_) entry.value = -entry.value;
-    transposed_.insert(transposed_.end(), result_.entries.begin(), result_.entries.end());
-    sort_entries(transposed_);
-    for (const SparseEntry& difference : transposed_) {
-      if (std::abs(difference.value) <= 1e-4 * largest_) continue;
+  void require_symmetry() const {
+    const auto place = [](const std::vector<SparseEntry>& list, std::size_t at) {
+      return at < list.size() ? Index{list[at].row} << 32 | list[at].column
+                              : std::numeric_limits<Index>::max();
+    };
+    const std::vector<SparseEntry>& own = result_.entries;
+    for (std::size_t a = 0, b = 0; a < own.size() || b < transposed_.size();) {
+      const Index at = std::min(place(own, a), place(transposed_, b));
+      const double entry = place(own, a) == at ? own[a++].value : 0;
+      const double mirror = place(transposed_, b) == at ? transposed_[b++].value : 0;
+      if (std::abs(entry - mirror) <= 1e-4 * largest_) continue;
       throw InputError(
           fmt::format("{} is not symmetric: row {}, column {} (from 0) differs from its mirror",
-                      file_, mine_.begin + difference.row, difference.column));
+                      file_, mine_.begin + (at >> 32), at & 0xffffffff));
     }
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 
 #include "src/core/timer.hpp"
@@ -45,15 +46,30 @@ SparseFile collect_symmetric(const Comm& comm, const InputFile& source) {
   return result;
 }
 
+/// Keeps the order within each row.
+void sort_by_row(std::vector<SparseEntry>& entries) {
+  std::vector<Index> places(std::ranges::max(entries, {}, &SparseEntry::row).row + 2);
+  for (const SparseEntry& entry : entries) ++places[entry.row + 1];
+  std::partial_sum(places.begin(), places.end(), places.begin());
+  std::vector<SparseEntry> sorted(entries.size());
+  for (const SparseEntry& entry : entries) sorted[places[entry.row]++] = entry;
+  entries = std::move(sorted);
+}
+
 }  // namespace
 
 void sort_entries(std::vector<SparseEntry>& entries) {
-  const auto key = [](const SparseEntry& e) { return Index{e.row} << 32 | e.column; };
-  std::sort(entries.begin(), entries.end(),
-            [&](const auto& a, const auto& b) { return key(a) < key(b); });
+  if (!std::ranges::is_sorted(entries, {}, &SparseEntry::row)) sort_by_row(entries);
+  for (auto first = entries.begin(); first != entries.end();) {
+    const auto end = std::find_if(first, entries.end(),
+                                  [&](const SparseEntry& e) { return e.row != first->row; });
+    std::sort(first, end, [](const auto& a, const auto& b) { return a.column < b.column; });
+    first = end;
+  }
   std::size_t kept = 0;
   for (const SparseEntry& entry : entries) {
-    if (kept > 0 && key(entries[kept - 1]) == key(entry)) {
+    if (kept > 0 && entries[kept - 1].row == entry.row &&
+        entries[kept - 1].column == entry.column) {
       entries[kept - 1].value += entry.value;
     } else {
       entries[kept++] = entry;
