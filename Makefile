@@ -141,9 +141,9 @@ bundle:
 	  CMAKE_FLAGS="$(CMAKE_FLAGS) -DSYMNMF_PARQUET=OFF"
 	run/bundle/pack.sh $(BUILD)/for-bundle $(BUILD)/symnmf-bundle.tar.xz
 
-test-slurm: build
+test-slurm: python
 	@$(SETUP) slurm
-	verify/slurm/test_slurm.sh $(abspath $(BUILD))/symnmf
+	PYTHONPATH=$(abspath $(BUILD))/python verify/slurm/test_slurm.sh $(abspath $(BUILD))/symnmf $(VENV)
 
 fuzz: build
 	@$(SETUP) fuzz

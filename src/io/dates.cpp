@@ -217,6 +217,15 @@ bool looks_like_date(std::string_view text) {
 Calendar read_calendar(const std::vector<std::string>& texts, DateOrder order,
                        const std::string& place) {
   if (texts.empty()) return {};
+  // pandas writes whole numbers so once their column has had a gap.
+  if (std::ranges::all_of(texts, [](const std::string& text) {
+        return text.size() > 2 && text.ends_with(".0") &&
+               text.find_first_not_of("0123456789") == text.size() - 2;
+      })) {
+    std::vector<std::string> whole = texts;
+    for (std::string& text : whole) text.resize(text.size() - 2);
+    return read_calendar(whole, order, place);
+  }
   if (auto numbered = read_numbers(texts, place)) return *numbered;
   // Each reading goes as far as it can.
   std::array<std::vector<ClockTime>, 2> readings;

@@ -174,6 +174,25 @@ def notes_and_a_chart_first():
     return [workbook(change)]
 
 
+def unix_times(heading):
+    return PRICES.set_axis(pd.Index(PRICES.index.astype("M8[s]").astype(int), name=heading))
+
+
+@form
+def unix_times_under_an_unknown_heading():
+    return [csv(unix_times("ts"))]
+
+
+@form
+def unix_times_in_a_long_table():
+    return [csv(unix_times("ts").rename_axis(columns="ticker").stack().rename("close"))]
+
+
+@form
+def packed_dates_as_floats():
+    return [csv(PRICES.set_axis(PRICES.index.strftime("%Y%m%d.0").rename("Date")))]
+
+
 @form
 def merged_headings():
     by_field().to_excel("in.xlsx")

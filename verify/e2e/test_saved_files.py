@@ -1,6 +1,7 @@
 """Files that could be misread in silence are read right, or refused with the cause."""
 
 import gzip
+import itertools
 import shutil
 from pathlib import Path
 
@@ -39,10 +40,11 @@ def test_each_form_gives_the_clean_file_s_returns(name):
 
 
 @pytest.mark.parametrize("form", ["long", "wide", "folder", "long.parquet", "wide.parquet"])
-def test_adjusted_prices_that_end_early_are_a_question(form):
+@pytest.mark.parametrize("gap", [np.nan, -999])
+def test_adjusted_prices_that_end_early_are_a_question(form, gap):
     skip_without_arrow(form)
     tables = {name: bars(name).assign(**{"Adj Close": PRICES[name]}) for name in PRICES}
-    tables["CLX"].iloc[150:, -1] = np.nan
+    tables["CLX"].iloc[150:, -1] = gap
     if form == "folder":
         path = folder(lambda name: tables[name].to_csv())
     else:
@@ -51,6 +53,13 @@ def test_adjusted_prices_that_end_early_are_a_question(form):
     message = refusal("plan", path, ranks=2)
     assert "CLX" in message and "--value-column" in message
     assert_clean(path, "--value-column", "Close")
+
+
+def test_a_download_that_failed_is_left_out():
+    path = folder(lambda name: bars(name).to_csv())
+    Path(path, "3988.HK.csv").write_text("Price,Close\nTicker,3988.HK\nDate,\n")
+    labels = Result("cluster", path, "--k", 4).table("labels.csv")
+    assert list(labels.instrument[labels.cluster < 0]) == ["3988.HK"]
 
 
 def test_a_ticker_without_adjusted_prices_is_not_dropped():
@@ -64,10 +73,30 @@ def test_a_stock_that_is_always_negative_is_a_question():
     assert_clean(path, "--values", "prices")
 
 
+def test_a_rate_that_crosses_zero_keeps_its_sign():
+    rate = np.linspace(2, -1, 201) + 0.0075
+    said = run("plan", csv(PRICES.assign(CLX=rate))).stderr
+    assert "midpoints" not in said and "taken as missing: CLX" in said
+
+
+def test_totals_are_neither_days_nor_instruments():
+    returns = PRICES.pct_change()[1:]
+    total = returns.sum().to_frame("Total").T
+    dated = returns.set_axis(returns.index.strftime("%Y-%m-%d"))
+    for parts in ([returns.reset_index(drop=True), total], [total, dated]):
+        result = Result("pca", csv(pd.concat(parts)), "--k", 1)
+        assert len(result["scores"]) == 200 and texts(result["instruments"]) == list(PRICES)
+    summed = dated.assign(Total=dated.sum(axis=1))
+    for table in (summed, summed.T):
+        assert "'Total' is the sum" in refusal("plan", csv(table), ranks=2)
+    assert "24 instruments" in run("plan", csv(PRICES.rename(columns={"AKX": "ALL"}))).stderr
+
+
 @pytest.mark.parametrize("retyped", ["akx", "AKX."])
 def test_a_retyped_ticker_is_no_second_instrument(retyped):
     rows = PRICES.rename_axis(columns="ticker").unstack().rename("close").reset_index()
     rows.loc[50:60, "ticker"] = retyped
+    rows.loc[len(rows)] = ["AKX", *rows.iloc[50, 1:]]
     rows.sort_values("ticker").to_csv("long.csv", index=False)
     assert "typed in two ways" in refusal("plan", "long.csv", ranks=2)
     said = run("plan", csv(PRICES.rename(columns={"CLX": retyped})), ranks=2).stderr
@@ -176,7 +205,7 @@ def test_counts_from_10x_keep_their_names(form):
                 group[key] = getattr(counts, key)
             for key, names in zip((*keys, "barcodes"), (ids, symbols, cells), strict=True):
                 group[key] = np.array(names, "S")
-    result = Result("svd", form, "--k", 1, ranks=2)
+    result = Result("svd", "." if form.endswith(".gz") else form, "--k", 1, ranks=2)
     assert texts(result["instruments"]) == ids[:2] + symbols[2:]
     assert texts(result.arrays["columns"]) == cells
     left = np.linalg.svd(counts.toarray())[0][:, 0]
@@ -204,14 +233,25 @@ def test_a_header_is_no_link(columns, prefix, index):
     assert abs(result["H"].max() - result["H"].max(1).min()) < 0.05
 
 
-@pytest.mark.parametrize("last", ["", "gold,silver\n"])
-def test_a_first_link_that_could_be_a_header_is_a_question(last):
-    nodes = ["corn", "wheat", "soy", "oats", "rice"]
-    links = "".join(f"{a},{b}\n" for a in nodes for b in nodes if a < b) + last
-    Path("links.csv").write_text("left,right\n" + links)
-    assert "a header or a link" in refusal("factor", "links.csv", "--k", 1)
-    Path("links.csv").write_text(links)
-    assert Result("factor", "links.csv", "--k", 1)["n"] == 5 + 2 * bool(last)
+@pytest.mark.parametrize(
+    ("first", "weight", "nodes"),
+    [
+        ("STOCK,PEER", "", None),
+        ("0700.HK,9988.HK", "", None),
+        ("GOOG,GOOGL,1", ",0.5", None),
+        ("GOOG,GOOGL,0.9", ",0.5", 9),
+        ("ticker,ticker", "", 7),
+        ("V1,V2", "", 7),
+        ("A,B,2021", ",0.5", 7),
+    ],
+)
+def test_a_first_row_that_could_be_a_header_or_a_link_is_a_question(first, weight, nodes):
+    pairs = [*itertools.combinations(["GE", "IBM", "KO", "PG", "XOM"], 2), ("FOX", "FOXA")]
+    Path("links.csv").write_text(first + "".join(f"\n{a},{b}{weight}" for a, b in pairs))
+    if nodes:
+        assert Result("factor", "links.csv", "--k", 1)["n"] == nodes
+    else:
+        assert "a header or a link" in refusal("factor", "links.csv", "--k", 1)
 
 
 @pytest.mark.parametrize(
@@ -249,6 +289,14 @@ def test_a_scale_heads_a_matrix_and_totals_are_refused(headings, corner):
             None,
         ),
         ("ticker,weight,Analyst View\nAKX,1,Buy\nBKX,0.5,Sell", "may give each position's side"),
+        ("ticker,weight,Buy/Sell\nAKX,1,B\nBKX,0.5,SS", None),
+        ("ticker,weight,class\nAKX,1,Short-term bonds\nBKX,-0.5,Equity", None),
+        ("ticker,weight,Long/Short\nAKX,1,\nBKX,0.5,Short", "is not the side"),
+        ("ticker,weight,Position\nAKX,1,Long\nBKX,0.5,Short\nCKX,1,Flat", "may give each"),
+        ("ticker,weight,type\nAKX,1,Long Equity\nBKX,0.5,Short Equity", "may give each"),
+        ("ticker,weight,quantity\nAKX,1,100\nBKX,0.5,-50", "may give each"),
+        ("trade_date,ticker,weight\n2024-01-02,AKX,1\n2024-02-01,AKX,1", "2 dates"),
+        ("account,ticker,weight\nA,AKX,1\nB,AKX,0.4\nB,BKX,0.6", "2 portfolios"),
         ("ticker,weight,side\nAKX,1,long\nBKX,1,kurz", "'kurz' is not the side"),
     ],
 )

@@ -81,9 +81,17 @@ def test_every_file_gives_the_same_by_every_door(case):
 
 
 @pytest.mark.parametrize("index_col", [None, 0])
-@pytest.mark.parametrize("outer", ["stack", "unstack"])
-def test_merged_cells_hold_for_their_range_in_a_frame_too(outer, index_col):
-    getattr(PRICES.rename_axis(columns="ticker"), outer)().rename("close").to_excel("in.xlsx")
+@pytest.mark.parametrize(
+    "keys", [["day", "ticker"], ["ticker", "day"], ["permno", "date"], ["sector", "ticker", "date"]]
+)
+def test_merged_cells_hold_for_their_range_in_a_frame_too(keys, index_col):
+    rows = (
+        PRICES.rename_axis("date").rename_axis(columns="ticker").stack().reset_index(name="close")
+    )
+    rows["day"] = rows.date.dt.strftime("%Y%m%d").astype(int)
+    rows["permno"] = 10001 + pd.factorize(rows.ticker)[0]
+    rows["sector"] = "sector " + rows.ticker.str[0]
+    rows.set_index(keys).close.sort_index().to_excel("in.xlsx")
     frame = pd.read_excel("in.xlsx", index_col=index_col, keep_default_na=False, na_values=[""])
     assert_same(symnmf.cluster(frame, 4), symnmf.cluster("in.xlsx", 4))
 
@@ -125,6 +133,8 @@ def test_side_tables_and_matrices_are_read_as_the_program_reads_them():
     for portfolio, truth in ((book, sectors), ("book.parquet", "sectors.parquet")):
         ours = symnmf.risk(PRICES, portfolio=portfolio, truth=truth).summary
         assert ours["portfolio"] == theirs["portfolio"] and ours["ari_vs_truth"] == 1
+    in_percent = pd.DataFrame({"ticker": ["AKX", "BKX"], "weight": ["100%", "(50%)"]})
+    assert symnmf.risk(PRICES, portfolio=in_percent).summary["portfolio"] == theirs["portfolio"]
     values = Result("svd", "holdings.parquet", "--k", 2, out="svd")["singular_values"]
     for given in ("holdings.parquet", holdings, holdings.reset_index()):
         fit = symnmf.svd(given, 2)

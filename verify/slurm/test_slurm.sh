@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Submits the CPU script to a private SLURM of three nodes, and stops it in every way that a cluster
-# would. Needs root.  test_slurm.sh PATH/TO/symnmf
+# would. Needs root.  test_slurm.sh PATH/TO/symnmf PYTHON_WITH_THE_PACKAGE
 set -euo pipefail
 if [[ -z ${SYMNMF_IN_NAMESPACE:-} ]]; then
   # A second shell, since the first process of a namespace must be there to collect its orphans.
@@ -77,8 +77,12 @@ if srun -n 2 --mpi=none "$SYMNMF" info >mismatch.out 2>&1; then exit 1; fi
 [[ $(grep -c 'each is rank 0' mismatch.out) == 1 ]]
 echo "ok: a launcher mismatch is an error"
 
+alone='import os, symnmf; os.environ["SLURM_PROCID"] == "0" and print(symnmf.cluster("planted:60", groups=3).k)'
+[[ $(timeout 60 srun -n 3 --mpi=pmi2 "$2" -B -c "$alone") == 3 ]]
+echo "ok: one process of a job used the Python package alone"
+
 python3 -B "$run/scaling.py" strong --sizes 1000 --ranks 1 3 --ranks-per-node 1 --repeats 1 --out sweep --slurm >/dev/null
 until_true idle
 grep -qE '"job_id": "[0-9]+"' sweep/strong-n1000-p3.json
 echo "ok: a sweep ran as jobs"
-echo "7 passed, 0 failed"
+echo "8 passed, 0 failed"

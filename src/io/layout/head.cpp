@@ -147,7 +147,8 @@ std::vector<Column> named_columns(Sections sections) {
       with_fields
           ? names_fields(headers[1])
           : two && (distinct_cells(headers[0]) > distinct_cells(headers[1]) ||
-                    names_a_date(headers[0].cells[0]) || names_a_ticker(headers[0].cells[0]));
+                    names_a_total(headers[1].cells[0]) || names_a_date(headers[0].cells[0]) ||
+                    names_a_ticker(headers[0].cells[0]));
   const HeadRow& names = names_first ? headers.front() : headers.back();
   const HeadRow& fields = names_first ? headers.back() : headers.front();
   std::vector<Column> columns;

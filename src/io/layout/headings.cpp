@@ -81,6 +81,11 @@ Values hint_from(std::string_view field) {
 bool names_a_date(std::string_view heading) { return among(date_words, heading); }
 bool names_part_of_a_date(std::string_view heading) { return among(date_parts, heading); }
 bool names_a_ticker(std::string_view heading) { return ticker_preference(heading) < not_a_ticker; }
+bool names_a_total(std::string_view heading) {
+  const std::string word = folded(heading);
+  return word.starts_with("total") || word.starts_with("sum") || word == "grandtotal" ||
+         word == "all";
+}
 bool names_a_field(std::string_view heading) {
   return field_preference(heading) < unwanted_field || among(other_fields, heading);
 }

@@ -27,6 +27,8 @@ bool names_a_date(std::string_view heading);
 /// Year, Month and the like.
 bool names_part_of_a_date(std::string_view heading);
 bool names_a_ticker(std::string_view heading);
+/// Total, Sum, All and the like. Some of these are tickers too.
+bool names_a_total(std::string_view heading);
 /// Open, Close, Volume, Return and the like.
 bool names_a_field(std::string_view heading);
 

@@ -192,6 +192,11 @@ class LayoutChooser : LayoutDraft {
     }
     if (layout_.ticker < 0)
       return headings_only_count() ? table_.fallback : Layout::time_by_instruments;
+    if (std::ranges::any_of(
+            layout_.values,
+            [&](Index c) { return hint_from(columns_[c].name) != Values::automatic; }) &&
+        layout_.values.size() < 20)
+      return Layout::long_form;
     const std::string& label = columns_[layout_.ticker].name;
     if (names_a_ticker(label) || headings_only_count()) return Layout::instruments_by_time;
     ask(fmt::format(
@@ -203,9 +208,13 @@ class LayoutChooser : LayoutDraft {
   }
 
   void finish_long() {
-    if (layout_.date < 0 && columns_[0].kind == Kind::counter &&
-        table_.first_values(0).at(0) >= 1e8)
-      layout_.date = 0;  // Unix times
+    if (layout_.date < 0) {  // Unix times, which stand before the fields
+      const Index c = layout_.ticker == 0 ? 1 : 0;
+      if (!columns_[c].fractional && !names_a_field(columns_[c].name) &&
+          table_.first_values(c).at(0) >= 1e8)
+        layout_.date = c;
+      if (layout_.values.size() > 1) std::erase(layout_.values, layout_.date);
+    }
     if (layout_.date < 0) ask("no column holds dates; name it with --date-column");
     if (table_.one_instrument) layout_.ticker = -1;
     if (layout_.ticker < 0 && !table_.one_instrument)

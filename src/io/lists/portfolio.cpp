@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <vector>
 
 #include "src/core/log.hpp"
@@ -57,9 +58,9 @@ bool has_any(const std::string& text, std::initializer_list<const char*> parts) 
 
 /// 1 or -1, or 0 for a word that is no side.
 double sign_of_side(const std::string& cell) {
-  static const std::map<std::string, double> signs{{"long", 1}, {"l", 1},     {"buy", 1},
-                                                   {"b", 1},    {"1", 1},     {"short", -1},
-                                                   {"s", -1},   {"sell", -1}, {"sellshort", -1}};
+  static const std::map<std::string, double> signs{
+      {"long", 1}, {"l", 1},     {"buy", 1},        {"b", 1},          {"1", 1},  {"short", -1},
+      {"s", -1},   {"sell", -1}, {"sellshort", -1}, {"shortsell", -1}, {"ss", -1}};
   const auto found = signs.find(folded(cell));
   return found == signs.end() ? 0 : cell.starts_with('-') ? -found->second : found->second;
 }
@@ -80,14 +81,25 @@ void take_sides(std::vector<Position>& positions, std::size_t c, const std::stri
   const bool known =
       all([&](const Position& p) { return p.weight == 0 || sign_of_side(p.cell(c)) != 0; });
   const bool headed =
-      word == "side" || word == "direction" ||
+      std::set<std::string>{"side", "direction", "longshort", "buysell", "ls", "bs"}.contains(
+          word) ||
       (known && (has_any(word, {"side", "direction", "longshort", "buysell", "position"}) ||
-                 word == "ls" || word == "bs" || word == "sign"));
+                 word == "sign"));
   if (!headed) {
-    const bool flags = word == "short" || word == "isshort" || word == "islong";
-    const bool shorts =
-        known && !all([&](const Position& p) { return sign_of_side(p.cell(c)) >= 0; });
-    if ((flags || shorts) && all([](const Position& p) { return p.weight >= 0; }))
+    const auto some_start = [&](const char* start) {
+      return !all([&](const Position& p) { return !folded(p.cell(c)).starts_with(start); });
+    };
+    const bool flags =
+        word == "short" || word == "isshort" || word == "islong" ||
+        (has_any(word, {"quantity", "qty", "shares", "position", "value", "notional"}) &&
+         !has_any(word, {"change", "gain"}) &&
+         !all([&](const Position& p) { return !(read_number(p.cell(c), false).value_or(0) < 0); }));
+    // A letter may be a size or a rating, so it counts only where all cells are sides.
+    const bool shorts = !all([&](const Position& p) {
+      return sign_of_side(p.cell(c)) >= 0 || (!known && p.cell(c).size() < 4);
+    });
+    if ((flags || shorts || (some_start("short") && some_start("long"))) &&
+        all([](const Position& p) { return p.weight >= 0; }))
       throw InputError(
           fmt::format("{}: the column '{}' may give each position's side; head it `side`, with "
                       "long and short, or remove it",
@@ -118,19 +130,20 @@ void require_one_portfolio(const std::vector<Position>& positions, std::size_t c
     repeats = repeats || by_ticker.emplace(each.ticker, each.cell(c)).first->second != each.cell(c);
   }
   const std::string word = folded(heading);
-  if (sums.size() < 2 ||
-      has_any(word, {"purchase", "bought", "acqui", "lot", "entry", "open", "trade"}))
-    return;
+  if (sums.size() < 2) return;
   std::vector<std::string> kinds;
   bool wholes = true;
   for (const auto& [kind, sum] : sums) {
     kinds.push_back(kind);
     wholes = wholes && (std::abs(sum - 1) < 0.02 || std::abs(sum - 100) < 2);
   }
+  if (!wholes && has_any(word, {"purchase", "bought", "acqui", "lot", "entry", "open", "trade"}))
+    return;
   const bool as_of = names_a_date(word) || has_any(word, {"asof", "rebal"});
   const bool dates = as_of || names_part_of_a_date(word) || has_any(word, {"date"}) ||
                      std::ranges::all_of(kinds, looks_like_date);
-  if (as_of || ((repeats || wholes) && (dates || has_any(word, {"portfolio", "fund", "strategy"}))))
+  if (as_of || (repeats && wholes) ||
+      ((repeats || wholes) && (dates || has_any(word, {"portfolio", "fund", "strategy"}))))
     throw InputError(fmt::format("{} has weights for {} {} ({}); keep the rows of one", file,
                                  kinds.size(), dates ? "dates" : "portfolios",
                                  format_list(kinds, 3)));

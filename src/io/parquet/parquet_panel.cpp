@@ -31,12 +31,11 @@ std::vector<double> values_of(ArrowTable& table, const TableLayout& layout, int 
                               const Name& name_of) {
   std::vector<double> values = table.numbers(group, layout.values[at]);
   if (layout.closes.empty() || layout.closes[at] < 0 ||
-      std::ranges::none_of(values, [](double x) { return std::isnan(x); }))
+      std::ranges::all_of(values, [](double x) { return x > 0; }))
     return values;
   const std::vector<double> closes = table.numbers(group, layout.closes[at]);
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (picked[i] && std::isnan(values[i]) && !std::isnan(closes[i]))
-      gaps.add(name_of(i), table.name);
+    if (picked[i] && !(values[i] > 0) && closes[i] > 0) gaps.add(name_of(i), table.name);
   }
   return values;
 }

@@ -80,6 +80,9 @@ InputFile::InputFile(const std::string& text, std::string text_encoding)
     path = text.substr(0, colon);
     dataset = fmt::format("{}{}", text[colon + 1] == '/' ? "" : "/", text.substr(colon + 1));
   }
+  for (const char* inside : {"matrix.mtx", "matrix.mtx.gz"}) {  // as 10x Genomics writes a folder
+    if (std::filesystem::exists(path / inside, ignored)) path /= inside;
+  }
   const std::string file = path.string();
   if (std::filesystem::exists(path, ignored) && !std::filesystem::is_regular_file(path, ignored)) {
     throw InputError(file + " is a folder or a pipe, not a file");

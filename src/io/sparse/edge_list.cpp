@@ -69,31 +69,37 @@ bool for_links(const InputFile& source, const std::function<bool(const Record&, 
 
 using Link = std::tuple<Index, Index, double>;
 
-/// Whether the first link, which joins nodes 0 and 1, is a header in unknown words. Then neither is
-/// named again, and their names are unlike all others. If they are like others' but no tickers, it
-/// could be either.
+/// Whether the first link is a header in unknown words. Then its nodes, which are the first, are
+/// not named again. Throws where such a row could also be a pair that stands alone.
 bool is_header(const std::vector<Link>& links, const std::vector<std::string>& nodes,
                const std::string& file) {
   if (nodes.size() < 3) return false;
   const auto rest = std::span(links).subspan(1);
+  const Index last = std::get<1>(links[0]);
   const double weight = std::get<2>(links[0]);
-  // pandas heads columns that have no names with 0, 1, 2.
+  const std::string& a = nodes[0];
+  const std::string& b = nodes[last];
   const auto fractional = [](const Link& link) {
     return std::get<2>(link) != std::round(std::get<2>(link));
   };
-  if (nodes[0] == "0" && nodes[1] == "1" && weight == 2 && std::ranges::all_of(rest, fractional))
-    return true;
-  const bool alone =
-      std::ranges::none_of(rest, [](const Link& link) { return std::get<0>(link) < 2; });
-  if (!alone || (weight != 0 && weight != 1 && weight != 2)) return false;
-  if (std::none_of(nodes.begin() + 2, nodes.end(),
-                   [&](const auto& node) { return shape_of(node) == shape_of(nodes[0]); }))
-    return true;
-  if (std::ranges::none_of(nodes[0], [](unsigned char c) { return std::islower(c) != 0; }))
+  const bool odd_weight =
+      weight != 1 && !fractional(links[0]) && std::ranges::all_of(rest, fractional);
+  // pandas heads columns that have no names with 0, 1, 2, and R with V1, V2.
+  if (a == "0" && b == "1" && weight == 2 && odd_weight) return true;
+  const bool counted =
+      (a == "0" && b == "1") || (a.size() > 1 && a.back() == '1' && !is_whole_number(a) &&
+                                 b == a.substr(0, a.size() - 1) + '2');
+  if (fractional(links[0]) ||
+      std::ranges::any_of(rest, [&](const Link& link) { return std::get<0>(link) <= last; }))
     return false;
+  const bool words = std::ranges::any_of(a, [](unsigned char c) { return std::islower(c) != 0; });
+  const bool unlike = std::none_of(nodes.begin() + last + 1, nodes.end(),
+                                   [&](const auto& node) { return shape_of(node) == shape_of(a); });
+  if (odd_weight || (unlike && (words || counted))) return true;
+  if (weight > 2 || (is_whole_number(a) && !counted)) return false;
   throw InputError(fmt::format(
       "{}: its first row ({}, {}) could be a header or a link; head the columns source,target",
-      file, nodes[0], nodes[1]));
+      file, a, b));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "src/core/log.hpp"
+#include "src/io/layout/headings.hpp"
 #include "src/io/source/folder.hpp"
 #include "src/io/table/table_panel.hpp"
 #include "src/io/table/text_table.hpp"
@@ -31,12 +32,19 @@ class FolderPanel : public Panel {
   std::vector<Index> places;               ///< of those dates, among all
 };
 
-/// A header alone, or nothing, as a download that failed leaves.
+/// Header rows alone, or nothing, as a download that failed leaves.
 bool has_no_data(const TableSource& file) {
-  Index rows = 0;
-  read_records(file, ',',
-               [&](const Record& record) { return (rows += record.cells.empty() ? 0 : 1) < 2; });
-  return rows < 2;
+  bool digits = false;
+  read_records(file, ',', [&](const Record& record) {
+    digits = record.line > 1 &&
+             std::ranges::any_of(record.cells,
+                                 [](std::string_view cell) {
+                                   return cell.find_first_of("0123456789") != std::string::npos;
+                                 }) &&
+             !names_a_ticker(record.cells[0]);
+    return !digits;
+  });
+  return !digits;
 }
 
 std::vector<double> read_line(TextTable& table, Dictionary& dates) {

@@ -9,6 +9,7 @@
 
 #include "src/core/log.hpp"
 #include "src/io/dates.hpp"
+#include "src/io/layout/headings.hpp"
 #include "src/io/table/cells.hpp"
 
 namespace symnmf {
@@ -35,11 +36,9 @@ struct MarkEvidence {
   bool decided() const { return only_point + only_comma > 0; }
 };
 
-bool names_a_total(std::string_view cell) {
-  if (!cell.empty() && std::isdigit(static_cast<unsigned char>(cell[0])) != 0) return false;
-  const std::string word = folded(cell);
-  return word.starts_with("total") || word == "grandtotal" || word == "average" || word == "mean" ||
-         word == "sum";
+bool names_a_summary(std::string_view cell) {
+  if (cell.empty() || std::isalpha(static_cast<unsigned char>(cell[0])) == 0) return false;
+  return names_a_total(cell) || folded(cell) == "average" || folded(cell) == "mean";
 }
 
 }  // namespace
@@ -172,11 +171,11 @@ double TextTable::number(const Record& record, Index column) const {
 
 double TextTable::value(const Record& record, Index at) {
   if (const auto usual = read_short_decimal(record.cells[layout_.values[at]]);
-      usual && !decimal_comma_)
+      usual && !decimal_comma_ && (layout_.closes.empty() || *usual > 0))
     return *usual;
   const double found = number(record, layout_.values[at]);
-  if (std::isnan(found) && !layout_.closes.empty() && layout_.closes[at] >= 0 &&
-      kind_of(record.cells[layout_.closes[at]]) == CellKind::number)
+  if (!(found > 0) && !layout_.closes.empty() && layout_.closes[at] >= 0 &&
+      read_number(record.cells[layout_.closes[at]], decimal_comma_) > 0)
     gaps_.add(!layout_.headings.empty() ? layout_.headings[at]
               : layout_.ticker >= 0     ? ticker(record)
                                         : "it",
@@ -191,7 +190,8 @@ TextTable::RowKind TextTable::classify(const Record& record, bool after_blank) c
   const auto filled = [](std::string_view cell) { return !cell.empty(); };
   if (std::none_of(cells.begin(), cells.end(), filled)) return RowKind::blank;
   if (is_header(record)) return RowKind::header;
-  if (layout_.date >= 0 && names_a_total(label)) return RowKind::text;
+  if ((layout_.date >= 0 || layout_.ticker < 0) && names_a_summary(key >= 0 ? label : cells[0]))
+    return RowKind::text;
   if (cells[0].starts_with("# ")) return RowKind::text;
   bool texts = false;
   for (const Index c : layout_.values) {

@@ -95,6 +95,8 @@ class Call:
             from_memory["graph"] = lambda _: list(map(self.inputs.beside, pair))
         if name in ("truth", "portfolio") and not _side_inputs.is_by_ticker(value):
             return self.inputs.listing(value)
+        if name == "portfolio" and _side_inputs.holds_text(value):
+            return self.inputs.listing(value)
         if name == "unknown_pairs" and is_path(value):
             return self.inputs.listing(value)
         if name in from_memory and (not is_path(value) or name == "factors"):
@@ -147,7 +149,10 @@ class Call:
         )
         if comm is not None:  # only rank 0 has heard them
             self.heard = [self.reworded(w) for w in json.loads(parts[0]).get("warnings", [])]
-        return parts
+        summary = parts[0]
+        for path, name in self.inputs.stand_ins.items():
+            summary = summary.replace(os.fsencode(path), json.dumps(name)[1:-1].encode())
+        return summary, *parts[1:]
 
 
 def call(

@@ -70,7 +70,14 @@ def dates_of(index: pd.Index) -> list[bytes] | np.ndarray:
 
 
 def has_a_column_of_dates(frame: pd.DataFrame, values: np.ndarray) -> bool:
-    """Among columns that are all numbers: yyyymmdd, or whole numbers under a heading that says so."""
+    """Among columns that are all numbers: yyyymmdd, or whole numbers that count up or down in the
+    first column, or stand under a heading that says so."""
+    first = frame.iloc[:, 0]
+    if (
+        first.mod(1).fillna(0).eq(0).all()
+        and first.diff().abs().sum() == abs(first.diff().sum()) > 0
+    ):
+        return True
     if ((values >= 17000101) & (values <= 22001231)).all(axis=0).any() and len(frame):
         return True
     headed = [bool(DATE_HEADING.fullmatch(str(label))) for label in frame.columns]
@@ -98,18 +105,23 @@ def as_in_its_file(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def unmerged(frame: pd.DataFrame) -> pd.DataFrame:
-    """pandas reads a merged cell as one value with blanks below it. A long table has such runs in
-    its dates or its tickers, beside the other of the two, which repeats."""
-    if frame.index.nlevels + frame.columns.nlevels > 2:
+    """pandas reads a merged cell as one value with blanks below it. A long table may have such runs
+    in its first columns, before the dates or tickers that every row has, and that repeat."""
+    if frame.index.nlevels + frame.columns.nlevels > 2 or frame.shape[1] > 100:
         return frame
     flat = frame.reset_index(drop=is_row_count(frame.index), allow_duplicates=True)
-    for at in (0, 1) if flat.shape[1] > 2 else ():
-        keys, other = flat.iloc[:, at], flat.iloc[:, 1 - at]
-        in_runs = 0 < 2 * keys.count() <= other.count() and 2 * other.nunique() <= other.count()
-        if in_runs and 2 * pd.to_numeric(keys.astype(str), errors="coerce").count() < keys.count():
-            flat.isetitem(at, keys.ffill().where(other.notna(), keys))
-            return flat
-    return frame
+    for inner in range(flat.shape[1] - 1):
+        held = flat.iloc[:, inner].notna()
+        if 2 * (held & held.shift(fill_value=False)).sum() >= held.sum():
+            break
+    else:
+        return frame
+    if inner == 0 or 2 * flat.iloc[:, inner].nunique() > held.sum():
+        return frame
+    for at in range(inner):
+        keys = flat.iloc[:, at].convert_dtypes()
+        flat.isetitem(at, keys.ffill().where(held, keys))
+    return flat
 
 
 def has_labels_among_columns(frame: pd.DataFrame, values: np.ndarray) -> bool:

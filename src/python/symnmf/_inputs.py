@@ -64,6 +64,7 @@ class Inputs:
             return frame
         if not isinstance(frame, pd.DataFrame):
             return "panel", [], numbers_of(frame), []
+        frame = frame if is_path(source) else unmerged(frame)
         values, layout = values_of(frame), options.get("layout", b"auto")
         named, undated = not counts_from_zero(frame.columns), is_row_count(frame.index)
         if (
@@ -72,7 +73,7 @@ class Inputs:
             or any(options.get(key) for key in NAMES_A_COLUMN)
             or layout == b"long"
         ):
-            return self.through_reader(frame if is_path(source) else unmerged(frame), source)
+            return self.through_reader(frame, source)
         values = numbers_of(values)
         if layout == b"auto" and self.has_a_row_an_instrument(frame, values, source):
             layout = options["layout"] = ACROSS
@@ -111,16 +112,16 @@ class Inputs:
             unnamed(panel) if inputs.index is not None and counts_from_zero(inputs.index) else panel
         )
 
-    def write(self, frame: pd.DataFrame, source: Any) -> bytes:
+    def write(self, frame: pd.DataFrame, source: Any, header: bool = True) -> bytes:
         """As a temporary CSV file, for the table reader."""
         path = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()), "frame.csv")
         as_in_its_file(frame).to_csv(
-            path, index=not is_row_count(frame.index), encoding=self.encoding
+            path, header=header, index=not is_row_count(frame.index), encoding=self.encoding
         )
         self.stand_ins[str(path)] = os.fsdecode(source) if is_path(source) else "the frame"
         return os.fsencode(path)
 
-    def through_reader(self, frame: pd.DataFrame, source: Any) -> bytes:
+    def through_reader(self, frame: pd.DataFrame, source: Any, header: bool = True) -> bytes:
         if self.several_ranks and not is_path(source):
             raise ValueError(
                 "with comm, a frame must have its labels as the index and only values in its "
@@ -129,7 +130,7 @@ class Inputs:
         if not is_path(source):
             whole_numbers = frame.select_dtypes("integer").to_numpy().ravel()
             self.labels = {str(x): x for x in (*pd.unique(whole_numbers), *frame.columns)}
-        return self.write(frame, source)
+        return self.write(frame, source, header)
 
     def listing(self, source: Any) -> bytes:
         """Groups, weights or pairs, in a file or in a frame whose columns have yet to be told."""
@@ -157,7 +158,8 @@ class Inputs:
             return "matrix", [], numbers_of(given), []
         links = given.shape[1] <= 4 and len(given) > 4 and not self.several_ranks
         if links or self.needs_reader(given):
-            return self.through_reader(given, source)
+            numbered = list(given.columns) == list(range(given.shape[1]))
+            return self.through_reader(given, source, header=not numbered)
         names = given.index
         if len(names) == len(given.columns):
             if counts_from_zero(names):

@@ -85,6 +85,8 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if self.beta_loss not in LOSSES:
             raise ValueError(f"beta_loss must be one of {list(LOSSES)}, not {self.beta_loss!r}")
         alpha_h = self.alpha_W if self.alpha_H == "same" else float(self.alpha_H)
+        if min(self.alpha_W, alpha_h) < 0 or not 0 <= self.l1_ratio <= 1:
+            raise ValueError("alpha_W and alpha_H must be 0 or more, and l1_ratio from 0 to 1")
         weights = np.array([X.shape[1] * self.alpha_W, X.shape[0] * alpha_h])
         return nmf(
             X,

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_float_dtype
+from pandas.api.types import infer_dtype, is_float_dtype
 
 from ._frames import counts_from_zero, encoded, is_path, is_row_count, numbers_its_rows, numbers_of
 from ._results import Clusters
@@ -47,6 +47,13 @@ def is_by_ticker(given: Any) -> bool:
     if given.ndim == 2 and given.shape[1] == 2 and is_row_count(given.index):
         return bool(given.iloc[:, 0].is_unique and not is_float_dtype(given.iloc[:, 0]))
     return bool(given.index.nlevels == 1 and (given.ndim == 1 or given.shape[1] == 1))
+
+
+def holds_text(given: Any) -> bool:
+    """Whether its values, such as "5%", are for the table reader to turn into numbers."""
+    return (
+        isinstance(given, pd.Series | pd.DataFrame) and infer_dtype(one_column(given)) == "string"
+    )
 
 
 def one_column(given: Any) -> Any:

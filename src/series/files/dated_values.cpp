@@ -109,7 +109,7 @@ void DatedValues::place(double value, Index instrument, Index column, double& sl
 Survey DatedValues::survey(const Comm& comm) {
   Survey found(times_, dates_);
   comm.agree([&] {
-    for_rows(comm.partition(panel_.instruments).mine(),
+    for_rows(comm.partition(instruments()).mine(),
              [&](Index instrument, auto values) { found.add(instrument, values); });
   });
   found.finish(comm);

@@ -27,6 +27,7 @@ class DatedValues {
   void fetch(Range instruments, View<double> host) const;
   Index rows_to_fetch(Index most) const;
 
+  Index instruments() const { return panel_.instruments; }
   Index times() const { return times_; }
   const std::vector<Index>& slots() const { return slots_; }
   /// Of the slots, or none if the file has no dates.

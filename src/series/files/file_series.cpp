@@ -13,9 +13,9 @@
 #include "kernels/series/prices.hpp"
 #include "src/core/call_scope.hpp"
 #include "src/core/log.hpp"
-#include "src/io/lists/lists.hpp"
 #include "src/series/files/calendar_rules.hpp"
 #include "src/series/files/dated_values.hpp"
+#include "src/series/files/false_instruments.hpp"
 #include "src/series/files/repairs.hpp"
 
 namespace symnmf {
@@ -48,7 +48,7 @@ class FileSeries : public Series {
       values_.put_in_order();
       found = values_.survey(comm);
     }
-    check_lookalikes(comm);
+    refuse_false_instruments(comm, values_, names, source_);
     if (options.values == Values::prices) panel_->hint = Values::prices;
     if (options.values <= Values::prices) drop_signs_of_midpoints(comm, found);
     prices_ = holds_prices(found, options.values);
@@ -173,28 +173,6 @@ class FileSeries : public Series {
     }
     sources_ = upload("columns by day", columns);
     sources_of_days_ = upload("days", days);
-  }
-
-  /// Two such tickers that never have a value together would halve one instrument's history.
-  void check_lookalikes(const Comm& comm) {
-    const auto pairs = find_lookalikes(names);
-    for (const auto& pair : pairs) {
-      std::vector<double> held(values_.times());  // 1 for the first, 2 for the second, 3 for both
-      const auto mark = [&](Index instrument, std::span<const double> values) {
-        for (Index t = 0; t < values_.times(); ++t)
-          held[t] += std::isnan(values[t]) ? 0 : instrument == pair[0] ? 1 : 2;
-      };
-      for (const Index each : pair)
-        values_.for_rows(Range{each, each + 1}.within(rows.mine()), mark);
-      held = comm.sum(held);
-      const auto some = [&](double which) { return std::ranges::count(held, which) > 0; };
-      if (some(1) && some(2) && !some(3))
-        throw InputError(fmt::format(
-            "{}: {} and {} never have a value on the same date, so they seem to be one instrument "
-            "typed in two ways; write it one way, or rename one",
-            source_, names[pair[0]], names[pair[1]]));
-    }
-    warn_of_lookalikes(pairs, names);
   }
 
   /// Of instruments that share almost no dates with many others.

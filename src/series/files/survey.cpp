@@ -121,7 +121,13 @@ void Survey::count_flips(std::span<const double> values) {
     if (ratio <= 0) continue;
     ++seen;
     ++flips;
-    smooth_flips += ratio > least_jump && ratio * least_jump < 1 ? 1 : 0;
+    if (ratio <= least_jump || ratio * least_jump >= 1) continue;
+    // A rate that crosses zero is then no larger than its usual steps; a price is far larger.
+    const Range near = Range{Index(t) - 10, Index(t) + 10}.within({1, std::ssize(values)});
+    double step = 0;
+    for (Index s = near.begin; s < near.end; ++s)
+      step += std::abs(std::abs(values[s]) - std::abs(values[s - 1]));
+    smooth_flips += std::abs(values[t]) > 3 * step / static_cast<double>(near.size()) ? 1 : 0;
   }
 }
 

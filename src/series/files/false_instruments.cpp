@@ -1,0 +1,70 @@
+#include "src/series/files/false_instruments.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "src/io/layout/headings.hpp"
+#include "src/io/lists/lists.hpp"
+
+namespace symnmf {
+namespace {
+
+/// By slot and on every rank, with zero for a gap.
+std::vector<double> sum_of(const Comm& comm, DatedValues& file, Range instruments) {
+  std::vector<double> sums(file.times());
+  file.for_rows(instruments.within(comm.partition(file.instruments()).mine()),
+                [&](Index, std::span<const double> values) {
+                  for (std::size_t t = 0; t < sums.size(); ++t)
+                    sums[t] += std::isnan(values[t]) ? 0 : values[t];
+                });
+  return comm.sum(sums);
+}
+
+/// Two such tickers that never disagree would halve one instrument's history.
+void check_lookalikes(const Comm& comm, DatedValues& file, const std::vector<std::string>& names,
+                      const std::string& source) {
+  const auto pairs = find_lookalikes(names);
+  for (const auto& [first, second] : pairs) {
+    const std::vector<double> a = sum_of(comm, file, {first, first + 1});
+    const std::vector<double> b = sum_of(comm, file, {second, second + 1});
+    const auto held = [](double x) { return x != 0; };
+    if (std::ranges::any_of(a, held) && std::ranges::any_of(b, held) &&
+        std::ranges::equal(a, b, [](double x, double y) { return x == y || x == 0 || y == 0; }))
+      throw InputError(fmt::format(
+          "{}: {} and {} differ on no date that both have, so they seem to be one instrument "
+          "typed in two ways; write it one way, or rename one",
+          source, names[first], names[second]));
+  }
+  warn_of_lookalikes(pairs, names);
+}
+
+void refuse_total(const Comm& comm, DatedValues& file, const std::vector<std::string>& names,
+                  const std::string& source) {
+  const Index n = std::ssize(names);
+  for (const Index at : {Index{0}, n - 1}) {
+    if (n < 3 || !names_a_total(names[at])) continue;
+    const std::vector<double> own = sum_of(comm, file, {at, at + 1});
+    const std::vector<double> all = sum_of(comm, file, {0, n});
+    double distance = 0;
+    double size = 0;
+    for (std::size_t t = 0; t < own.size(); ++t) {
+      distance += std::abs(all[t] - 2 * own[t]);
+      size += std::abs(own[t]);
+    }
+    if (distance < 0.02 * size)
+      throw InputError(fmt::format("{}: '{}' is the sum of the rest, and no instrument; remove it",
+                                   source, names[at]));
+  }
+}
+
+}  // namespace
+
+void refuse_false_instruments(const Comm& comm, DatedValues& file,
+                              const std::vector<std::string>& names, const std::string& source) {
+  check_lookalikes(comm, file, names, source);
+  refuse_total(comm, file, names, source);
+}
+
+}  // namespace symnmf
