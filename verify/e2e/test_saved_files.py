@@ -12,7 +12,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 
-from saved_files import PRICES, SAVED, bars, by_field, folder, swapped, write
+from saved_files import PRICES, SAVED, bars, by_field, folder, swapped, unix_times, write
 from support import FORMS, Result, csv, market, prices_of, refusal, run
 from test_readers import skip_without_arrow
 
@@ -240,6 +240,8 @@ def test_a_header_is_no_link(columns, prefix, index):
         ("0700.HK,9988.HK", "", None),
         ("GOOG,GOOGL,1", ",0.5", None),
         ("GOOG,GOOGL,0.9", ",0.5", 9),
+        ("GOOG,GOOGL,3", ",0.5", None),
+        ("BACpL,BACpK", "", None),
         ("ticker,ticker", "", 7),
         ("V1,V2", "", 7),
         ("A,B,2021", ",0.5", 7),
@@ -289,9 +291,10 @@ def test_a_scale_heads_a_matrix_and_totals_are_refused(headings, corner):
             None,
         ),
         ("ticker,weight,Analyst View\nAKX,1,Buy\nBKX,0.5,Sell", "may give each position's side"),
+        ("ticker,weight,Long/Short\nAKX,1,\nBKX,-0.5,Short", None),
         ("ticker,weight,Buy/Sell\nAKX,1,B\nBKX,0.5,SS", None),
         ("ticker,weight,class\nAKX,1,Short-term bonds\nBKX,-0.5,Equity", None),
-        ("ticker,weight,Long/Short\nAKX,1,\nBKX,0.5,Short", "is not the side"),
+        ("ticker,weight,Long/Short\nAKX,1,\nBKX,0.5,Short", "may give each"),
         ("ticker,weight,Position\nAKX,1,Long\nBKX,0.5,Short\nCKX,1,Flat", "may give each"),
         ("ticker,weight,type\nAKX,1,Long Equity\nBKX,0.5,Short Equity", "may give each"),
         ("ticker,weight,quantity\nAKX,1,100\nBKX,0.5,-50", "may give each"),
@@ -307,6 +310,24 @@ def test_a_portfolio_has_one_date_and_its_sides(text, cause):
         assert cause in refusal(*line)
     else:
         assert list(Result(*line).table("risk_by_position.csv").weight) == [1, -0.5]
+
+
+def test_a_long_only_book_may_have_other_columns():
+    Path("book.csv").write_text(
+        "ticker,weight,Name,Position P&L,Exchange,Held,Rating\n"
+        "AKX,0.5,Longfor Group,-5,SS,Long Term,Buy\n"
+        "BKX,0.25,Short Treasury ETF,3,SS,Short Term,Sell\n"
+        "CKX,0.25,Acme,3,SS,Short Term,Hold\n"
+    )
+    result = Result("risk", FORMS / "clean.csv", "--k", 4, "--portfolio", "book.csv")
+    assert sorted(result.table("risk_by_position.csv").weight) == [0.25, 0.25, 0.5]
+
+
+def test_large_whole_numbers_are_times_only_if_they_step_one_way():
+    rows = unix_times("ts").rename_axis(columns="ticker").unstack().reset_index(name="close")
+    rows.insert(1, "cap", (1e7 * rows.close + 1e8).astype(int))
+    assert_clean(csv(rows.set_index("ticker")))
+    assert "--date-column" in refusal("plan", csv(rows.set_index("ticker").drop(columns="ts")))
 
 
 def test_risk_stops_at_a_held_position_s_last_move_that_could_be_a_split():

@@ -96,6 +96,15 @@ def test_merged_cells_hold_for_their_range_in_a_frame_too(keys, index_col):
     assert_same(symnmf.cluster(frame, 4), symnmf.cluster("in.xlsx", 4))
 
 
+@pytest.mark.parametrize("backend", ["numpy_nullable", "pyarrow"])
+def test_a_thin_instrument_is_not_taken_for_merged_cells(backend):
+    returns = PRICES.pct_change()[1:].round(2)
+    returns.iloc[np.arange(200) % 3 > 0, 0] = np.nan
+    returns.to_csv("in.csv", index=False)
+    frame = pd.read_csv("in.csv", dtype_backend=backend)
+    np.testing.assert_allclose(symnmf.matrix(frame), symnmf.matrix("in.csv"), atol=1e-6)
+
+
 def test_a_frame_s_fields_volumes_and_totals_are_no_instruments():
     with pytest.raises(ValueError, match="fields of one instrument"):
         symnmf.cluster(bars("AKX"))

@@ -35,6 +35,18 @@ bool looks_like_volumes(const FirstValues& values) {
          typical_distance(values, values, 1, 8) > 0.12;
 }
 
+bool looks_like_unix_times(const FirstValues& values) {
+  Index rises = 0;
+  Index falls = 0;
+  for (std::size_t t = 1; t < values.size(); ++t) {
+    rises += values[t] > values[t - 1] ? 1 : 0;
+    falls += values[t] < values[t - 1] ? 1 : 0;
+  }
+  return std::max(rises, falls) > 2 + 4 * std::min(rises, falls) &&
+         std::ranges::all_of(
+             values, [](double x) { return std::isnan(x) || (x >= 1e8 && x == std::floor(x)); });
+}
+
 bool quote_one_instrument(const FirstValues& a, const FirstValues& b) {
   const double step = typical_distance(a, a, 1, 30);
   return step > 0 && step < 0.05 && typical_distance(a, b, 0, 30) < 2 * step;

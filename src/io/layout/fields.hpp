@@ -16,6 +16,8 @@ using FirstValues = std::vector<double>;
 bool looks_like_prices(const FirstValues& values);
 /// Whole, in the hundreds or more, and over 12% apart.
 bool looks_like_volumes(const FirstValues& values);
+/// Large whole numbers that step one way, but for where the next instrument starts.
+bool looks_like_unix_times(const FirstValues& values);
 /// Prices that stay about a day's move apart, as one instrument's open, high, low and close do.
 /// Those of two instruments drift apart.
 bool quote_one_instrument(const FirstValues& a, const FirstValues& b);

@@ -12,6 +12,7 @@ constexpr std::array date_words{"date",     "datetime", "timestamp", "dates", "t
                                 "datadate", "dlycaldt", "datum",     "fecha", "time",
                                 "day",      "month",    "period"};
 constexpr std::array date_parts{"year", "quarter", "month", "week", "day", "weekday"};
+constexpr std::array total_words{"grandtotal", "all", "sum", "summe", "suma", "somme"};
 constexpr std::array other_fields{"open",      "high",        "low",          "volume",
                                   "dividends", "stocksplits", "capitalgains", "vwap"};
 // These are in order of preference. CRSP's tickers change and repeat; its PERMNO does neither.
@@ -83,8 +84,7 @@ bool names_part_of_a_date(std::string_view heading) { return among(date_parts, h
 bool names_a_ticker(std::string_view heading) { return ticker_preference(heading) < not_a_ticker; }
 bool names_a_total(std::string_view heading) {
   const std::string word = folded(heading);
-  return word.starts_with("total") || word.starts_with("sum") || word == "grandtotal" ||
-         word == "all";
+  return word.starts_with("total") || word.starts_with("sumof") || among(total_words, word);
 }
 bool names_a_field(std::string_view heading) {
   return field_preference(heading) < unwanted_field || among(other_fields, heading);

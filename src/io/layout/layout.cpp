@@ -208,13 +208,14 @@ class LayoutChooser : LayoutDraft {
   }
 
   void finish_long() {
-    if (layout_.date < 0) {  // Unix times, which stand before the fields
-      const Index c = layout_.ticker == 0 ? 1 : 0;
-      if (!columns_[c].fractional && !names_a_field(columns_[c].name) &&
-          table_.first_values(c).at(0) >= 1e8)
-        layout_.date = c;
-      if (layout_.values.size() > 1) std::erase(layout_.values, layout_.date);
+    std::vector<Index> times;
+    for (Index c = 0; layout_.date < 0 && c < std::ssize(columns_); ++c) {
+      if (c != layout_.ticker && columns_[c].kind != Kind::text &&
+          looks_like_unix_times(table_.first_values(c)))
+        times.push_back(c);
     }
+    if (times.size() == 1) layout_.date = times[0];
+    if (layout_.values.size() > 1) std::erase(layout_.values, layout_.date);
     if (layout_.date < 0) ask("no column holds dates; name it with --date-column");
     if (table_.one_instrument) layout_.ticker = -1;
     if (layout_.ticker < 0 && !table_.one_instrument)

@@ -73,6 +73,33 @@ struct Position {
   std::string cell(std::size_t c) const { return c < line->cells.size() ? line->cells[c] : ""; }
 };
 
+/// Whether a column says of some position that it is short, in a way that cannot be relied on.
+bool hints_at_shorts(const std::vector<Position>& positions, std::size_t c,
+                     const std::string& heading) {
+  using Words = std::set<std::string>;
+  if (Words{"short", "isshort", "islong", "longshort", "buysell", "ls", "bs"}.contains(heading))
+    return true;
+  Words words;
+  std::set<double> signs;
+  bool negative = false;
+  for (const Position& each : positions) {
+    if (each.weight == 0) continue;
+    words.insert(folded(each.cell(c)));
+    signs.insert(sign_of_side(each.cell(c)));
+    negative = negative || read_number(each.cell(c), false).value_or(0) < 0;
+  }
+  if (negative &&
+      Words{"quantity", "qty", "shares", "units", "position", "marketvalue", "notional"}.contains(
+          heading))
+    return true;
+  return signs == std::set{-1.0, 1.0} || words == Words{"sell"} ||
+         std::ranges::any_of(words, [&](const std::string& word) {
+           return word == "short" ||
+                  (word.starts_with("short") && words.contains("long" + word.substr(5)) &&
+                   !has_any(word, {"term", "dur", "dated"}));
+         });
+}
+
 /// Buy and Sell may also be ratings, so under any other heading than a side's they are a question.
 void take_sides(std::vector<Position>& positions, std::size_t c, const std::string& heading,
                 const std::string& file) {
@@ -81,25 +108,11 @@ void take_sides(std::vector<Position>& positions, std::size_t c, const std::stri
   const bool known =
       all([&](const Position& p) { return p.weight == 0 || sign_of_side(p.cell(c)) != 0; });
   const bool headed =
-      std::set<std::string>{"side", "direction", "longshort", "buysell", "ls", "bs"}.contains(
-          word) ||
+      word == "side" || word == "direction" ||
       (known && (has_any(word, {"side", "direction", "longshort", "buysell", "position"}) ||
-                 word == "sign"));
+                 word == "ls" || word == "bs" || word == "sign"));
   if (!headed) {
-    const auto some_start = [&](const char* start) {
-      return !all([&](const Position& p) { return !folded(p.cell(c)).starts_with(start); });
-    };
-    const bool flags =
-        word == "short" || word == "isshort" || word == "islong" ||
-        (has_any(word, {"quantity", "qty", "shares", "position", "value", "notional"}) &&
-         !has_any(word, {"change", "gain"}) &&
-         !all([&](const Position& p) { return !(read_number(p.cell(c), false).value_or(0) < 0); }));
-    // A letter may be a size or a rating, so it counts only where all cells are sides.
-    const bool shorts = !all([&](const Position& p) {
-      return sign_of_side(p.cell(c)) >= 0 || (!known && p.cell(c).size() < 4);
-    });
-    if ((flags || shorts || (some_start("short") && some_start("long"))) &&
-        all([](const Position& p) { return p.weight >= 0; }))
+    if (all([](const Position& p) { return p.weight >= 0; }) && hints_at_shorts(positions, c, word))
       throw InputError(
           fmt::format("{}: the column '{}' may give each position's side; head it `side`, with "
                       "long and short, or remove it",

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "src/core/log.hpp"
 #include "src/io/lists/lists.hpp"
 #include "src/io/output/outputs.hpp"
 #include "src/io/table/cells.hpp"
@@ -92,11 +93,12 @@ bool is_header(const std::vector<Link>& links, const std::vector<std::string>& n
   if (fractional(links[0]) ||
       std::ranges::any_of(rest, [&](const Link& link) { return std::get<0>(link) <= last; }))
     return false;
-  const bool words = std::ranges::any_of(a, [](unsigned char c) { return std::islower(c) != 0; });
+  const auto lower = [](unsigned char c) { return std::islower(c) != 0; };
+  const bool words = lower(a[0]) || (a.size() > 1 && lower(a[1]));  // unlike BACpL
   const bool unlike = std::none_of(nodes.begin() + last + 1, nodes.end(),
                                    [&](const auto& node) { return shape_of(node) == shape_of(a); });
-  if (odd_weight || (unlike && (words || counted))) return true;
-  if (weight > 2 || (is_whole_number(a) && !counted)) return false;
+  if ((odd_weight && weight > 1800) || (unlike && (words || counted))) return true;
+  if ((weight > 2 && !odd_weight) || (is_whole_number(a) && !counted)) return false;
   throw InputError(fmt::format(
       "{}: its first row ({}, {}) could be a header or a link; head the columns source,target",
       file, a, b));
@@ -142,6 +144,7 @@ std::vector<std::string> scan_edge_list(const InputFile& source, const EntrySink
     return true;
   };
   if (!for_links(source, take) && is_header(links, nodes.texts, source.path)) {
+    note(source.path.string() + ": its first row is taken as a header");
     nodes = {};
     links.clear();
     skip = true;

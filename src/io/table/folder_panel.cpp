@@ -41,7 +41,7 @@ bool has_no_data(const TableSource& file) {
                                  [](std::string_view cell) {
                                    return cell.find_first_of("0123456789") != std::string::npos;
                                  }) &&
-             !names_a_ticker(record.cells[0]);
+             (record.line > 2 || !names_a_ticker(record.cells[0]));
     return !digits;
   });
   return !digits;

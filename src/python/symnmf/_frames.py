@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_any_real_numeric_dtype, is_integer_dtype
+from pandas.api.types import is_any_real_numeric_dtype, is_float_dtype, is_integer_dtype
 
 DATE_HEADING = re.compile(r".*(date|dt|day|month|period|time|timestamp|yyyymm)", re.IGNORECASE)
 
@@ -72,11 +72,9 @@ def dates_of(index: pd.Index) -> list[bytes] | np.ndarray:
 def has_a_column_of_dates(frame: pd.DataFrame, values: np.ndarray) -> bool:
     """Among columns that are all numbers: yyyymmdd, or whole numbers that count up or down in the
     first column, or stand under a heading that says so."""
-    first = frame.iloc[:, 0]
-    if (
-        first.mod(1).fillna(0).eq(0).all()
-        and first.diff().abs().sum() == abs(first.diff().sum()) > 0
-    ):
+    first = values[:, 0].astype(float)
+    steps = np.diff(first[np.isfinite(first)])
+    if steps.any() and abs(steps).sum() == abs(steps.sum()) and (steps == steps.round()).all():
         return True
     if ((values >= 17000101) & (values <= 22001231)).all(axis=0).any() and len(frame):
         return True
@@ -118,9 +116,12 @@ def unmerged(frame: pd.DataFrame) -> pd.DataFrame:
         return frame
     if inner == 0 or 2 * flat.iloc[:, inner].nunique() > held.sum():
         return frame
+    keys = flat.iloc[:, : inner + 1].convert_dtypes()
+    filled = keys.ffill()[held]
+    if any(map(is_float_dtype, keys.dtypes)) or filled.duplicated().any():
+        return frame  # they are values
     for at in range(inner):
-        keys = flat.iloc[:, at].convert_dtypes()
-        flat.isetitem(at, keys.ffill().where(held, keys))
+        flat.isetitem(at, keys.iloc[:, at].ffill().where(held, keys.iloc[:, at]))
     return flat
 
 
