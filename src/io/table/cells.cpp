@@ -100,6 +100,7 @@ std::optional<double> read_number(std::string_view cell, bool decimal_comma) {
 
 CellKind kind_of(std::string_view cell) {
   if (cell.empty()) return CellKind::blank;
+  if (read_short_decimal(cell)) return CellKind::number;
   std::optional<double> value = read_number(cell, false);
   if (!value) value = read_number(cell, true);
   if (value) return std::isnan(*value) ? CellKind::missing : CellKind::number;
