@@ -43,7 +43,8 @@ fill_venv() {
   [[ ${#in_venv[@]} -gt 0 && $(cat "$stamp" 2>/dev/null) != "${in_venv[*]}" ]] || return 0
   echo "Fetching ${in_venv[*]} into build/venv"
   [[ -x build/venv/bin/pip ]] || "$2" -m venv build/venv
-  build/venv/bin/pip install -q --disable-pip-version-check --no-compile "${in_venv[@]}"
+  # pip would leave out what it finds on PYTHONPATH.
+  env -u PYTHONPATH build/venv/bin/pip install -q --disable-pip-version-check --no-compile "${in_venv[@]}"
   # mpi4py's wheel looks for MPICH under its upstream name, which Debian changes.
   for library in /usr/lib/*/libmpich.so.12; do
     [[ ! -e $library ]] || ln -sf "$library" build/venv/lib/libmpi.so.12
