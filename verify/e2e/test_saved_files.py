@@ -187,8 +187,10 @@ def test_a_first_row_in_order_is_data_and_ones_are_no_total():
     assert "'Total' is the sum" in refusal("svd", csv(table), "--k", 1, ranks=3)
 
 
-@pytest.mark.parametrize("form", ["matrix.mtx.gz", "v3.h5", "v2.h5"])
-def test_counts_from_10x_keep_their_names(form):
+@pytest.mark.parametrize(
+    ("form", "given"), [("matrix.mtx.gz", ""), ("matrix.mtx.gz", "."), ("v3.h5", ""), ("v2.h5", "")]
+)
+def test_counts_from_10x_keep_their_names(form, given):
     counts = scipy.sparse.csc_matrix(np.random.default_rng(0).poisson(0.5, (30, 30)))
     ids, cells = ([f"{stem}{i}" for i in range(30)] for stem in ("ENSG", "AAC-"))
     symbols = ["TWIN", "TWIN", *(f"G{i}" for i in range(28))]
@@ -205,7 +207,7 @@ def test_counts_from_10x_keep_their_names(form):
                 group[key] = getattr(counts, key)
             for key, names in zip((*keys, "barcodes"), (ids, symbols, cells), strict=True):
                 group[key] = np.array(names, "S")
-    result = Result("svd", "." if form.endswith(".gz") else form, "--k", 1, ranks=2)
+    result = Result("svd", given or form, "--k", 1, ranks=2)
     assert texts(result["instruments"]) == ids[:2] + symbols[2:]
     assert texts(result.arrays["columns"]) == cells
     left = np.linalg.svd(counts.toarray())[0][:, 0]

@@ -37,8 +37,9 @@ struct MarkEvidence {
 };
 
 bool names_a_summary(std::string_view cell) {
-  if (cell.empty() || std::isalpha(static_cast<unsigned char>(cell[0])) == 0) return false;
-  return names_a_total(cell) || folded(cell) == "average" || folded(cell) == "mean";
+  if (cell.empty() || std::isdigit(static_cast<unsigned char>(cell[0])) != 0) return false;
+  const std::string word = folded(cell);
+  return names_a_total(word) || word == "average" || word == "mean";
 }
 
 }  // namespace

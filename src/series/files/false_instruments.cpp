@@ -14,11 +14,11 @@ namespace {
 /// By slot and on every rank, with zero for a gap.
 std::vector<double> sum_of(const Comm& comm, DatedValues& file, Range instruments) {
   std::vector<double> sums(file.times());
-  file.for_rows(instruments.within(comm.partition(file.instruments()).mine()),
-                [&](Index, std::span<const double> values) {
-                  for (std::size_t t = 0; t < sums.size(); ++t)
-                    sums[t] += std::isnan(values[t]) ? 0 : values[t];
-                });
+  const auto add = [&](Index, std::span<const double> values) {
+    for (std::size_t t = 0; t < sums.size(); ++t) sums[t] += std::isnan(values[t]) ? 0 : values[t];
+  };
+  const Range own = instruments.within(comm.partition(file.instruments()).mine());
+  comm.agree([&] { file.for_rows(own, add); });
   return comm.sum(sums);
 }
 
