@@ -103,6 +103,22 @@ class Stretch : public Series {
   Index first_;
 };
 
+void read_rows(const Series& series, const std::vector<int>& local, Range time, Out out) {
+  for (Index at = 0; at < out.rows; ++at) {
+    const Index instrument = series.rows.mine().begin + local[at];
+    series.read({instrument, instrument + 1}, time, out.slice({at, at + 1}));
+  }
+}
+
+/// Holds some returns that were read from `source`.
+std::unique_ptr<Series> held_like(const Series& source, const Partition& rows,
+                                  Array<float> returns) {
+  auto held = std::make_unique<HeldSeries>(rows, std::move(returns));
+  held->overlap = source.overlap;
+  held->ranked = source.ranked;
+  return held;
+}
+
 }  // namespace
 
 std::unique_ptr<Series> stretch_of(const Series& series, Range time) {
@@ -116,22 +132,22 @@ std::unique_ptr<Series> own_instruments(const Series& series, Range local) {
 Array<float> gather_returns(const Comm& comm, const Series& series, Range time,
                             const std::vector<Index>& instruments) {
   return gather_chosen(comm, series.rows, instruments, time.size(),
-                       [&](const auto& local, Out out) {
-                         for (Index at = 0; at < out.rows; ++at) {
-                           const Index instrument = series.rows.mine().begin + local[at];
-                           series.read({instrument, instrument + 1}, time, out.slice({at, at + 1}));
-                         }
-                       });
+                       [&](const auto& local, Out out) { read_rows(series, local, time, out); });
 }
 
 std::unique_ptr<Series> chosen_instruments(const Comm& comm, const Series& series, Range time,
                                            const std::vector<Index>& instruments) {
   const Array<float> all = gather_returns(comm, series, time, instruments);
   const Partition rows = comm.partition(all.rows);
-  auto chosen = std::make_unique<HeldSeries>(rows, clone(all.slice(rows.mine())));
-  chosen->overlap = series.overlap;
-  chosen->ranked = series.ranked;
-  return chosen;
+  return held_like(series, rows, clone(all.slice(rows.mine())));
+}
+
+std::unique_ptr<Series> own_chosen_instruments(const Series& series, Range time,
+                                               const std::vector<Index>& instruments) {
+  const std::vector<int> local = own_chosen(series.rows, instruments);
+  Array<float> returns("chosen returns", std::ssize(local), time.size(), Contents::unset);
+  read_rows(series, local, time, returns);
+  return held_like(series, {std::ssize(local)}, std::move(returns));
 }
 
 std::unique_ptr<Series> series_of_rows(Array<float> returns) {

@@ -100,6 +100,9 @@ Array<float> gather_returns(const Comm& comm, const Series& series, Range time,
 /// A stretch of these instruments, in rising order, held as a series of all ranks. Collective.
 std::unique_ptr<Series> chosen_instruments(const Comm& comm, const Series& series, Range time,
                                            const std::vector<Index>& instruments);
+/// Those of them that this rank owns, held as a series of this rank alone.
+std::unique_ptr<Series> own_chosen_instruments(const Series& series, Range time,
+                                               const std::vector<Index>& instruments);
 
 /// The sectors model's whole stream, which holds a reclassification and a crisis.
 constexpr Index stream_observations = 11'960;

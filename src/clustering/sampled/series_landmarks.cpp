@@ -118,11 +118,13 @@ class SeriesLandmarks : public Landmarks {
       return {gather_chosen(comm_, series_.rows, chosen, outline_.z),
               gather_chosen(comm_, series_.rows, chosen, outline_.lengths)};
     }
-    const Standardised some =
-        rows_of(comm_, *chosen_instruments(comm_, series_, time_, chosen), {0, time_.size()});
-    const auto gather = [&](In local) {
-      Array<float> space;
-      return clone(comm_.gather_rows(some.rows, local, space).slice({0, some.rows.n}));
+    Standardised some;
+    comm_.agree([&] {
+      some = rows_of(*own_chosen_instruments(series_, time_, chosen), {0, time_.size()});
+    });
+    const auto gather = [&](In own) {
+      return gather_chosen(comm_, series_.rows, chosen, own.cols,
+                           [&](const auto&, Out places) { copy(own, places); });
     };
     return {gather(some.z), gather(some.lengths)};
   }
@@ -175,15 +177,15 @@ class SeriesLandmarks : public Landmarks {
     put_rows<double>(own_squares, chosen, squares);
   }
 
-  Standardised rows_of(const Comm& comm, const Series& some, Range time) const {
-    Standardised rows = standardise_within(comm, some, time, own_->measure, outline_);
+  /// Z for some of this rank's instruments. It does not communicate.
+  Standardised rows_of(const Series& some, Range time) const {
+    Standardised rows = standardise_within(Comm(), some, time, own_->measure, outline_);
     if (own_->market_was_replaced()) replace_market(rows, own_->z().market);
     return rows;
   }
 
   void for_pieces_of_z(const std::string& task,
                        const std::function<void(Range, const Standardised&)>& visit) const {
-    const Comm alone;
     const Index local = series_.rows.local();
     const Index height = landmark_piece(time_.size(), on_gpu());
     const ReusedArrays reused(8 * height * time_.size());  // so that a piece's pages serve the next
@@ -191,7 +193,7 @@ class SeriesLandmarks : public Landmarks {
     comm_.agree([&] {
       for_pieces({0, local}, height, [&](Range rows) {
         visit(rows, outline_.z.cols > 0 ? piece_of(outline_, rows)
-                                        : rows_of(alone, *own_instruments(series_, rows), time_));
+                                        : rows_of(*own_instruments(series_, rows), time_));
         progress.update(static_cast<double>(rows.end) / static_cast<double>(local));
       });
     });
