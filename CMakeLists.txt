@@ -71,12 +71,13 @@ symnmf_target(symnmf src/core src/comm src/io src/series src/matrix src/solvers 
 set_source_files_properties(src/core/threads.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(symnmf INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_include_directories(symnmf SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${MINIZIP_INCLUDE_DIR} ${EXPAT_INCLUDE_DIRS} ${HDF5_INCLUDE_DIRS})
+target_include_directories(symnmf SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR} ${BOOST_MATH_INCLUDE_DIR}
+                                                  ${MINIZIP_INCLUDE_DIR} ${EXPAT_INCLUDE_DIRS} ${HDF5_INCLUDE_DIRS})
 target_compile_options(symnmf PRIVATE ${vectorising} $<$<CONFIG:Release>:-O2>)
 target_compile_features(symnmf PUBLIC cxx_std_20)
 target_link_libraries(symnmf
   PUBLIC MPI::MPI_CXX
-  PRIVATE symnmf_kernels ${HDF5_C_LIBRARIES} ${CSV_LIBRARY} ${MINIZIP_LIBRARY} ${EXPAT_LIBRARIES} Threads::Threads fmt::fmt date::date-tz ZLIB::ZLIB
+  PRIVATE symnmf_kernels ${HDF5_C_LIBRARIES} ${CSV_LIBRARY} ${UTF8PROC_LIBRARY} ${MINIZIP_LIBRARY} ${EXPAT_LIBRARIES} Threads::Threads fmt::fmt date::date-tz ZLIB::ZLIB
           $<BUILD_INTERFACE:Eigen3::Eigen> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 include(cmake/parquet.cmake)
 

@@ -13,6 +13,7 @@ case "${1:-build}" in
     packages=(g++ cmake ninja-build pkg-config tzdata mpich libmpich-dev libhdf5-mpich-dev
       libtrilinos-kokkos-dev libhwy-dev libeigen3-dev libcli11-dev nlohmann-json3-dev libfmt-dev
       librandom123-dev libcsv-dev libhowardhinnant-date-dev zlib1g-dev libminizip-dev libexpat1-dev
+      libutf8proc-dev libboost-math-dev
       python3-h5py python3-matplotlib python3-pip)
     wheels=(pyarrow==21.0.0) # Debian 12 has no Arrow; this wheel has its C++ libraries
     ;;

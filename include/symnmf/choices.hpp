@@ -9,6 +9,10 @@
 
 namespace symnmf {
 
+/// `difference` is the change in level, for yields, spreads and back-adjusted futures.
+enum class ReturnType { simple, log, difference };
+constexpr auto names_of(ReturnType) { return std::array{"simple", "log", "difference"}; }
+
 /// The function f in S = f(ZZᵀ). It is entrywise, but for `neighbours`, which keeps each row's
 /// largest.
 enum class Transform { positive, absolute, squared, identity, neighbours };

@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "symnmf/choices.hpp"
 #include "symnmf/types.hpp"
 
 namespace symnmf {
@@ -64,19 +65,31 @@ constexpr auto names_of(Layout) {
   return std::array{"auto", "time-by-instruments", "instruments-by-time", "long"};
 }
 
+/// A column of text, whose row i is values[codes[i]], or blank if that code is negative.
+struct HostTexts {
+  std::vector<std::string> values;
+  std::span<const int> codes;
+};
+
+/// A whole table, which is read as a file with these cells would be. See ContextOptions::tables.
+struct HostTable {
+  std::vector<std::vector<std::string>> headings = {};  ///< rows, each with a cell for every column
+  std::vector<std::variant<Borrowed, HostTexts>> columns = {};  ///< a Borrowed may hold several
+  Index index_columns = 0;                      ///< the first so many label the rows
+  Layout layout = Layout::time_by_instruments;  ///< if it has neither names nor dates
+};
+
 enum class DateOrder { automatic, day_first, month_first };
 constexpr auto names_of(DateOrder) { return std::array{"auto", "day-first", "month-first"}; }
 
 enum class Decimal { automatic, point, comma };
 constexpr auto names_of(Decimal) { return std::array{"auto", "point", "comma"}; }
 
-enum class ReturnType { simple, log };
-constexpr auto names_of(ReturnType) { return std::array{"simple", "log"}; }
-
 /// What becomes of an unadjusted split. `repair` divides it out, and `mask` makes its return
-/// missing; both drop a bad print. `warn` leaves the data as they are.
-enum class Splits { warn, mask, repair };
-constexpr auto names_of(Splits) { return std::array{"warn", "mask", "repair"}; }
+/// missing; both drop a bad print. `automatic` repairs only a file that shows itself unadjusted,
+/// and `warn` leaves the data as they are.
+enum class Splits { automatic, warn, mask, repair };
+constexpr auto names_of(Splits) { return std::array{"auto", "warn", "mask", "repair"}; }
 
 /// What a stored matrix holds.
 enum class MatrixKind { automatic, similarity, covariance, distance };
@@ -94,7 +107,7 @@ struct ReadOptions {
   std::string date_column = {};
   std::string ticker_column = {};
   std::string value_column = {};
-  Splits splits = Splits::repair;
+  Splits splits = Splits::automatic;
   std::string where = {};     ///< COLUMN=VALUE, or several with commas between
   std::string encoding = {};  ///< of text, as iconv names it; empty for UTF-8
   Index horizon = 1;          ///< observations that are compounded into one return

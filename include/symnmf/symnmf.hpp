@@ -33,6 +33,8 @@ struct ContextOptions {
   bool gather = true;
   /// For each rank. With 0 it is OMP_NUM_THREADS, or else the rank's share of the cores.
   int threads = 0;
+  /// Wherever a call takes the path of a table, one of these names stands for a table in memory.
+  std::map<std::string, HostTable> tables = {};
 };
 
 /// The ranks that work together. The first context starts MPI and Kokkos unless the caller has;

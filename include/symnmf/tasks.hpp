@@ -157,6 +157,10 @@ struct SvdTask {
   std::string encoding = {};
 };
 
+/// What becomes of a risk-free rate among the factors, such as French's RF.
+enum class RiskFree { ask, subtract, ignore };
+constexpr auto names_of(RiskFree) { return std::array{"auto", "subtract", "ignore"}; }
+
 struct RegressTask {
   /// A file, the folder of a `cluster` run, a whole panel on every rank, or such a run's result.
   std::variant<std::string, HostPanel, const Result*> factors = {};
@@ -165,6 +169,7 @@ struct RegressTask {
   ReadOptions read = {};
   PlantedOptions planted = {};
   std::string output = {};
+  RiskFree risk_free = RiskFree::ask;
 };
 
 struct MatrixTask {

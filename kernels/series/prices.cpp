@@ -34,7 +34,12 @@ void make_returns(View<const double> values, const ReturnRule& rule, Out returns
           returns(i, t) = static_cast<float>(unit * values(i, t));
         });
   }
-  if (rule.logarithmic) {
+  if (rule.type == ReturnType::difference) {
+    for_entries(
+        "differences", returns.rows, returns.cols, KOKKOS_LAMBDA(Index i, Index t) {
+          returns(i, t) = static_cast<float>(values(i, t + 1) - values(i, t));
+        });
+  } else if (rule.type == ReturnType::log) {
     for_entries(
         "log returns", returns.rows, returns.cols,
         KOKKOS_LAMBDA(Index i, Index t) {
@@ -60,12 +65,40 @@ void replace_entries(View<const Replacement> entries, Index first_row, Index fir
       });
 }
 
-void carry_prices(View<double> prices, Index longest) {
+// Each day is judged by the days before it alone, so that later data leave the past as it was.
+void bridge_gaps(View<const double> prices, const ReturnRule& rule, Out returns) {
+  const ReturnType type = rule.type;
+  const Index horizon = rule.horizon;
   for_items(
-      "carry prices", prices.rows, 4 * prices.cols, KOKKOS_LAMBDA(Index i) {
-        for (Index t = 1, latest = 0; t < prices.cols; ++t) {
-          if (prices(i, t) > 0) latest = t;
-          if (t - latest <= longest) prices(i, t) = prices(i, latest);
+      "bridge gaps", prices.rows, 4 * prices.cols, KOKKOS_LAMBDA(Index i) {
+        // Gaps are rare up to so many days, and then up to one day in so many.
+        constexpr Index rare_days = 5;
+        constexpr Index rare_share = 20;
+        constexpr double unusual_deviations = 3;
+        Index missed = 0;
+        Index steps = 0;
+        double squares = 0;
+        for (Index t = 0, latest = -1; t < prices.cols; ++t) {
+          const double after = prices(i, t);
+          if (type == ReturnType::difference ? after != after : !(after > 0)) continue;
+          const Index span = latest < 0 ? 0 : t - latest;
+          const double before = prices(i, t - span);
+          const double move =
+              type == ReturnType::difference ? after - before : smaller(after / before - 1, 1e30);
+          latest = t;
+          steps += span == 1 ? 1 : 0;
+          squares += span == 1 ? move * move : 0;
+          if (span <= 1) continue;
+          missed += span - 1;
+          const bool is_unusual =
+              steps >= rare_share &&
+              square(move) * static_cast<double>(steps) >
+                  square(unusual_deviations) * static_cast<double>(span) * squares;
+          const Index column = t - (prices.cols - returns.cols);
+          if (column >= 0 &&
+              (span <= horizon || missed <= rare_days + steps / rare_share || is_unusual))
+            returns(i, column) =
+                static_cast<float>(type == ReturnType::log ? log(after / before) : move);
         }
       });
 }

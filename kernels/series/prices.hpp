@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "src/core/view.hpp"
+#include "symnmf/choices.hpp"
 
 namespace symnmf {
 
@@ -24,8 +25,9 @@ void arrange_days(View<const double> raw, View<const Range> days, View<const Ind
 
 struct ReturnRule {
   bool from_prices = false;  ///< which are one more than the returns
-  bool logarithmic = false;
+  ReturnType type = ReturnType::simple;
   double unit = 1;  ///< of values that are returns already
+  Index horizon = 1;
 };
 void make_returns(View<const double> values, const ReturnRule& rule, Out returns);
 
@@ -38,8 +40,10 @@ struct Replacement {
 void replace_entries(View<const Replacement> entries, Index first_row, Index first_column,
                      Out block);
 
-/// A missing price becomes the one before, for at most so many days.
-void carry_prices(View<double> prices, Index longest);
+/// Gives the first day after a gap the whole move across it. The returns are those of the last
+/// days. Where gaps are common, such moves would overstate the variance, so only unusual ones are
+/// kept.
+void bridge_gaps(View<const double> prices, const ReturnRule& rule, Out returns);
 /// Each return is that over its share of the days. It is missing if all of those are.
 void compound(In daily, bool logarithmic, Out returns);
 

@@ -16,7 +16,8 @@ enum class Exclusion : int {
   only_market,
   no_tail_days,
   zero_row,
-  in_no_window
+  in_no_window,
+  doubtful
 };
 
 /// How much a row has to tell.

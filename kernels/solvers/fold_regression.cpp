@@ -121,6 +121,18 @@ struct FoldRow {
     }
   }
 
+  /// The residual variance of the coefficients x on the days that `sums`, g and rhs cover, allowing
+  /// for the coefficients that those days `settled`.
+  SYMNMF_PORTABLE double residual_variance(Sums sums, const double* g, const double* rhs,
+                                           const double* x, double settled) const {
+    double unexplained = sums.squares;
+    for (Index a = 0; a < p(); ++a) {
+      unexplained -= 2 * x[a] * rhs[a];
+      for (Index c = 0; c < p(); ++c) unexplained += x[a] * g[a * p() + c] * x[c];
+    }
+    return larger(unexplained, 0.0) / sums.weight / larger(1 - settled / sums.days, 0.3);
+  }
+
   /// The residual variance starts from that of the market alone, so that a fund which tracks the
   /// market is not shrunk however few its days.
   SYMNMF_PORTABLE void fit_row_with_gaps(Index i, const Sums* parts, Sums all, const double* g,
@@ -136,13 +148,7 @@ struct FoldRow {
     double variance = fits.facts(i, rest_fact);
     for (int round = 0; round < 3; ++round) {
       shrinkage.strength = lacking * variance / unit_squared * all.weight / all.days;
-      const double settled = solve(g, whole, shrinkage, lower, x);
-      double unexplained = all.squares;
-      for (Index a = 0; a < p(); ++a) {
-        unexplained -= 2 * x[a] * whole[a];
-        for (Index c = 0; c < p(); ++c) unexplained += x[a] * g[a * p() + c] * x[c];
-      }
-      variance = larger(unexplained, 0.0) / all.weight / larger(1 - settled / all.days, 0.3);
+      variance = residual_variance(all, g, whole, x, solve(g, whole, shrinkage, lower, x));
     }
     for (Index b = 0; b <= blocks(); ++b) store(i, b, x, variance);
     for (Index b = 0; b < blocks(); ++b) {
@@ -151,8 +157,10 @@ struct FoldRow {
       for (Index at = 0; at < p() * p(); ++at) fewer[at] = g[at];
       add_gram(i, b, parts[b].days, -1, fewer);
       leave_out(i, b, whole, rhs);
-      solve(fewer, rhs, shrinkage, lower, x);
-      store(i, b, x, variance);
+      const double settled = solve(fewer, rhs, shrinkage, lower, x);
+      const Sums kept{all.days - parts[b].days, all.weight - parts[b].weight,
+                      all.values - parts[b].values, all.squares - parts[b].squares};
+      store(i, b, x, residual_variance(kept, fewer, rhs, x, settled));
     }
   }
 

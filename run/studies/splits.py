@@ -13,7 +13,7 @@ RATIOS = [2, 2, 2, 2, 1.5, 1.5, 3, 4, 5, 7, 10, 20, 1 / 4, 1 / 8, 1 / 10]
 
 def listed(lab: Lab, prices: pd.DataFrame) -> set[tuple[str, int, float]]:
     prices.to_csv(lab.work / "prices.csv", index=False)
-    lab.run("pca", lab.work / "prices.csv", "--k", 1, "--passes", 2)
+    lab.run("cluster", lab.work / "prices.csv", "--k", 2)
     splits = lab.table("splits")
     return set(zip(splits.instrument, splits.date, splits.split, strict=True))
 

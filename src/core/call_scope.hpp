@@ -3,12 +3,15 @@
 // What belongs to one call of the front door: its warnings, its listener and the request to stop.
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "src/core/changes.hpp"
 #include "src/core/log.hpp"
 #include "src/core/timer.hpp"
+#include "symnmf/input.hpp"
 
 namespace symnmf {
 
@@ -21,6 +24,8 @@ struct CallScope {
 
   std::function<void(Message, const std::string&)> listener;
   std::vector<std::string> warnings;
+  std::vector<Change> changes;
+  const std::map<std::string, HostTable>* tables = nullptr;  ///< that the caller has lent
   std::function<bool()> stop_requested;
   /// Set once stopping would lose work that a checkpoint could hold. A stop then waits a few
   /// seconds for the step to end.

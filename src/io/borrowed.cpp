@@ -29,6 +29,7 @@ struct Blocks {
     }
     rows = comm.partition(n);
     names = whole ? own_names : join_texts(comm, own_names);
+    for (std::string& name : names) name = normal_form(std::move(name));
     if (n < 1 || n > most_instruments)
       throw InputError(
           fmt::format("{} has {} instruments; the limit is 1 to {}", place, n, most_instruments));
@@ -211,9 +212,8 @@ std::unique_ptr<Panel> borrow_panel(const Comm& comm, const HostPanel& given,
   if (options.layout == Layout::long_form)
     throw InputError("--layout long is for text tables and Parquet");
   if (!options.where.empty()) throw InputError("--where is for text tables, Parquet and Feather");
-  Borrowed values = given.values;
-  if (options.layout != Layout::instruments_by_time)
-    values = {values.data, values.cols, values.rows, values.column_step, values.row_step};
+  const Borrowed values =
+      options.layout == Layout::instruments_by_time ? given.values : transposed(given.values);
   Calendar calendar;
   comm.agree([&] {
     check_borrowed(given.values, place);

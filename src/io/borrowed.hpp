@@ -26,6 +26,10 @@ void check_borrowed(const Borrowed& values, const std::string& place);
 /// Does not communicate, and reads nothing on one rank.
 Sameness sameness_of(const Comm& comm, const Borrowed& values);
 
+inline Borrowed transposed(const Borrowed& x) {
+  return {x.data, x.cols, x.rows, x.column_step, x.row_step};
+}
+
 /// Some of the values into host memory. Does not communicate.
 template <class T>
 void read_borrowed(const Borrowed& from, Range rows, Range cols, View<T> host) {

@@ -72,6 +72,8 @@ Stamp read_date(std::string_view text, bool day_first) {
       return read_date(rest.erase(0, rest.find_first_not_of(", ")), day_first);
   }
   // Separators vary freely, so they all become slashes, up to the time of day.
+  if (text.size() == 7 && text[4] == 'M')
+    return read_date(std::string(text).replace(4, 1, "-"), day_first);  // 2001M01
   std::string plain;
   int fields = 1;
   for (const char c : text) {

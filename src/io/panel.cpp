@@ -6,7 +6,7 @@
 #include "src/io/arrays/array_file.hpp"
 #include "src/io/source/folder.hpp"
 #include "src/io/table/cells.hpp"
-#include "src/io/table/columns.hpp"
+#include "src/io/table/grid.hpp"
 #include "src/io/table/table_panel.hpp"
 
 namespace symnmf {
@@ -87,20 +87,19 @@ class ArrayPanel : public Panel {
 std::unique_ptr<Panel> read_alone(const Comm& comm, const std::string& text,
                                   const ReadOptions& options) {
   std::error_code reported_on_reading;
-  if (std::filesystem::is_directory(text, reported_on_reading)) {
+  if (lent_table(text) == nullptr && std::filesystem::is_directory(text, reported_on_reading)) {
     if (arrow_files_under(text).empty())
       throw InputError(
           text + " is a folder without tables: .csv, .tsv, .txt, .xlsx, .parquet or .feather");
-    return read_arrow_panel(comm, text, options);
+    return read_table_panel(comm, arrow_grid(text), options);
   }
   using Format = InputFile::Format;
   const InputFile source(text, options.encoding);
   if (source.format == Format::matrix_market ||
       (source.format == Format::dat && std::filesystem::exists(text + ".meta.json")))
     throw InputError(text + " is a matrix, not prices or returns; use `symnmf factor`");
-  if (source.format == Format::text || source.format == Format::dat)
-    return read_text_panel(comm, table_source(source), options);
-  if (source.is_arrow()) return read_arrow_panel(comm, source.path, options);
+  if (source.is_table() || source.format == Format::dat)
+    return read_table_panel(comm, open_grid(source), options);
   if (!options.where.empty()) throw InputError("--where is for text tables, Parquet and Feather");
   return std::make_unique<ArrayPanel>(source, options);
 }
@@ -126,7 +125,9 @@ std::vector<int> Panel::own_groups(const Comm& comm) const {
 std::unique_ptr<Panel> open_panel(const Comm& comm, const std::string& source_text,
                                   const ReadOptions& options) {
   std::vector<TableSource> files;
-  comm.agree([&] { files = tables_under(source_text, options.encoding); });
+  comm.agree([&] {
+    if (lent_table(source_text) == nullptr) files = tables_under(source_text, options.encoding);
+  });
   Sameness()
       .add(std::to_string(files.size()))
       .require(comm, "the ranks see different files in " + source_text);

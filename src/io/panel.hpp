@@ -36,6 +36,8 @@ class Panel {
   StoredList labels;
   Calendar calendar;
   Values hint = Values::automatic;  ///< what the file calls its values
+  bool adjusted = false;            ///< the file says that splits have been allowed for
+  bool is_index = false;  ///< its prices are on a scale of their own, and not those of a share
   bool in_memory = false;
   bool is_fp32 = false;
   std::string description;

@@ -3,6 +3,8 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
 
+#include <algorithm>
+
 namespace symnmf::python {
 namespace {
 
@@ -26,14 +28,6 @@ std::vector<std::string> texts_of(nb::handle list) {
   std::vector<std::string> texts;
   for (const nb::handle item : list) texts.push_back(text_of(item));
   return texts;
-}
-
-decltype(HostPanel::dates) dates_of(nb::handle given) {
-  if (nb::isinstance<nb::list>(given)) return texts_of(given);
-  std::vector<HostPanel::Time> times;
-  for (const Index count : span_of<Index>(array_of(given)))
-    times.emplace_back(std::chrono::microseconds(count));
-  return times;
 }
 
 Borrowed borrow(nb::handle given) {
@@ -96,7 +90,7 @@ Input input_of(nb::handle given) {
   if (nb::isinstance<nb::bytes>(given)) return text_of(given);
   const auto kind = nb::cast<std::string>(given[0]);
   std::vector<std::string> names = texts_of(given[1]);
-  if (kind == "panel") return HostPanel{borrow(given[2]), std::move(names), dates_of(given[3])};
+  if (kind == "panel") return HostPanel{borrow(given[2]), std::move(names), texts_of(given[3])};
   if (kind == "matrix") return HostMatrix{borrow(given[2]), std::move(names), texts_of(given[3])};
   return HostCsr{nb::cast<Index>(given[2]), span_of<Index>(array_of(given[3])),
                  span_of<int>(array_of(given[4])),
@@ -104,6 +98,22 @@ Input input_of(nb::handle given) {
                      ? decltype(HostCsr::values)(span_of<float>(array_of(given[5])))
                      : span_of<double>(array_of(given[5])),
                  std::move(names)};
+}
+
+HostTable table_of(nb::handle given) {
+  HostTable table{.index_columns = nb::cast<Index>(given[2])};
+  for (const nb::handle row : given[0]) table.headings.push_back(texts_of(row));
+  for (const nb::handle part : given[1]) {
+    if (nb::isinstance<nb::tuple>(part)) {
+      table.columns.emplace_back(HostTexts{texts_of(part[0]), span_of<int>(array_of(part[1]))});
+    } else {
+      table.columns.emplace_back(borrow(part));
+    }
+  }
+  const auto layouts = names_of(Layout{});
+  table.layout = static_cast<Layout>(std::ranges::find(layouts, nb::cast<std::string>(given[3])) -
+                                     layouts.begin());
+  return table;
 }
 
 nb::tuple tuple_of(Result&& result) {

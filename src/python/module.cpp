@@ -8,7 +8,9 @@
 #include "src/comm/process_mpi.hpp"
 #include "src/comm/session.hpp"
 #include "src/core/timer.hpp"
-#include "src/io/layout/plain_panel.hpp"
+#include "src/io/arrays/array_file.hpp"
+#include "src/io/schema/headings.hpp"
+#include "src/io/source/folder.hpp"
 #include "src/python/convert.hpp"
 #include "src/tasks/options/commands.hpp"
 
@@ -131,10 +133,12 @@ std::unique_ptr<Request> request_of(const Command& command, const nb::dict& deck
 }
 
 nb::tuple run(const std::string& name, nb::handle given, const nb::dict& options,
-              const nb::bytes& deck_path, const nb::dict& deck, std::optional<MPI_Fint> comm,
-              const std::string& why_this_build, const nb::callable& listener) {
+              const nb::dict& tables, const nb::bytes& deck_path, const nb::dict& deck,
+              std::optional<MPI_Fint> comm, const std::string& why_this_build,
+              const nb::callable& listener) {
   Result factors;
   const std::unique_ptr<Request> request = request_of(command_named(name), deck, options, factors);
+  for (const auto [key, table] : tables) request->machine.tables[text_of(key)] = table_of(table);
   request->origin.deck = text_of(deck_path);
   request->origin.why_this_build = why_this_build;
   const Input input = input_of(given);
@@ -167,6 +171,23 @@ nb::list options_of(const std::string& name) {
   return rows;
 }
 
+/// The Parquet or Feather files at a path, each with whether it is Feather.
+nb::list arrow_files(const nb::bytes& given) {
+  const std::string path = text_of(given);
+  std::error_code reported_on_reading;
+  std::vector<std::filesystem::path> files;
+  if (std::filesystem::is_regular_file(path, reported_on_reading)) files = {path};
+  if (std::filesystem::is_directory(path, reported_on_reading) && tables_under(path, "").empty())
+    files = arrow_files_under(path);
+  nb::list found;
+  for (const std::string file : files) {
+    const InputFile source(file);
+    if (source.is_arrow())
+      found.append(nb::make_tuple(bytes_of(file), source.format == InputFile::Format::feather));
+  }
+  return found;
+}
+
 void save(nb::handle parts, const nb::bytes& folder) {
   const Result result = result_of(parts);
   const std::string path = text_of(folder);
@@ -186,8 +207,8 @@ void translate(const std::exception_ptr& failure, void* /*payload*/) {
 
 void define(nb::module_& module) {
   nb::register_exception_translator(translate);
-  module.def("run", run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
-             nb::arg(), nb::arg());
+  module.def("run", run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg().none(), nb::arg(), nb::arg());
   module.def("check", check);
   module.def("options", options_of);
   module.def("commands", [] {
@@ -195,10 +216,8 @@ void define(nb::module_& module) {
     for (const Command& command : commands()) names.append(command.name);
     return names;
   });
-  module.def("reads_as_it_stands", [](nb::handle panel, bool layout_given) {
-    return reads_as_it_stands(std::get<HostPanel>(input_of(panel)),
-                              layout_given ? Layout::time_by_instruments : Layout::automatic);
-  });
+  module.def("arrow_files", arrow_files);
+  module.attr("file_heading") = std::string(file_heading);
   module.def("save", save);
   module.def("load",
              [](const nb::bytes& folder) { return tuple_of(Result::load(text_of(folder))); });

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/dense/products.hpp"
 #include "kernels/solvers/assignment.hpp"
 #include "src/series/measure.hpp"
 #include "src/solvers/tall.hpp"
@@ -110,12 +111,15 @@ Factors factors_of(const Comm& comm, const Series& series) {
 
 Regression regress(const Series& series, const Factors& factors, const ElasticNet& net) {
   const Shared shared = shared_observations(series, factors, Needs::every_factor);
-  const Regressors regressors(shared.factors);
-  Regression regression{
-      Array<float>("exposures", series.rows.local(), shared.factors.cols + regression_extras),
-      shared.factors.rows};
+  const Index k = shared.factors.cols - (factors.ends_with_rate ? 1 : 0);
+  const Regressors regressors(shared.factors.columns({0, k}));
+  const Small minus_rate = -1 * transpose(shared.factors.columns({k, shared.factors.cols}));
+  Regression regression{Array<float>("exposures", series.rows.local(), k + regression_extras),
+                        shared.factors.rows};
   chosen_days(series, shared.times)
       ->for_blocks({0, shared.factors.rows}, "regressing", [&](Range rows, Out y) {
+        if (factors.ends_with_rate)
+          mix(upload("ones", std::vector<float>(y.rows, 1)), minus_rate, y, true);
         elastic_net_rows(y, regressors, net, regression.results.slice(rows));
       });
   return regression;

@@ -10,6 +10,8 @@ struct Factors {
   Small returns;  ///< observations × k; NaN marks a gap
   std::vector<std::string> names;
   std::vector<std::string> dates;  ///< ISO, or empty
+  /// The last column of returns has no name. It is a risk-free rate, to take from those regressed.
+  bool ends_with_rate = false;
 };
 
 /// The mean return of each cluster's members that have one, at each observation. `signs`, if given,

@@ -53,7 +53,8 @@ std::string describe(Exclusion reason) {
                              "nothing is left of it once the market is removed (see --market keep)",
                              "too few returns on the days of the joint tail",
                              "its row of the matrix is zero",
-                             "constant, or with too few returns, in every window"};
+                             "constant, or with too few returns, in every window",
+                             "its returns are in doubt (see the warnings)"};
   return texts[static_cast<int>(reason)];
 }
 

@@ -103,6 +103,23 @@ class Stretch : public Series {
   Index first_;
 };
 
+class WithoutDoubtful : public Series {
+ public:
+  explicit WithoutDoubtful(std::unique_ptr<Series> source)
+      : Series(*source), source_(std::move(source)) {}
+
+  void read(Range instruments, Range time, Out out) const override {
+    source_->read(instruments, time, out);
+    for (const Doubt& each : doubts) {
+      const Index row = each.instrument - instruments.begin;
+      if (instruments.contains(each.instrument)) fill(out.slice({row, row + 1}), NAN);
+    }
+  }
+
+ private:
+  std::unique_ptr<Series> source_;
+};
+
 void read_rows(const Series& series, const std::vector<int>& local, Range time, Out out) {
   for (Index at = 0; at < out.rows; ++at) {
     const Index instrument = series.rows.mine().begin + local[at];
@@ -120,6 +137,18 @@ std::unique_ptr<Series> held_like(const Series& source, const Partition& rows,
 }
 
 }  // namespace
+
+std::unique_ptr<Series> without_doubtful(std::unique_ptr<Series> series) {
+  return series->doubts.empty() ? std::move(series)
+                                : std::make_unique<WithoutDoubtful>(std::move(series));
+}
+
+void require_no_doubt(const Comm& comm, const Series& series) {
+  if (!series.doubt.empty()) throw InputError(series.doubt);
+  comm.agree([&] {
+    if (!series.doubts.empty()) throw InputError(series.doubts[0].cause);
+  });
+}
 
 std::unique_ptr<Series> stretch_of(const Series& series, Range time) {
   return std::make_unique<Stretch>(series, time);

@@ -19,10 +19,16 @@ struct Artefact {
   Index instrument = 0;
   Index day = 0;  ///< of the daily return
   double log_return = 0;
-  double split = 0;    ///< new shares for one old, or 0 for a bad print
-  bool fits = false;   ///< what the split leaves is an ordinary return
-  Index back = -1;     ///< the day that takes a bad print back, if any
-  double price = NAN;  ///< after the move
+  double split = 0;        ///< new shares for one old, or 0 for a bad print
+  bool is_recent = false;  ///< too few days follow it to tell it from a real move
+  Index back = -1;         ///< the day that takes a bad print back, if any
+  double price = NAN;      ///< after the move
+};
+
+/// Why the size of an instrument's returns cannot be trusted. Its ranks can.
+struct Doubt {
+  Index instrument = 0;
+  std::string cause;  ///< with the option that settles it
 };
 
 /// Returns of instruments over time, oldest first, produced a block at a time.
@@ -69,7 +75,12 @@ class Series {
   std::vector<int> groups;
   /// How the input was read, in one line.
   std::string description;
-  std::vector<Artefact> artefacts;  ///< of this rank's instruments, in their order
+  /// Why the sizes of all the returns cannot be trusted, or nothing.
+  std::string doubt;
+  // These are of this rank's instruments.
+  std::vector<Artefact> artefacts;  ///< in their order
+  std::vector<Doubt> doubts;
+  std::vector<double> last_prices;  ///< none, unless the file has the prices of shares
 };
 
 /// Reads a file, puts its dates in order, and turns prices into returns. Collective.
@@ -92,6 +103,10 @@ bool has_room_for_returns(const Comm& comm, Index instruments, Index observation
 std::unique_ptr<Series> chosen_days(const Series& series, const std::vector<int>& days);
 /// Some of this rank's instruments, as the series of a single rank. `series` must outlive it.
 std::unique_ptr<Series> own_instruments(const Series& series, Range local);
+/// The same series, in which the instruments that are in doubt have no returns.
+std::unique_ptr<Series> without_doubtful(std::unique_ptr<Series> series);
+/// Throws at the first doubt, for a command whose result it would change. Collective.
+void require_no_doubt(const Comm& comm, const Series& series);
 /// Consecutive observations, with their dates. `series` must outlive the result.
 std::unique_ptr<Series> stretch_of(const Series& series, Range time);
 /// A stretch of these instruments, in rising order, whole on every rank. Collective.

@@ -12,6 +12,7 @@ Result pca(Context& context, const Input& input, const PcaTask& task) {
   if (k == automatic_k) throw InputError("pca needs --k, the number of components");
   call.open_folder(task.output);
   const std::unique_ptr<Series> series = open_input(call, input, task.read, task.planted);
+  require_no_doubt(call.comm, *series);
   const Partition& rows = series->rows;
   if (k > std::min(rows.n, series->observations)) {
     throw InputError(fmt::format("--k {} is more than {} instruments with {} returns allow", k,

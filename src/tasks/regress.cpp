@@ -99,10 +99,11 @@ Result regress(Context& context, const Input& input, const RegressTask& task) {
   if (!is_given(task.factors)) throw InputError("regress needs --factors");
   call.open_folder(task.output, false, {factors_file(task)});
   const std::unique_ptr<Series> series = open_input(call, input, task.read, task.planted);
+  require_no_doubt(call.comm, *series);
   FactorInput given;
   call.timed(Phase::load, [&] { given = open_factors(comm, task, *series); });
 
-  const Index k = given.factors.returns.cols;
+  const Index k = std::ssize(given.factors.names);
   Regression fit;
   ElasticNet net = task.net;
   net.seed += task.planted.seed;

@@ -5,7 +5,7 @@
 #include "src/comm/lists.hpp"
 #include "src/core/log.hpp"
 #include "src/io/borrowed.hpp"
-#include "src/io/lists/lists.hpp"
+#include "src/io/lists/holdings.hpp"
 #include "src/risk/portfolio.hpp"
 #include "src/tasks/cluster.hpp"
 #include "src/tasks/results/risk_findings.hpp"
@@ -13,14 +13,19 @@
 namespace symnmf {
 namespace {
 
-/// This rank's. A position that the series lacks is refused, since its risk would be missed.
+/// This rank's, as fractions or in money. A position that the series lacks is refused, since its
+/// risk would be missed.
 std::vector<double> weights_of(const Comm& comm, const RiskTask& task, const Series& series) {
-  std::map<std::string, double> portfolio;
+  Holdings holdings;
+  std::map<std::string, double>& portfolio = holdings.amounts;
   Sameness same;
   comm.agree([&] {
-    portfolio = task.portfolio.index() == 0
-                    ? read_portfolio(InputFile(path_of(task.portfolio), task.run.read.encoding))
-                    : std::get<1>(task.portfolio);
+    if (const auto* given = std::get_if<1>(&task.portfolio)) {
+      for (const auto& [name, weight] : *given) portfolio[normal_form(name)] += weight;
+    } else {
+      holdings = read_holdings(InputFile(path_of(task.portfolio), task.run.read.encoding),
+                               task.run.read.decimal);
+    }
     std::erase_if(portfolio, [](const auto& position) { return position.second == 0; });
     if (portfolio.empty()) throw InputError("--portfolio has no position");
     for (const auto& [name, weight] : portfolio) {
@@ -31,18 +36,42 @@ std::vector<double> weights_of(const Comm& comm, const RiskTask& task, const Ser
   same.require(comm, "--portfolio must be whole, and the same, on every rank");
   std::vector<double> weights;
   std::vector<std::string> held;
-  for (Index i = series.rows.mine().begin; i < series.rows.mine().end; ++i) {
-    const auto position = portfolio.find(series.names[i]);
-    weights.push_back(position == portfolio.end() ? 0 : position->second);
-    if (position != portfolio.end()) held.push_back(position->first);
-  }
+  const Range mine = series.rows.mine();
+  comm.agree([&] {
+    if (holdings.in_shares && series.last_prices.empty() && !mine.empty())
+      throw InputError(
+          "--portfolio counts shares, and the series has no prices of shares to value them by; "
+          "give money or weights");
+    for (Index i = mine.begin; i < mine.end; ++i) {
+      const std::string name = series.names[i];
+      if (name == holdings.doubtful_header.first) throw InputError(holdings.doubtful_header.second);
+      const auto position = portfolio.find(name);
+      const bool is_held = position != portfolio.end() && !holdings.cash.contains(name);
+      weights.push_back(!is_held
+                            ? 0
+                            : position->second *
+                                  (holdings.in_shares ? series.last_prices[i - mine.begin] : 1));
+      if (is_held) held.push_back(name);
+    }
+  });
+  if (holdings.in_shares)
+    note_change(path_of(task.portfolio),
+                {"counts of shares are valued at their last prices, so risk is in money",
+                 std::ssize(portfolio)});
   if (comm.sum(static_cast<double>(held.size())) == static_cast<double>(portfolio.size()))
     return weights;
-  for (const std::string& name : join_texts(comm, held)) portfolio.erase(name);
+  const std::vector<std::string> all_held = join_texts(comm, held);
+  for (const std::string& name : all_held) portfolio.erase(name);
   std::vector<std::string> unknown;
-  unknown.reserve(portfolio.size());
-  for (const auto& position : portfolio) unknown.push_back(position.first);
-  throw InputError("--portfolio holds instruments that the series lacks: " + format_list(unknown));
+  std::vector<std::string> cash;
+  for (const auto& [name, amount] : portfolio)
+    (holdings.cash.contains(name) || names_cash(name) ? cash : unknown).push_back(name);
+  if (!unknown.empty())
+    throw InputError("--portfolio holds instruments that the series lacks: " +
+                     format_list(unknown));
+  if (all_held.empty()) throw InputError("--portfolio holds only cash");
+  note_change("--portfolio", {"cash has no risk, and is left out", std::ssize(cash), cash});
+  return weights;
 }
 
 void require_model(const Comm& comm, const Series& series, const RiskModel& model,
@@ -57,25 +86,36 @@ void require_model(const Comm& comm, const Series& series, const RiskModel& mode
                      named.text);
 }
 
-/// A real crash can look just like a split, and its risk would then be missed. The next days tell
-/// them apart, so a move that has too few after it is a question.
-void check_repairs(const Comm& comm, const Series& series, const std::vector<double>& weights,
-                   Splits treatment) {
-  constexpr Index days_to_tell = 5;
+/// A doubt about a held position stops the run, and so does a repair that the next days have yet to
+/// bear out. Any other instrument in doubt is left out.
+void heed_doubts(const Comm& comm, const Series& series, const std::vector<double>& weights,
+                 Splits treatment) {
+  if (!series.doubt.empty()) throw InputError(series.doubt);
+  const auto is_held = [&](Index instrument) {
+    return !weights.empty() && weights[instrument - series.rows.mine().begin] != 0;
+  };
   std::vector<std::string> moves;
+  std::vector<std::string> doubtful;
   comm.agree([&] {
+    for (const Doubt& each : series.doubts) {
+      if (is_held(each.instrument)) throw InputError(each.cause);
+      doubtful.push_back(series.names[each.instrument]);
+    }
     for (const Artefact& each : series.artefacts) {
-      if (weights[each.instrument - series.rows.mine().begin] == 0) continue;
+      if (!is_held(each.instrument) || treatment == Splits::warn) continue;
       moves.push_back(fmt::format("{} by {:+.0f}% at {}", series.names[each.instrument],
                                   100 * std::expm1(each.log_return),
                                   name_or_number(series.dates, each.day / series.horizon)));
-      if (treatment == Splits::repair && each.back < 0 &&
-          each.day + days_to_tell >= series.observations * series.horizon)
+      if (treatment == Splits::automatic && each.is_recent)
         throw InputError("the move of " + moves.back() +
                          " is too recent to tell a split or a bad print from a real one; give "
                          "--splits warn to count such moves, or --splits mask to leave them out");
     }
   });
+  doubtful.erase(std::unique(doubtful.begin(), doubtful.end()), doubtful.end());
+  doubtful = join_texts(comm, doubtful);
+  note_change("the model", {"instruments whose returns are in doubt are left out",
+                            std::ssize(doubtful), doubtful});
   moves = join_texts(comm, moves);
   if (!moves.empty())
     warn(
@@ -111,18 +151,20 @@ Result risk(Context& context, const Input& input, const RiskTask& task) {
   std::vector<std::string> also_read = side_files(task.run.fit);
   also_read.push_back(path_of(task.portfolio));
   call.open_folder(task.run.output, task.run.resume, also_read);
-  const std::unique_ptr<Series> series = open_input(call, input, task.run.read, task.run.planted);
-  if (series->looks_like_percent)
+  std::unique_ptr<Series> series = open_input(call, input, task.run.read, task.run.planted);
+  if (series->looks_like_percent && series->doubt.empty())
     throw InputError(
         "the returns are too large for fractions, so their risk has no known unit; give --values "
         "percent, or --values returns to take them as they are");
   const std::vector<double> weights =
       is_given(task.portfolio) ? weights_of(comm, task, *series) : std::vector<double>();
-  if (is_given(task.portfolio) && task.run.read.splits != Splits::warn)
-    check_repairs(comm, *series, weights, task.run.read.splits);
+  heed_doubts(comm, *series, weights, task.run.read.splits);
+  series = without_doubtful(std::move(series));
   const std::optional<double> level = level_of(task, series->observations);
 
-  const ClusterRun run = cluster_series(call, *series, task.run, true);
+  ClusterRun run = cluster_series(call, *series, task.run, true);
+  for (const Doubt& each : series->doubts)
+    run.fit.reasons[each.instrument - series->rows.mine().begin] = Exclusion::doubtful;
   std::unique_ptr<Series> held;
   Findings findings(comm, series->rows, series->names);
   Json fields = add_clustering(comm, run, findings);

@@ -1,5 +1,6 @@
 """A run replaces only what a run wrote, and never loses stored work."""
 
+import fcntl
 import json
 import shutil
 import signal
@@ -181,3 +182,22 @@ def test_no_sequence_of_runs_and_kills_loses_a_byte(seed):
             finished += 1
             assert set(json.loads(now["summary.json"])["files"]) <= set(now)
     assert finished >= 5 and windows
+
+
+def test_a_run_leaves_no_figure_or_partial_file_of_an_earlier_one():
+    Result("cluster", PRICES)
+    run("report", "out")
+    mine = leave("figures/mine.png", "notes.partial")
+    leave(".tree.csv.77.partial", ".writing.77.partial")
+    assert sorted([*Result("cluster", PRICES)["files"], *mine]) == sorted(contents())
+
+
+def test_the_partial_file_of_a_living_run_is_left_alone():
+    theirs = Path(".S.h5.77.partial")
+    theirs.touch()
+    with Path(".writing.77.partial").open("w") as marker:
+        fcntl.flock(marker, fcntl.LOCK_EX)
+        run("matrix", PRICES, "-o", "S.h5")
+        assert theirs.exists()
+    run("matrix", PRICES, "-o", "S.h5")
+    assert [path.name for path in Path().iterdir()] == ["S.h5"]

@@ -105,7 +105,9 @@ def test_splits_and_short_histories_do_not_distort_risk(prices):
     prices.iloc[:-60, 1:20] = np.nan
     prices.iloc[:-4, 20] = np.nan
     prices.assign(CASH=1.0).to_csv("rough.csv")
-    rough = np.diag(covariance_of(Result("risk", "rough.csv", "--k", 3, ranks=2)))
+    rough = np.diag(
+        covariance_of(Result("risk", "rough.csv", "--k", 3, "--splits", "repair", ranks=2))
+    )
     ratios = rough[:90] / clean
     assert (
         ratios[0] == pytest.approx(1, abs=0.05)
@@ -114,7 +116,7 @@ def test_splits_and_short_histories_do_not_distort_risk(prices):
     assert np.isnan(rough[20]) and rough[90] == 0
     Path("book.csv").write_text("S0020,1\n")
     Path("split.csv").write_text("S0000,1\n")
-    assert "S0000 by -75%" in Result("risk", "rough.csv", "--portfolio", "split.csv").stderr
+    assert "S0000 by -75%" in refusal("risk", "rough.csv", "--portfolio", "split.csv")
     assert "too few returns" in refusal("risk", "rough.csv", "--portfolio", "book.csv", ranks=3)
 
 

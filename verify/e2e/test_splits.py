@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from support import DATA, Result, csv, market, needs_data, prices_of
+from support import DATA, Result, csv, market, needs_data, prices_of, refusal
 
 SPLITS = [(0, 40, 2), (0, 300, 0.1), (5, 120, 1.5), (9, 499, 3), (13, 3, 7), (20, 250, 1 / 8)]
 on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
@@ -57,7 +57,8 @@ def test_splits_can_be_masked_or_left():
     assert members.observations[0] == 498 and np.abs(masked["factor_returns"]).max() < 0.1
     assert list(members.index[members["flags"].str.contains("split")]) == [0, 5, 9, 13, 20]
     left = Result("cluster", csv(prices), "--splits", "warn")
-    assert left["factor_returns"].max() > 0.8 and "6 unadjusted" in left["warnings"][0]
+    assert left["factor_returns"].max() > 0.8 and "S0 on 2018-02-27" in left["warnings"][0]
+    assert left["changes"][0]["count"] == 6
 
 
 @on_1_and_3_ranks
@@ -109,7 +110,7 @@ def test_a_sector_that_falls_and_rebounds_is_no_bad_print():
     np.testing.assert_allclose(variances(prices_of(returns))[0], returns.var(), rtol=1e-4)
 
 
-@pytest.mark.parametrize("days, blank", [([200, 201, 202], None), ([200], 201), ([500], None)])
+@pytest.mark.parametrize("days, blank", [([200, 201, 202], None), ([200], 201)])
 def test_a_bad_print_need_not_end_on_the_next_day(days, blank):
     returns = market([10] * 4, days=500)[0]
     prices = prices_of(returns)
@@ -121,14 +122,30 @@ def test_a_bad_print_need_not_end_on_the_next_day(days, blank):
     assert result.table("splits.csv").empty and len(result.table("bad_prints.csv")) == 1
 
 
-@pytest.mark.parametrize("ratio", [2, 10, 1 / 35, 1 / 200])
-def test_a_lone_split_is_found_in_prices_and_in_logarithms(ratio):
+@pytest.mark.parametrize(
+    "ratio, told", [(10, []), (1 / 35, ["--return-type", "log"]), (1 / 200, [])]
+)
+def test_a_lone_split_beyond_any_real_move_is_found_in_prices_and_in_logarithms(ratio, told):
+    """Untold, the logarithm of 35 is a rise of 356%, which has happened."""
     prices = prices_of(market([10] * 4, days=500)[0])
     prices.iloc[200:, 0] /= ratio
-    for given in (prices, np.log(prices).diff().iloc[1:]):
-        assert list(variances(given)[1].table("splits.csv").split) == pytest.approx(
+    for given in ([prices], [np.log(prices).diff().iloc[1:], *told]):
+        assert list(variances(*given)[1].table("splits.csv").split) == pytest.approx(
             [ratio], rel=1e-3
         )
+
+
+@pytest.mark.parametrize("day, factor", [(200, 0.5), (500, 4.5)])
+def test_one_doubtful_move_stops_only_what_it_would_change(day, factor):
+    returns = market([10] * 4, days=500)[0]
+    prices = prices_of(returns)
+    prices.iloc[day:, 0] *= factor
+    assert Result("cluster", csv(prices))["changes"] == []
+    assert [each["name"] for each in Result("risk", csv(prices))["excluded"]] == ["S0"]
+    message = refusal("pca", csv(prices), "--k", 2)
+    assert all(word in message for word in ("S0", str(prices.index[day].date()), "--splits repair"))
+    found = variances(prices, "--splits", "repair")[0]
+    assert found[0] == pytest.approx(returns.S0.var(), rel=0.05)
 
 
 @needs_data

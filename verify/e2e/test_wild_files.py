@@ -31,7 +31,7 @@ def texts(values):
     ("name", "options", "said"),
     [
         ("utc_midnights.csv", [], "201 prices, 2021-01-04 to 2021-10-11"),
-        ("weekend_rows.csv", [], "Saturdays, Sundays"),
+        ("weekend_rows.csv", [], "Saturdays or Sundays"),
         ("weekly_two_weekdays.csv", [], "one value a week"),
         ("price_and_volume_codes.csv", [], "(P)"),
         ("pandas_store.h5", [], "2021-01-05 to 2021-10-11"),
@@ -67,7 +67,8 @@ def test_a_late_cohort_is_no_cluster(ranks):
         (["cluster", AWKWARD / "numeric_codes_long.csv"], ["--ticker-column", "--value-column"]),
         (["cluster", AWKWARD / "two_series_one_symbol.csv"], ["--where SERIES=EQ"]),
         (["cluster", AWKWARD / "long_gbk.csv"], ["not UTF-8", "--encoding", "--value-column"]),
-        (["cluster", AWKWARD / "one_stock_gbk.csv"], ["not UTF-8", "fields of one instrument"]),
+        (["cluster", AWKWARD / "one_stock_gbk.csv"], ["not UTF-8", "--encoding"]),
+        (["cluster", AWKWARD / "one_stock_gbk.csv", "--encoding", "gbk"], ["成交量", "volumes"]),
         (["cluster", AWKWARD / "prices.mat"], ["MATLAB", "writematrix"]),
         (["cluster", AWKWARD / "corrupt_header.h5"], ["corrupt_header.h5"]),
         (["cluster", FORMATS / "virtual.h5"], ["moved.h5"]),
@@ -212,7 +213,7 @@ def test_volumes_and_quotes_are_no_instruments_in_any_language():
         rng.lognormal(12, 0.5, PRICES.shape).astype(int), PRICES.index, PRICES.columns
     )
     pd.concat([PRICES, volumes.add_suffix(" Umsatz")], axis=1).to_csv("beside.csv")
-    same_panel("beside.csv")
+    assert "AKX Umsatz" in refusal("plan", "beside.csv")
     quotes = {
         field: PRICES * (1 + 0.004 * rng.standard_normal(PRICES.shape))
         for field in ("始値", "高値", "安値")

@@ -8,6 +8,7 @@
 #include "src/core/log.hpp"
 #include "src/io/arrays/masks.hpp"
 #include "src/io/arrays/totals.hpp"
+#include "src/io/lists/holdings.hpp"
 #include "src/io/lists/lists.hpp"
 #include "src/io/panel.hpp"
 #include "src/io/sparse/sparse_file.hpp"
@@ -74,7 +75,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     refuse_totals(*comm, matrix);
   });
   attempt([&] { read_group_names(InputFile(path), {"A", "B", "1"}, 3); });
-  attempt([&] { read_portfolio(InputFile(path)); });
+  attempt([&] { read_holdings(InputFile(path), Decimal::automatic); });
   attempt([&] { listed_pairs(path, {{comm->partition(2), 2}, {"A", "B"}}); });
   return 0;
 }

@@ -8,12 +8,12 @@ cd "$1/fuzz"
 read -ra includes < <(pkg-config --cflags mpich hdf5-mpich eigen3)
 read -ra libraries < <(pkg-config --libs-only-L --libs-only-l mpich hdf5-mpich)
 read -ra includes < <(printf '%s\n' "${includes[@]}" | grep '^-I' | xargs)
-printf '#include "%s"\n' "$root"/src/io/{.,arrays,hdf5,layout,lists,output,source,sparse,table}/*.cpp "$root"/src/io/parquet/absent.cpp \
-  "$root"/src/core/{call_scope,log,memory,small,timer}.cpp "$root"/src/comm/{comm,deal,mpi_collectives,nccl_absent}.cpp \
+printf '#include "%s"\n' "$root"/src/io/{.,arrays,hdf5,lists,output,schema,source,sparse,table}/*.cpp "$root"/src/io/parquet/absent.cpp \
+  "$root"/src/core/*.cpp "$root"/src/comm/*.cpp \
   "$root/verify/fuzz/readers_fuzz.cpp" >all.cpp
 # The readers never reach a kernel, so those come uninstrumented from the build with Debian's Kokkos.
 clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address -D_GLIBCXX_ASSERTIONS -DMPICH_SKIP_MPICXX -DUSE_OS_TZDB=1 -DONLY_C_LOCALE=1 \
-  -I"$root" -I"$root/include" "${includes[@]}" all.cpp -o fuzzer "${libraries[@]}" -lcsv -lz -lminizip -lexpat -lfmt -ldate-tz \
+  -I"$root" -I"$root/include" "${includes[@]}" all.cpp -o fuzzer "${libraries[@]}" -lcsv -lutf8proc -lz -lminizip -lexpat -lfmt -ldate-tz \
   ../libsymnmf_kernels.a ../libsymnmf_simd.a -ltrilinos_kokkoscore -lhwy
 
 for form in "$root"/verify/data/forms/*.?sv; do

@@ -196,12 +196,15 @@ def test_side_inputs_from_memory(prices):
         (lambda p: symnmf.cluster(p, config="absent.toml"), "absent.toml"),
         (lambda p: symnmf.cluster(p, comm="world"), "mpi4py"),
         (lambda p: symnmf.cluster(p.iloc[:, [0, 0, 1]]), "duplicate ticker"),
-        (lambda p: symnmf.cluster(p.iloc[:0]), "at least 3"),
-        (lambda p: symnmf.cluster(p.iloc[:, :0]), "0 instruments"),
+        (lambda p: symnmf.cluster(p.iloc[:0]), "the frame is empty"),
+        (lambda p: symnmf.cluster(p.iloc[:, :0]), "no numbers"),
         (lambda p: symnmf.cluster(p * np.inf), "infinite"),
         (lambda p: symnmf.cluster(p.to_numpy()[0]), "two-dimensional"),
         (lambda p: symnmf.cluster(p.to_numpy() * 1j), "real numbers"),
-        (lambda p: symnmf.cluster(p.set_axis(p.index.where(p.index.day != 5))), "NaT"),
+        (
+            lambda p: symnmf.cluster(p.set_axis(p.index.where(p.index.day != 5))),
+            "row 2, column Date",
+        ),
         (lambda p: symnmf.cluster("absent.csv"), "No such file"),
         (lambda p: symnmf.factor(p), "not square"),
         (lambda p: symnmf.factor(np.triu(p.corr()), 2), "not symmetric"),
@@ -262,9 +265,10 @@ def test_released_folders_open_whole():
 def test_defaults_are_right_and_nothing_is_lost():
     returns, groups = market([2] * 5, 0.3, 2000)
     prices = prices_of(returns)
-    prices.iloc[700:, 3] /= 3
+    for column, ratio in enumerate(ratios := [3, 10, 2, 2, 4], 3):
+        prices.iloc[200 * column :, column] /= ratio
     fit = symnmf.cluster(prices)
-    assert ari(groups, fit.labels) == 1 and list(fit.table("splits").split) == [3]
+    assert ari(groups, fit.labels) == 1 and list(fit.table("splits").split) == ratios
     prices.iloc[:1400, 0] = np.nan
     covariance = symnmf.pca(prices, 2, covariance=True).arrays["/covariance"]
     np.testing.assert_allclose(covariance[0, :2], returns.cov().iloc[0, :2], rtol=0.2)

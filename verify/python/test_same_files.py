@@ -109,7 +109,8 @@ def test_a_frame_s_fields_volumes_and_totals_are_no_instruments():
     with pytest.raises(ValueError, match="fields of one instrument"):
         symnmf.cluster(bars("AKX"))
     volumes = PRICES.assign(Umsatz=bars("AKX").Volume.astype(float))
-    assert list(symnmf.cluster(volumes).labels.index) == list(PRICES)
+    with pytest.raises(ValueError, match="Umsatz cannot be prices"):
+        symnmf.cluster(volumes)
     maturities = PRICES.iloc[:, :3].set_axis(["1", "1.5", "2"], axis=1).reset_index()
     assert symnmf.svd(maturities, 1).arrays["/columns"] == ["1", "1.5", "2"]
     with pytest.raises(ValueError, match="'All' is the sum"):

@@ -6,8 +6,8 @@
 #include "src/io/arrays/raw_array.hpp"
 #include "src/io/hdf5/hdf5.hpp"
 #include "src/io/hdf5/pandas_store.hpp"
-#include "src/io/table/columns.hpp"
-#include "src/io/table/text_matrix.hpp"
+#include "src/io/table/grid.hpp"
+#include "src/io/table/table_matrix.hpp"
 
 namespace symnmf {
 namespace {
@@ -26,12 +26,17 @@ class H5Array : public ArrayFile {
     cols = dataset_.cols;
     const std::string group = name.substr(0, name.rfind('/') + 1);
     is_fp32 = dataset_.is_fp32();
-    const auto beside = [&](const char* sibling) -> StoredList {
-      if (!file_.has(group + sibling)) return {};
-      const auto list = std::make_shared<H5Dataset>(file_.open(group + sibling));
+    const auto list_at = [&](const std::string& path) -> StoredList {
+      if (path.empty() || !file_.has(path)) return {};
+      const auto list = std::make_shared<H5Dataset>(file_.open(path));
       return {list->rows * list->cols, [list](Range some) { return list->strings(some); }};
     };
+    const auto beside = [&](const char* sibling) { return list_at(group + sibling); };
     stored_column_names = beside("columns");
+    if (name == "/X" || group == "/layers/") {
+      stored_names = list_at(file_.index_of("obs"));
+      if (stored_names.size > 0) stored_column_names = list_at(file_.index_of("var"));
+    }
     dates = beside("dates").whole();
     // The rows of H in a result of `nmf` are factors.
     if (name == group + "H" && file_.has(group + "W")) return;
@@ -91,7 +96,7 @@ std::unique_ptr<ArrayFile> open_array(const InputFile& source,
 std::unique_ptr<ArrayFile> open_matrix(const Comm& comm, const InputFile& source, Decimal decimal) {
   std::unique_ptr<ArrayFile> matrix;
   comm.agree([&] {
-    matrix = source.is_table() ? open_text_matrix(comm, table_source(source), decimal, true)
+    matrix = source.is_table() ? open_table_matrix(comm, source, decimal, true)
                                : open_array(source, {"/S"});
     if (matrix->rows != matrix->cols || matrix->rows == 0) {
       throw InputError(

@@ -3,12 +3,10 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <unordered_map>
 
 #include "src/core/call_scope.hpp"
 #include "src/core/random.hpp"
-#include "src/io/output/outputs.hpp"
-#include "src/io/table/columns.hpp"
+#include "src/io/lists/lists.hpp"
 
 namespace symnmf {
 namespace {
@@ -38,13 +36,6 @@ HostRows rebuilt(Index count, bool sparse, const Fill& fill) {
   HostRows out{0, {}, {0}};
   for (Index i = 0; i < count; ++i, out.end_row()) fill(i, out);
   return sparse ? out : HostRows{count, std::move(out.values)};
-}
-
-std::unordered_map<std::string, Index> numbers_of(const std::vector<std::string>& names,
-                                                  Index count) {
-  std::unordered_map<std::string, Index> numbers;
-  for (Index i = 0; i < count; ++i) numbers[names.empty() ? std::to_string(i) : names[i]] = i;
-  return numbers;
 }
 
 }  // namespace
@@ -110,23 +101,10 @@ RowSource speckle(const RowSource& source, double share, std::uint64_t seed) {
 }
 
 RowSource listed_pairs(const std::string& path, const MatrixRows& matrix) {
-  const auto rows = numbers_of(matrix.names, matrix.source.rows.n);
-  const auto columns = numbers_of(matrix.column_names, matrix.source.cols);
   OwnEntries own(matrix.source.rows, matrix.source.cols, path);
-  read_records(TableSource(path), steadiest_delimiter(TableSource(path)),
-               [&](const Record& record) {
-                 if (record.cells.empty()) return true;
-                 const auto row = rows.find(from_csv_cell(record.cells.front()));
-                 const auto column = columns.find(from_csv_cell(record.cells.back()));
-                 if (record.cells.size() == 2 && row != rows.end() && column != columns.end()) {
-                   own.add(row->second, column->second, 1);
-                 } else if (record.line > 1) {
-                   throw InputError(fmt::format(
-                       "{}, line {}: expected a row and a column of {}, with a comma between them",
-                       path, record.line, matrix.place));
-                 }
-                 return true;
-               });
+  for_pairs(InputFile(path), numbers_by_name(matrix.names, matrix.source.rows.n),
+            numbers_by_name(matrix.column_names, matrix.source.cols),
+            [&](int i, int j) { own.add(i, j, 1); });
   RowSource listed = own.finish();
   listed.read = [read = std::move(listed.read)](Range some) { return tidied(read(some)); };
   return listed;

@@ -13,8 +13,8 @@
 #include "src/io/arrays/array_file.hpp"
 #include "src/io/borrowed.hpp"
 #include "src/io/sparse/sparse_entries.hpp"
-#include "src/io/table/columns.hpp"
-#include "src/io/table/text_matrix.hpp"
+#include "src/io/table/grid.hpp"
+#include "src/io/table/table_matrix.hpp"
 
 namespace symnmf {
 namespace {
@@ -76,7 +76,8 @@ MatrixRows compressed_rows(const Comm& comm, const InputFile& source) {
                           static_cast<double>(file->starts[rows.mine().end] -
                                               file->starts[rows.mine().begin]),
                           read},
-          file->row_names(), file->beside({"columns", "barcodes", "var/_index"}, file->cols),
+          file->row_names(),
+          file->beside({"columns", "barcodes", file->file.index_of("var")}, file->cols),
           file->place, fmt::format("HDF5 {} {}", file->by_column ? "CSC" : "CSR", file->group)};
 }
 
@@ -91,7 +92,7 @@ MatrixRows stored_rows(const Comm& comm, const InputFile& source, Decimal decima
   if (source.format == InputFile::Format::hdf5 && is_sparse(source))
     return compressed_rows(comm, source);
   return dense_rows(comm, source.is_table()
-                              ? open_text_matrix(comm, table_source(source), decimal, false)
+                              ? open_table_matrix(comm, source, decimal, false)
                               : open_array(source, {"/A", "/X", "/S", "/returns", "/H"}));
 }
 

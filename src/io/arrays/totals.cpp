@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "src/io/layout/headings.hpp"
+#include "src/io/schema/headings.hpp"
 #include "src/io/table/cells.hpp"
 
 namespace symnmf {
@@ -39,7 +39,7 @@ void refuse_among(const std::vector<std::string>& names, const Small& sums, Inde
                   const std::string& about) {
   for (Index candidate = 0; candidate < std::min(candidates, std::ssize(names) - 1); ++candidate) {
     const Index place = place_of(candidate, std::ssize(names));
-    const bool called = names_a_total(names[place]) || folded(names[place]).starts_with("sum");
+    const bool called = names_a_total(names[place]);
     const bool varies = std::pow(sums(candidate, 2), 2) <
                         (1 - 1e-6) * static_cast<double>(length) * sums(candidate, 3);
     const Index parts = candidate == 0 ? std::ssize(names) - 1 : place;

@@ -82,6 +82,8 @@ class H5Reader {
   H5Dataset open(const std::string& name) const;
   /// As H5Dataset::strings(), or nothing if the object has no such attribute.
   std::vector<std::string> attribute(const std::string& object, const std::string& name) const;
+  /// The dataset that names the rows of AnnData's "obs" or "var", or nothing.
+  std::string index_of(const std::string& frame) const;
   /// The full names of all datasets.
   std::vector<std::string> datasets() const;
   /// This rank's rows of a dataset with rows.n of them, on the device.

@@ -5,6 +5,7 @@
 
 #include "src/core/log.hpp"
 #include "src/io/hdf5/calls.hpp"
+#include "src/io/source/bytes.hpp"
 
 namespace symnmf {
 namespace {
@@ -158,9 +159,11 @@ std::vector<std::string> H5Dataset::strings(Range some) const {
     H5Sselect_hyperslab(file, H5S_SELECT_SET, start.data(), nullptr, extent.data(), nullptr);
   }
   const H5Handle memory(H5Screate_simple(1, &count, nullptr), H5Sclose);
-  return texts_of(
+  std::vector<std::string> texts = texts_of(
       H5Handle(H5Dget_type(handle_), H5Tclose), some.size(), place_,
       [&](hid_t type, void* to) { return H5Dread(handle_, type, memory, file, H5P_DEFAULT, to); });
+  for (std::string& text : texts) text = normal_form(std::move(text));
+  return texts;
 }
 
 H5Reader::H5Reader(const std::filesystem::path& path) : path_(path) {
@@ -202,6 +205,12 @@ bool H5Reader::has(const std::string& name) const {
 int H5Reader::dimensions(const std::string& name) const {
   const H5Handle dataset(H5Dopen2(file_, name.c_str(), H5P_DEFAULT), H5Dclose);
   return H5Sget_simple_extent_ndims(H5Handle(H5Dget_space(dataset), H5Sclose));
+}
+
+std::string H5Reader::index_of(const std::string& frame) const {
+  const std::vector<std::string> named = attribute(frame, "_index");
+  const std::string column = fmt::format("{}/{}", frame, named.empty() ? "_index" : named[0]);
+  return has(column) ? column : has(column + "/values") ? column + "/values" : "";
 }
 
 std::vector<std::string> H5Reader::attribute(const std::string& object,

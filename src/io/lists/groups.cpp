@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 #include <unordered_set>
 
 #include "src/comm/lists.hpp"
@@ -9,10 +8,9 @@
 #include "src/io/arrays/raw_array.hpp"
 #include "src/io/hdf5/hdf5.hpp"
 #include "src/io/lists/lists.hpp"
-#include "src/io/output/outputs.hpp"
 #include "src/io/table/cells.hpp"
-#include "src/io/table/columns.hpp"
-#include "src/io/table/table_panel.hpp"
+#include "src/io/table/dictionary.hpp"
+#include "src/io/table/table.hpp"
 
 namespace symnmf {
 namespace {
@@ -20,83 +18,46 @@ namespace {
 using GroupOf = std::map<std::string, std::string>;
 
 bool names_a_group(const std::string& label) {
-  // NA may be a region.
-  static const std::set<std::string> marks{"",     "-1",      "nan",   "NaN",     "n/a",  "N/A",
-                                           "#N/A", "#VALUE!", "#REF!", "#DIV/0!", "null", "NULL"};
-  return !marks.contains(label);
+  return label == "NA" || (kind_of(label) > CellKind::missing && label != "-1");  // NA is a region
 }
 
-using GroupRows = std::vector<std::pair<Index, std::vector<std::string>>>;
-
-/// The column that names most instruments. A saved row index, which has no heading, loses a tie.
-std::size_t column_of_names(const GroupRows& rows, const std::vector<std::string>& heading,
-                            const std::unordered_set<std::string>& known) {
-  std::pair<double, std::size_t> best{0, 0};
-  for (std::size_t c = 0; c < heading.size(); ++c) {
-    std::unordered_set<std::string_view> found;
-    for (const auto& [line, cells] : rows) {
-      if (known.contains(cells[c])) found.insert(cells[c]);
-    }
-    const bool index =
-        heading.size() > 2 && (heading[c].empty() || folded(heading[c]).starts_with("unnamed") ||
-                               folded(heading[c]) == "index");
-    const double merit = static_cast<double>(found.size()) * (names_a_ticker(heading[c]) ? 4
-                                                              : index                    ? 0.7
-                                                                                         : 1);
-    if (merit > best.first) best = {merit, c};
-  }
-  return best.second;
-}
-
-/// One that is headed like groups, or else the one beside the names.
-std::size_t column_of_groups(const std::vector<std::string>& heading, std::size_t names) {
-  const std::size_t beside = names + 1 < heading.size() ? names + 1 : names - 1;
-  for (std::size_t c = 0; c < heading.size(); ++c) {
-    const std::string word = folded(heading[c]);
-    if (c != names && c != beside &&
-        (word.ends_with("sector") || word == "group" || word == "cluster" || word == "label"))
-      return c;
-  }
-  return beside;
-}
-
+/// The column that names most instruments gives the names. The groups are in the one that is
+/// headed so, or else in the one beside it.
 GroupOf read_group_table(const InputFile& source, const std::vector<std::string>& names, Index n) {
-  GroupRows rows;
-  std::map<std::size_t, Index> widths;
-  for_listed_rows(source, [&](const Record& record) {
-    auto& cells = rows.emplace_back(record.line, std::vector<std::string>()).second;
-    std::transform(record.cells.begin(), record.cells.end(), std::back_inserter(cells),
-                   from_csv_cell);
-    ++widths[cells.size()];
-    return true;
-  });
-  if (rows.empty()) return {};
-  const std::size_t width = std::max_element(widths.begin(), widths.end(), [](auto a, auto b) {
-                              return a.second < b.second;
-                            })->first;
-  std::unordered_set<std::string> known(names.begin(), names.end());
-  for (Index i = 0; i < n && names.empty(); ++i) known.insert(std::to_string(i));
-  // A title fills one cell, and R writes no heading over its row names.
-  std::vector<std::string> heading;
-  for (auto& [line, cells] : rows) {
-    if (heading.empty() && std::count(cells.begin(), cells.end(), "") + 1 <
-                               std::ssize(cells) + (cells[0].empty() ? 1 : 0)) {
-      if (cells.size() + 1 == width) cells.insert(cells.begin(), "");
-      if (cells.size() >= width) heading = cells;
+  Table table(open_grid(source, true), Holds::names);
+  const std::vector<Column>& columns = table.columns;
+  const NumbersByName known = numbers_by_name(names, n);
+  std::vector<std::unordered_set<int>> named(columns.size());
+  table.for_rows([&](const Row& row) {
+    for (Index c = 0; c < std::ssize(columns); ++c) {
+      if (const auto found = known.find(name_in(row[c])); found != known.end())
+        named[c].insert(found->second);
     }
-    cells.resize(width);
-  }
-  heading.resize(width);
-  const std::size_t of_names = column_of_names(rows, heading, known);
-  const std::size_t of_groups = column_of_groups(heading, of_names);
+  });
+  // Numbered tickers can also be found among saved row numbers, so the heading weighs in.
+  const auto merit = [&](const Column& c) {
+    const bool is_row_number =
+        columns.size() > 2 && (names_a_saved_index(c.name) || names_a_row_number(c.name));
+    return named[&c - columns.data()].size() * (names_a_ticker(c.name) ? 12
+                                                : is_row_number        ? 2
+                                                                       : 3);
+  };
+  const Index of_names = std::ranges::max_element(columns, {}, merit) - columns.begin();
+  const auto heads_groups = [&](const Column& c) {
+    return &c != &columns[of_names] &&
+           (folded(c.name).ends_with("sector") || is_among("group cluster label", c.name));
+  };
+  Index of_groups = std::ranges::find_if(columns, heads_groups) - columns.begin();
+  if (of_groups == std::ssize(columns))
+    of_groups = of_names + 1 < of_groups || of_names == 0 ? of_names + 1 : of_names - 1;
   GroupOf group_of;
-  for (const auto& [line, cells] : rows) {
-    if (cells[of_groups].empty() || !known.contains(cells[of_names])) continue;
-    if (group_of.try_emplace(cells[of_names], cells[of_groups]).first->second == cells[of_groups])
-      continue;
-    throw InputError(fmt::format("{}, line {}: {} is given a second group", source.path.string(),
-                                 line, cells[of_names]));
-  }
+  table.for_rows([&](const Row& row) {
+    const std::string name = name_in(row[of_names]);
+    const std::string group = name_in(row[of_groups]);
+    if (!group.empty() && known.contains(name) &&
+        group_of.try_emplace(name, group).first->second != group)
+      throw InputError(fmt::format("{}: {} is given a second group", table.place(row), name));
+  });
   return group_of;
 }
 
@@ -121,6 +82,9 @@ std::vector<std::string> checked(std::vector<std::string> groups, Index n,
   if (known(groups) == 0)
     throw InputError(
         file + " gives a group for none of the instruments; it should have rows of ticker,group");
+  if (known(groups) > 2 && std::ranges::max(number_groups(groups)) + 1 == known(groups))
+    throw InputError(
+        file + " gives each instrument a group of its own; head the column of groups `sector`");
   if (known(groups) < n)
     warn(fmt::format("{} gives no group for {} of the {} instruments; they are not scored", file,
                      n - known(groups), n));
@@ -232,7 +196,9 @@ std::vector<std::string> read_group_names(const InputFile& source,
 
 std::vector<std::string> group_names(const GroupOf& group_of, const std::vector<std::string>& names,
                                      Index n) {
-  return checked(look_up(group_of, names, n), n, "--truth");
+  GroupOf normal;
+  for (const auto& [name, group] : group_of) normal[normal_form(name)] = group;
+  return checked(look_up(normal, names, n), n, "--truth");
 }
 
 }  // namespace symnmf

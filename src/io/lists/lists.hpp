@@ -3,9 +3,12 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <unordered_map>
 
 #include "src/io/arrays/array_file.hpp"
 #include "src/io/sparse/sparse_file.hpp"
+#include "src/io/table/cells.hpp"
+#include "symnmf/tasks.hpp"
 
 namespace symnmf {
 
@@ -27,13 +30,20 @@ struct Lookalikes {
 std::vector<Lookalikes> find_lookalikes(const Comm& comm, const Names& names);
 void warn_of_lookalikes(const std::vector<Lookalikes>& pairs);
 
-/// What read_pairs() gives, for pairs of names in memory.
-std::vector<SparseEntry> entries_of_pairs(
-    const std::vector<std::pair<std::string, std::string>>& pairs,
-    const std::vector<std::string>& names, const Partition& rows);
+/// A cell as a name: in Unicode's normal form, and without the quote that our own tables put
+/// before a formula.
+std::string name_in(const Cell& cell);
 
-/// Rows of a ticker and a weight, with or without headings. A ticker's rows add up, and a column of
-/// sides gives the weights their signs.
-std::map<std::string, double> read_portfolio(const InputFile& source);
+using NumbersByName = std::unordered_map<std::string, int>;
+/// Without names, each of `count` goes by its number.
+NumbersByName numbers_by_name(const std::vector<std::string>& names, Index count);
+/// Visits each row of a table of two names, which may have a header.
+void for_pairs(const InputFile& source, const NumbersByName& firsts, const NumbersByName& seconds,
+               const std::function<void(int, int)>& visit);
+/// The entries in this rank's rows for pairs of instruments, both ways round.
+std::vector<SparseEntry> entries_of_pairs(const decltype(FitOptions::unknown_pairs)& pairs,
+                                          const std::string& encoding,
+                                          const std::vector<std::string>& names,
+                                          const Partition& rows);
 
 }  // namespace symnmf

@@ -1,75 +1,61 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "src/io/lists/lists.hpp"
 #include "src/io/output/outputs.hpp"
-#include "src/io/table/columns.hpp"
+#include "src/io/table/table.hpp"
 
 namespace symnmf {
-namespace {
 
-class PairCollector {
- public:
-  PairCollector(const std::vector<std::string>& names, const Partition& rows) : mine_(rows.mine()) {
-    for (int i = 0; i < rows.n; ++i) index_of_[names.empty() ? std::to_string(i) : names[i]] = i;
-  }
+std::string name_in(const Cell& cell) { return normal_form(from_csv_cell(cell.str())); }
 
-  bool knows(const std::string& name) const { return index_of_.contains(name); }
-
-  void add(const std::string& first, const std::string& second) {
-    const int a = index_of_.at(first);
-    const int b = index_of_.at(second);
-    for (const auto& [i, j] : {std::pair(a, b), std::pair(b, a)}) {
-      if (mine_.contains(i)) entries.push_back({static_cast<int>(i - mine_.begin), j, 0});
-    }
-  }
-
-  std::vector<SparseEntry> entries;
-
- private:
-  Range mine_;
-  std::unordered_map<std::string, int> index_of_;
-};
-
-}  // namespace
-
-std::vector<SparseEntry> read_pairs(const InputFile& source, const std::vector<std::string>& names,
-                                    const Partition& rows) {
-  PairCollector pairs(names, rows);
-  const TableSource table = list_source(source);
-  read_records(table, steadiest_delimiter(table), [&](const Record& record) {
-    if (std::all_of(record.cells.begin(), record.cells.end(),
-                    [](auto cell) { return cell.empty(); }))
-      return true;
-    const bool two = record.cells.size() > 1;
-    const std::string first = from_csv_cell(record.cells[0]);
-    const std::string second = two ? from_csv_cell(record.cells[1]) : "";
-    if (record.line == 1 && two && !pairs.knows(first) && !pairs.knows(second)) return true;
-    if (!pairs.knows(first) || !pairs.knows(second)) {
-      throw InputError(
-          fmt::format("{}, line {}: expected two known instruments with a comma between them",
-                      table.name(), record.line));
-    }
-    pairs.add(first, second);
-    return true;
-  });
-  return std::move(pairs.entries);
+NumbersByName numbers_by_name(const std::vector<std::string>& names, Index count) {
+  NumbersByName numbers;
+  for (int i = 0; i < count; ++i) numbers[names.empty() ? std::to_string(i) : names[i]] = i;
+  return numbers;
 }
 
-std::vector<SparseEntry> entries_of_pairs(
-    const std::vector<std::pair<std::string, std::string>>& pairs,
-    const std::vector<std::string>& names, const Partition& rows) {
-  PairCollector collector(names, rows);
-  for (const auto& [first, second] : pairs) {
-    for (const std::string& name : {first, second}) {
-      if (!collector.knows(name))
-        throw InputError(fmt::format("--unknown-pairs names '{}', which is no instrument", name));
+void for_pairs(const InputFile& source, const NumbersByName& firsts, const NumbersByName& seconds,
+               const std::function<void(int, int)>& visit) {
+  Table table(open_grid(source, true), Holds::names);
+  table.for_rows([&](const Row& row) {
+    const auto first = firsts.find(name_in(row[0]));
+    const auto second = seconds.find(name_in(row[1]));
+    const bool has_first = first != firsts.end();
+    if (has_first && second != seconds.end()) return visit(first->second, second->second);
+    if (table.may_be_headless && row.line() == table.first_line && !has_first &&
+        second == seconds.end())
+      return;
+    throw InputError(fmt::format("{}: expected two known names in a row, and '{}' is none",
+                                 table.place(row, has_first ? 1 : 0),
+                                 row[has_first ? 1 : 0].str()));
+  });
+}
+
+std::vector<SparseEntry> entries_of_pairs(const decltype(FitOptions::unknown_pairs)& pairs,
+                                          const std::string& encoding,
+                                          const std::vector<std::string>& names,
+                                          const Partition& rows) {
+  const NumbersByName numbers = numbers_by_name(names, rows.n);
+  std::vector<SparseEntry> entries;
+  const auto add = [&](int a, int b) {
+    for (const auto& [i, j] : {std::pair(a, b), std::pair(b, a)}) {
+      if (rows.mine().contains(i))
+        entries.push_back({static_cast<int>(i - rows.mine().begin), j, 0});
     }
-    collector.add(first, second);
+  };
+  const auto number_of = [&](const std::string& name) {
+    if (const auto found = numbers.find(normal_form(name)); found != numbers.end())
+      return found->second;
+    throw InputError(fmt::format("--unknown-pairs names '{}', which is no instrument", name));
+  };
+  if (const auto* path = std::get_if<std::string>(&pairs)) {
+    for_pairs(InputFile(*path, encoding), numbers, numbers, add);
+  } else {
+    for (const auto& [first, second] : std::get<1>(pairs)) add(number_of(first), number_of(second));
   }
-  return std::move(collector.entries);
+  return entries;
 }
 
 }  // namespace symnmf

@@ -3,12 +3,14 @@
 #include <csv.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <random>
 #include <sstream>
 
 #include "src/comm/shared_file.hpp"
@@ -16,6 +18,8 @@
 
 namespace symnmf {
 namespace {
+
+constexpr const char* marker_name = "writing";
 
 /// A spreadsheet may trim the spaces before a formula.
 bool starts_like_formula(std::string_view text) {
@@ -32,25 +36,43 @@ void flush_to_disk(const std::filesystem::path& path) {
   throw InputError(fmt::format("cannot write {}: {}", path.string(), std::strerror(failure)));
 }
 
+/// Whether a temporary file, .NAME.TAG.partial, was left by a set that no longer exists. A set
+/// holds a lock on its marker for as long as it lives. Without locks, a marker is taken to be
+/// alive.
+bool is_abandoned(const std::filesystem::path& file) {
+  const std::string tag = file.stem().extension();
+  if (file.extension() != ".partial" || !file.filename().string().starts_with('.') ||
+      tag.size() < 2 || tag.find_first_not_of("0123456789", 1) != std::string::npos)
+    return false;
+  const auto marker = file.parent_path() / fmt::format(".{}{}.partial", marker_name, tag);
+  const int descriptor = open(marker.c_str(), O_RDWR | O_CLOEXEC);
+  if (descriptor < 0) return errno == ENOENT;
+  const bool is_free = flock(descriptor, LOCK_EX | LOCK_NB) == 0;
+  if (is_free) unlink(marker.c_str());
+  close(descriptor);
+  return is_free;
+}
+
 }  // namespace
 
 OutputSet::OutputSet(const Comm& comm, std::filesystem::path folder)
     : comm_(comm),
       folder_(folder.empty() ? "." : std::move(folder)),
-      tag_(comm.broadcast(std::to_string(getpid()))) {
+      tag_(comm.broadcast(std::to_string(std::random_device()()))) {
   comm.agree([&] {
     if (!comm.root()) return;
     std::error_code failure;
     made_folder_ = std::filesystem::create_directories(folder_, failure);
-    if (!failure && !std::ofstream(temporary("trial")))
-      failure.assign(errno, std::generic_category());
+    if (!failure)
+      marker_ = open(temporary(marker_name).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (!failure && marker_ < 0) failure.assign(errno, std::generic_category());
     if (failure) {
       throw InputError(
           fmt::format("cannot write to the folder {}: {}", folder_.string(), failure.message()));
     }
-    std::filesystem::remove(temporary("trial"));
+    flock(marker_, LOCK_EX);
     for (const auto& entry : std::filesystem::directory_iterator(folder_, failure)) {
-      if (entry.path().extension() == ".partial") leftovers_.push_back(entry.path());
+      if (is_abandoned(entry.path())) leftovers_.push_back(entry.path());
     }
   });
 }
@@ -59,6 +81,10 @@ OutputSet::~OutputSet() {
   std::error_code ignored;
   for (const auto* names : {&staged_, &scratch_}) {
     for (const std::string& name : *names) std::filesystem::remove(temporary(name), ignored);
+  }
+  if (marker_ >= 0) {
+    std::filesystem::remove(temporary(marker_name), ignored);
+    close(marker_);
   }
   if (made_folder_) rmdir(folder_.c_str());  // only if it is still empty
 }
@@ -78,8 +104,7 @@ std::filesystem::path OutputSet::stage(const std::string& name) {
 void OutputSet::remove_leftovers(const std::string& name) const {
   std::error_code ignored;
   for (const std::filesystem::path& path : leftovers_) {
-    if (path.stem().stem() == "." + name && path != temporary(name))
-      std::filesystem::remove(path, ignored);
+    if (name.empty() || path.stem().stem() == "." + name) std::filesystem::remove(path, ignored);
   }
 }
 

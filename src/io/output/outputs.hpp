@@ -36,18 +36,19 @@ class OutputSet {
   /// Renames the files in the order of their staging. First removes those of `outdated` that this
   /// set does not replace.
   void commit(const std::vector<std::string>& outdated = {});
+  /// Removes what killed runs left under a temporary name: of one file, or of any.
+  void remove_leftovers(const std::string& name = "") const;
 
  private:
   /// On one rank. Returns how many bytes it wrote.
   Index start_file(const std::string& name, const std::function<void(std::ostream&)>& write);
   [[noreturn]] void refuse_to_write(const std::string& name, const std::string& cause) const;
-  /// What a killed run left under a temporary name.
-  void remove_leftovers(const std::string& name) const;
   std::filesystem::path temporary(const std::string& name) const;
 
   const Comm& comm_;
   std::filesystem::path folder_;
   std::string tag_;
+  int marker_ = -1;  ///< a file that rank 0 keeps locked, to show that this set is in use
   bool made_folder_ = false;
   std::vector<std::string> staged_;
   std::size_t flushed_ = 0;  ///< how many of those

@@ -4,6 +4,7 @@
 #include <iconv.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <utf8proc.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -46,7 +47,6 @@ class Decoder {
     text.resize(text.size() - room);
     return text;
   }
-  bool at_a_boundary() const { return waiting_.empty(); }
 
  private:
   iconv_t state_;
@@ -94,7 +94,7 @@ HeldTable unpack_twice(Zip& zip, const Zip::Member& member, const TableSource& s
   const std::string path = fmt::format("/proc/self/fd/{}", fileno(file.get()));
   if (is_zip(path)) {
     Zip book(path, source.name(), zip.size);
-    return {read_sheet(book, "", source.lists_names).text};
+    return read_sheet(book, "", source.lists_names);
   }
   HeldTable table;
   const TakeBytes append = decoding(source, [&](std::string_view bytes) {
@@ -162,21 +162,16 @@ std::string to_utf8(std::string_view bytes, const std::string& encoding) {
   return Decoder(encoding, "a name")(bytes);
 }
 
-void append_quoted(std::string& line, std::string_view cell) {
-  line += '"';
-  for (const char c : cell) line.append(c == '"' ? 2 : 1, c);
-  line += '"';
+bool is_utf8(std::string_view text) {
+  return utf8proc_decompose(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                            std::ssize(text), nullptr, 0, {}) >= 0;
 }
 
-bool is_utf8(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char c) { return c < 128; })) return true;
-  try {
-    Decoder decode("UTF-8", "");
-    decode(text);
-    return decode.at_a_boundary();
-  } catch (const InputError&) {
-    return false;
-  }
+std::string normal_form(std::string text) {
+  if (std::ranges::all_of(text, [](unsigned char c) { return c < 128; })) return text;
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> composed(
+      utf8proc_NFC(reinterpret_cast<const utf8proc_uint8_t*>(text.c_str())), std::free);
+  return composed ? reinterpret_cast<const char*>(composed.get()) : text;
 }
 
 }  // namespace symnmf

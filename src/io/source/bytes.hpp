@@ -10,16 +10,18 @@
 #include <string_view>
 
 #include "src/core/view.hpp"
+#include "src/io/source/text_rows.hpp"
 
 namespace symnmf {
 
 /// Returns false when it has had enough.
 using TakeBytes = std::function<bool(std::string_view)>;
 
-/// A table that cannot be streamed, such as a workbook's sheet, converted once to CSV.
+/// What cannot be streamed: text that was packed twice, or the cells of a workbook's sheet.
 struct HeldTable {
   std::string text;
   std::string sheet = {};  ///< its name, if it is one
+  TextRows cells = {};
 };
 
 struct TableSource {
@@ -39,16 +41,15 @@ struct TableSource {
   mutable std::shared_ptr<const HeldTable> held;    ///< from its first reading on
 };
 
-/// Plain text, gzip or a workbook's sheet, by itself or in a zip archive.
+/// Plain text or gzip, by itself or in a zip archive.
 void read_text(const TableSource& source, const TakeBytes& take);
 /// About how many bytes that gives. Refuses at once a file that unpacks past the limits.
 double text_size(const TableSource& source);
 
 bool is_utf8(std::string_view text);
 std::string to_utf8(std::string_view bytes, const std::string& encoding);
-/// Adds a cell to a line of CSV.
-void append_quoted(std::string& line, std::string_view cell);
-
+/// Unicode's NFC, in which all names are compared. Text that is not UTF-8 stays as it is.
+std::string normal_form(std::string text);
 /// Throws if so many bytes, out of so many of a packed file of that size, are past the limits.
 void require_modest(double unpacked, double consumed, double size, const std::string& file);
 

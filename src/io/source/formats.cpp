@@ -6,6 +6,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "src/core/call_scope.hpp"
 #include "src/io/arrays/array_file.hpp"
 #include "src/io/source/bytes.hpp"
 
@@ -70,8 +71,16 @@ std::string text_start(const std::filesystem::path& path, std::string start) {
 
 }  // namespace
 
+const HostTable* lent_table(const std::string& name) {
+  const CallScope* const call = current_call();
+  return call != nullptr && call->tables != nullptr && call->tables->contains(name)
+             ? &call->tables->at(name)
+             : nullptr;
+}
+
 InputFile::InputFile(const std::string& text, std::string text_encoding)
-    : path(text), encoding(std::move(text_encoding)) {
+    : lent(lent_table(text)), path(text), encoding(std::move(text_encoding)) {
+  if (lent != nullptr) return;
   std::error_code ignored;
   for (std::size_t colon = text.find(':');
        colon != std::string::npos && !std::filesystem::exists(path, ignored);

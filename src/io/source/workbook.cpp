@@ -56,15 +56,16 @@ std::array<Index, 2> place_of_reference(std::string_view reference) {
 /// The last cell of each merged range, by its first.
 using Merges = std::map<std::array<Index, 2>, std::array<Index, 2>>;
 
-/// Gathers a sheet's rows as lines of CSV. A merged cell's value stands in all of its range.
+/// Gathers a sheet's rows. A merged cell's value stands in all of its range.
 class Sheet {
  public:
   Sheet(const Zip& zip, Merges merges) : zip_(zip), merges_(std::move(merges)) {}
 
-  /// Each cell as CSV has it. Rows that the file skips are blank lines.
+  /// A row without a number follows the last one. One that the file skips is blank.
   void add_row(Index row, std::vector<std::string> cells) {
-    lines_.resize(std::max(std::ssize(lines_), row));
-    row = std::ssize(lines_);
+    const Index next = held.rows.empty() ? 0 : held.rows.back().line;
+    if (row > next) held.end_row(row);
+    row = std::max(row, next);
     const auto count = std::ssize(cells) - std::ranges::count(cells, "");
     for (auto merge = merges_.lower_bound({row, 0});
          merge != merges_.end() && merge->first[0] == row; ++merge) {
@@ -82,10 +83,13 @@ class Sheet {
     }
     spend(std::ssize(cells));
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
-    auto& [line, width] = lines_.emplace_back("", std::ssize(cells));
-    for (const std::string& cell : cells) line.append(cell).push_back(',');
-    spend(std::ssize(line) - width);
-    if (count > 1) width_ = std::max(width_, width);
+    for (const std::string& cell : cells) {
+      spend(std::ssize(cell));
+      held.add_cell(cell);
+    }
+    held.end_row(row + 1);
+    if (count > 1) held.least_width = std::max(held.least_width, std::ssize(cells));
+    spend(std::max<Index>(held.least_width - std::ssize(cells), 0));
     filled_ += count;
     rows_ += count > 1 ? 1 : 0;
   }
@@ -95,16 +99,7 @@ class Sheet {
     return of_names ? rows_ > 1 : numbers >= 1000 || (numbers >= 9 && 2 * numbers > filled_);
   }
 
-  std::string csv() {
-    std::string text;
-    for (auto& [line, width] : lines_) {
-      const Index padding = width == 0 ? 1 : std::max<Index>(width_ - width, 0);
-      spend(padding);
-      text.append(std::exchange(line, {})).append(padding, ',').back() = '\n';
-    }
-    return text;
-  }
-
+  TextRows held;
   Index numbers = 0;
 
  private:
@@ -115,8 +110,6 @@ class Sheet {
   const Zip& zip_;
   Merges merges_;
   std::vector<std::pair<Index, std::string>> carried_;  ///< for each column: until a row, a value
-  std::vector<std::pair<std::string, Index>> lines_;    ///< with their counts of cells
-  Index width_ = 0;
   Index filled_ = 0;
   Index rows_ = 0;  ///< with several cells
   double bytes_ = 0;
@@ -158,8 +151,8 @@ class Workbook {
       const std::string part = std::exchange(parts_[tag["id"]], "");
       if (zip_.find(part) == nullptr) continue;
       Sheet sheet = read(part);
-      if (sheet.is_table(of_names)) return {sheet.csv(), tag["name"]};
-      if (sheet.numbers > most) best = {sheet.csv(), tag["name"]};
+      if (sheet.is_table(of_names)) return {"", tag["name"], std::move(sheet.held)};
+      if (sheet.numbers > most) best = {"", tag["name"], std::move(sheet.held)};
       most = std::max(most, sheet.numbers);
     }
     if (most >= 0) return best;
@@ -185,9 +178,8 @@ class Workbook {
         cells.resize(std::max(std::ssize(cells), place_of_reference(cell["r"])[1]));
         const std::string& text = cells.emplace_back(text_of(cell, runs.text));
         sheet.numbers +=
-            !text.empty() && text.find_first_not_of("\"0123456789+-.,:eET") == std::string::npos
-                ? 1
-                : 0;
+            !text.empty() && text.find_first_not_of("0123456789+-.,:eET") == std::string::npos ? 1
+                                                                                               : 0;
       } else if (tag.name == "row") {
         row = place_of_reference(tag["r"])[0];
       } else if (tag.name == "/row") {
@@ -221,7 +213,6 @@ class Workbook {
     });
   }
 
-  /// Only text is quoted.
   std::string text_of(const Tag& cell, const std::string& value) const {
     const auto number = [](const std::string& text) {
       return std::strtoull(text.c_str(), nullptr, 10);
@@ -239,10 +230,7 @@ class Workbook {
     }
     if (type == "s" && number(value) >= strings_.size())
       throw InputError(zip_.file + " is a damaged workbook: a cell has no string");
-    const std::string text = type == "s" ? strings_[number(value)] : unescaped(value);
-    std::string quoted;
-    if (!text.empty()) append_quoted(quoted, text);
-    return quoted;
+    return type == "s" ? strings_[number(value)] : unescaped(value);
   }
 
   Zip& zip_;

@@ -4,69 +4,43 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <numeric>
 
 #include "src/core/log.hpp"
 #include "src/io/lists/lists.hpp"
-#include "src/io/output/outputs.hpp"
+#include "src/io/schema/headings.hpp"
 #include "src/io/table/cells.hpp"
-#include "src/io/table/columns.hpp"
-#include "src/io/table/table_panel.hpp"
+#include "src/io/table/dictionary.hpp"
+#include "src/io/table/table.hpp"
 
 namespace symnmf {
 namespace {
 
-using Cells = std::span<const std::string_view>;
-
-/// The columns of the source, the target and perhaps the weight, if the row is headed so.
-std::vector<std::size_t> headed_columns(Cells cells) {
-  const std::array<std::set<std::string>, 3> words{
-      {{"source", "from", "src", "node1", "ticker1", "level0"},
-       {"target", "to", "dst", "node2", "ticker2", "level1"},
-       {"weight", "value", "similarity", "correlation", "0"}}};
-  std::vector<std::size_t> columns;
-  for (const auto& wanted : words) {
-    const auto found = std::find_if(cells.begin(), cells.end(),
-                                    [&](auto cell) { return wanted.contains(folded(cell)); });
-    if (found == cells.end()) break;
-    columns.push_back(found - cells.begin());
+/// The columns of the source, the target and perhaps the weight.
+struct LinkColumns {
+  explicit LinkColumns(const Table& table) {
+    const std::vector<Column>& columns = table.columns;
+    const Index width = std::ssize(columns);
+    for (const char* words :
+         {"source from src node1 ticker1 level0", "target to dst node2 ticker2 level1",
+          "weight value similarity correlation 0"}) {
+      const auto found =
+          std::ranges::find_if(columns, [&](const Column& c) { return is_among(words, c.name); });
+      if (found == columns.end()) break;
+      at.push_back(found - columns.begin());
+    }
+    if (at.size() == 2 && width == 3) at.push_back(3 - at[0] - at[1]);
+    if (at.size() >= 2) return;
+    const bool indexed =
+        width > 2 && columns[0].name.empty() && !columns[1].name.empty();  // by saved row numbers
+    at.resize(width - (indexed ? 1 : 0));
+    std::iota(at.begin(), at.end(), indexed ? 1 : 0);
+    surely_headed = indexed || (width == 3 && kind_of(columns[2].name) == CellKind::text);
   }
-  if (columns.size() == 2 && cells.size() == 3) columns.push_back(3 - columns[0] - columns[1]);
-  if (columns.size() < 2) columns.clear();
-  return columns;
-}
 
-/// Calls visit(record, its source, target and perhaps weight) for each link. Without known
-/// headings, those are the row's cells. Returns whether it passed over a header.
-bool for_links(const InputFile& source, const std::function<bool(const Record&, Cells)>& visit) {
-  std::vector<std::size_t> columns;
-  Index header = 0;
-  bool first = true;
-  for_listed_rows(source, [&](const Record& record) {
-    const Cells row = record.cells;
-    if (std::vector<std::size_t> headed = headed_columns(row); !headed.empty()) {
-      columns = std::move(headed);
-      header = record.line;
-      return false;
-    }
-    if (std::exchange(first, false)) {
-      // A saved row index has no heading.
-      const bool indexed =
-          row[0].empty() && (row.size() == 3 || row.size() == 4) && !row[1].empty();
-      for (std::size_t c = 1; indexed && c < row.size(); ++c) columns.push_back(c);
-      if (indexed || (row.size() == 3 && kind_of(row[2]) == CellKind::text)) header = record.line;
-    }
-    return record.line < 10;
-  });
-  std::vector<std::string_view> cells;
-  for_listed_rows(source, [&](const Record& record) {
-    cells.assign(record.cells.begin(), columns.empty() ? record.cells.end() : record.cells.begin());
-    for (const std::size_t c : columns)
-      cells.push_back(c < record.cells.size() ? record.cells[c] : "");
-    return record.line <= header || visit(record, cells);
-  });
-  return header > 0;
-}
+  std::vector<Index> at;
+  bool surely_headed = true;
+};
 
 using Link = std::tuple<Index, Index, double>;
 
@@ -107,48 +81,44 @@ bool is_header(const std::vector<Link>& links, const std::vector<std::string>& n
 }  // namespace
 
 bool is_edge_list(const InputFile& source) {
+  constexpr std::size_t fewest_links = 4;  // fewer rows could be a square matrix
   if (!source.is_table()) return false;
-  std::array<std::set<std::string>, 2> ends;
-  Index rows = 0;
-  bool fits = true;
-  for_links(source, [&](const Record&, Cells cells) {
-    fits = cells.size() == 2 || cells.size() == 3;
-    for (std::size_t end = 0; fits && end < 2; ++end) {
-      fits = is_whole_number(cells[end]) || kind_of(cells[end]) == CellKind::text ||
-             kind_of(cells[end]) <= CellKind::missing;
-      ends[end].emplace(cells[end]);
-    }
-    return fits && ++rows < 5000;
-  });
-  return fits && rows > 3 &&
-         (ends[0].size() < 50 || std::any_of(ends[0].begin(), ends[0].end(), [&](const auto& node) {
-            return ends[1].contains(node);
-          }));
+  const Table table(open_grid(source, true), Holds::names);
+  const std::vector<Index> at = LinkColumns(table).at;
+  const auto names_nodes = [&](Index c) {
+    return !table.columns[c].fractional && table.columns[c].kind != Column::Kind::date;
+  };
+  return at.size() >= 2 && at.size() <= 3 && table.sample.size() >= fewest_links &&
+         names_nodes(at[0]) && names_nodes(at[1]);
 }
 
 std::vector<std::string> scan_edge_list(const InputFile& source, const EntrySink& sink) {
+  Table table(open_grid(source, true), Holds::names);
+  const LinkColumns columns(table);
+  const std::vector<Index>& at = columns.at;
+  table.use({.values = {at.begin() + 2, at.end()}}, Decimal::automatic);
+  table.require_answers();
   Dictionary nodes;
   std::vector<Link> links;
-  bool skip = false;
-  const auto take = [&](const Record& record, Cells cells) {
-    if (std::exchange(skip, false)) return true;
-    const std::string_view text = cells.size() == 3 ? cells[2] : "1";
-    const double weight = read_number(text, text.find(',') != std::string::npos).value_or(NAN);
-    if (cells.size() < 2 || cells.size() > 3 || cells[0].empty() || cells[1].empty() ||
-        !std::isfinite(weight))
-      throw InputError(fmt::format("{}, line {}: expected a source, a target and a weight",
-                                   source.path.string(), record.line));
-    const Index a = nodes.number(from_csv_cell(cells[0]));
-    const Index b = nodes.number(from_csv_cell(cells[1]));
-    links.emplace_back(std::min(a, b), std::max(a, b), weight);
-    return true;
-  };
-  if (!for_links(source, take) && is_header(links, nodes.texts, source.path)) {
-    note(source.path.string() + ": its first row is taken as a header");
+  const auto read = [&](bool headed) {
     nodes = {};
     links.clear();
-    skip = true;
-    for_links(source, take);
+    table.for_rows([&](const Row& row) {
+      if (headed && table.may_be_headless && row.line() == table.first_line) return;
+      const double weight = at.size() == 3 ? table.number(row, at[2]) : 1;
+      if (row[at[0]].kind() == CellKind::blank || row[at[1]].kind() == CellKind::blank ||
+          !std::isfinite(weight))
+        throw InputError(table.place(row) + ": expected a source, a target and a weight");
+      const Index a = nodes.number(name_in(row[at[0]]));
+      const Index b = nodes.number(name_in(row[at[1]]));
+      links.emplace_back(std::min(a, b), std::max(a, b), weight);
+    });
+  };
+  read(columns.surely_headed);
+  if (table.may_be_headless && !columns.surely_headed &&
+      is_header(links, nodes.texts, source.path)) {
+    note(source.path.string() + ": its first row is taken as a header");
+    read(true);
   }
   require_utf8(nodes.texts, source.path);
   const Comm alone;

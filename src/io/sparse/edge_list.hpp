@@ -6,7 +6,7 @@
 
 namespace symnmf {
 
-/// Two or three columns, too many rows for a matrix, and targets that are also sources.
+/// Two columns of names or whole numbers and perhaps one more, with too many rows for a matrix.
 bool is_edge_list(const InputFile& source);
 /// A link may be given either way, or both. Returns the nodes, in order of appearance.
 std::vector<std::string> scan_edge_list(const InputFile& source, const EntrySink& sink);

@@ -5,7 +5,7 @@
 
 #include "src/io/sparse/sparse_entries.hpp"
 #include "src/io/table/cells.hpp"
-#include "src/io/table/columns.hpp"
+#include "src/io/table/grid.hpp"
 
 namespace symnmf {
 namespace {
@@ -96,7 +96,7 @@ class MarketParser {
 }  // namespace
 
 Index scan_matrix_market(const InputFile& source, const EntrySink& sink) {
-  const TableSource text = table_source(source);
+  const TableSource text = source.text();
   text_size(text);
   MarketParser parser(text.name(), sink);
   std::string line;  // the part of it that earlier bytes held
@@ -123,9 +123,11 @@ std::vector<std::string> names_beside_10x(const InputFile& source,
         source.path.parent_path() / std::string(name).replace(at, 10, stem + std::string(".tsv"));
     if (!exists(file)) continue;
     std::array<std::vector<std::string>, 2> columns;
-    read_records(file, '\t', [&](const Record& record) {
-      for (std::size_t c = 0; c < std::min(columns.size(), record.cells.size()); ++c)
-        columns[c].emplace_back(record.cells[c]);
+    text_grid(file, '\t')->for_batches([&](const Batch& batch) {
+      for (Row row{&batch}; row.at < batch.rows(); ++row.at) {
+        for (Index c = 0; c < std::min<Index>(2, row.width()); ++c)
+          columns[c].emplace_back(row[c].text);
+      }
       return true;
     });
     return gene_names(columns[0], columns[1]);

@@ -92,13 +92,15 @@ void CompressedGroup::scan(const EntrySink& sink) const {
 }
 
 std::vector<std::string> CompressedGroup::row_names() const {
-  return gene_names(beside({"instruments", "rows", "features/id", "genes", "obs/_index"}, rows),
-                    beside({"features/name", "gene_names"}, rows));
+  return gene_names(
+      beside({"instruments", "rows", "features/id", "genes", file.index_of("obs")}, rows),
+      beside({"features/name", "gene_names"}, rows));
 }
 
 std::vector<std::string> CompressedGroup::beside(const std::vector<std::string>& names,
                                                  Index count) const {
   for (const std::string& name : names) {
+    if (name.empty()) continue;
     const std::string path = file.has(group + name) ? group + name : "/" + name;
     if (!file.has(path)) continue;
     std::vector<std::string> texts = file.open(path).strings();

@@ -23,8 +23,4 @@ SparseFile read_sparse(const Comm& comm, const InputFile& source);
 /// Sorts by row and column, and adds up repeats.
 void sort_entries(std::vector<SparseEntry>& entries);
 
-/// This rank's entries for the pairs that a two-column table names, mirrors included.
-std::vector<SparseEntry> read_pairs(const InputFile& source, const std::vector<std::string>& names,
-                                    const Partition& rows);
-
 }  // namespace symnmf

@@ -1,5 +1,7 @@
 #include "src/io/table/cells.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -17,7 +19,9 @@ constexpr std::array<std::string_view, 3> wide_spaces{"\u00A0", "\u202F", "\u200
 bool is_missing_mark(std::string_view cell) {
   if (cell.starts_with('#')) return true;  // #N/A, #VALUE!, #DIV/0! and their translations
   if (cell.size() > 6) return cell == "missing";
-  if (cell.find_first_not_of(".-?") == npos || cell == "\u2013" || cell == "\u2014") return true;
+  if (cell.find_first_not_of(".-?:") == npos || cell == "\u2013" || cell == "\u2014" ||
+      cell == "\u2026")
+    return true;
   const std::string word = folded(cell);
   return word == "na" || word == "nan" || word == "null" || word == "none" || word == "nd" ||
          word == "nil";
@@ -109,6 +113,24 @@ CellKind kind_of(std::string_view cell) {
 
 bool is_whole_number(std::string_view cell) {
   return !cell.empty() && cell.find_first_not_of("0123456789") == npos;
+}
+
+bool looks_like_time(std::string_view cell) {
+  const std::size_t colon = cell.find(':');
+  return colon <= 2 && is_whole_number(cell.substr(0, colon)) &&
+         is_whole_number(cell.substr(colon + 1, 2));
+}
+
+double Cell::value() const {
+  if (text.empty()) return number;
+  const std::optional<double> with_point = read_number(text, false);
+  return with_point ? *with_point : read_number(text, true).value_or(NAN);
+}
+
+std::string Cell::str() const {
+  if (std::isnan(number)) return std::string(text);
+  return fmt::format(number == std::floor(number) ? fmt::runtime("{:.0f}") : fmt::runtime("{}"),
+                     number);
 }
 
 unsigned shape_of(std::string_view name) {

@@ -2,6 +2,7 @@
 
 // What a single cell of a text table means.
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -38,6 +39,20 @@ enum class CellKind { blank, missing, number, date, text };
 /// A number under either decimal mark counts as one, and so does yyyymmdd.
 CellKind kind_of(std::string_view cell);
 bool is_whole_number(std::string_view cell);
+/// Whether it starts as 9:30 does.
+bool looks_like_time(std::string_view cell);
+
+/// Text, or a number where the format has types. It has neither if it is blank.
+struct Cell {
+  std::string_view text;
+  double number = NAN;
+
+  CellKind kind() const { return std::isnan(number) ? kind_of(text) : CellKind::number; }
+  /// The number, under whichever decimal mark gives one; or NaN.
+  double value() const;
+  std::string str() const;
+};
+
 /// Which of digits, capitals and small letters a name has, as bits. A heading seldom has the shape
 /// of the names under it.
 unsigned shape_of(std::string_view name);

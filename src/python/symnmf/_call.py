@@ -7,7 +7,6 @@ import sys
 import tomllib
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -56,25 +55,20 @@ class Call:
         _side_inputs.require_same_rows(given, keywords.get("factors"))
         in_order = isinstance(keywords.get("truth"), list | tuple | np.ndarray | pd.Categorical)
         self.groups_in_order = keywords.pop("truth") if in_order else None
-        self.inputs.encoding = os.fsdecode(
-            keywords.get("encoding") or self.deck.get("encoding") or "utf-8"
-        )
         self.options = {name: self.option(name, value) for name, value in keywords.items()}
         for name, keyword in keywords_of(self.command).items():
             if keyword.required and name not in self.options | self.deck:
                 raise TypeError(f"{self.command}() needs the keyword '{name}'")
         if resource := core.resource_of_environment():
             self.options.setdefault("resource", resource.encode())
-        if self.inputs.several_ranks:  # one that failed alone would leave the others waiting
+        if self.inputs.shared:  # one that failed alone would leave the others waiting
             core.check(self.command, self.options, self.deck)
         settled = {key.replace("-", "_"): text for key, text in self.deck.items()} | self.options
         self.module, self.why = choose_module(
             flag_text(settled.get("resource", "")).decode(), self.command
         )
-        if self.command == "factor":
-            self.given = self.inputs.matrix(given)
-        elif self.command in ("nmf", "svd"):
-            self.given = self.inputs.rectangle(given)
+        if self.command in ("factor", "nmf", "svd"):
+            self.given = self.inputs.matrix(given, square=self.command == "factor")
         else:
             self.given = self.inputs.series(given, settled)
             if "layout" in settled and "layout" in keywords_of(self.command):
@@ -87,29 +81,27 @@ class Call:
             "unknown_pairs": _side_inputs.pairs_of,
             "portfolio": _side_inputs.weights_of,
             "to": parts_of,
-            "factors": lambda f: f._parts if isinstance(f, Result) else self.inputs.factors(f),
         }
-        if self.command == "nmf":
+        own = _inputs.Inputs(shared=False, tables=self.inputs.tables, name=f"the {name}")
+        if name == "factors":
+            return value._parts if isinstance(value, Result) else own.series(value, {})
+        if self.command == "nmf" and name == "graph":
             pair = value if isinstance(value, tuple) else (value, value)
-            from_memory = dict.fromkeys(("init", "mask"), self.inputs.beside)
-            from_memory["graph"] = lambda _: list(map(self.inputs.beside, pair))
-        if name in ("truth", "portfolio") and not _side_inputs.is_by_ticker(value):
-            return self.inputs.listing(value)
-        if name == "portfolio" and _side_inputs.holds_text(value):
-            return self.inputs.listing(value)
-        if name == "unknown_pairs" and is_path(value):
-            return self.inputs.listing(value)
-        if name in from_memory and (not is_path(value) or name == "factors"):
+            return list(map(self.inputs.beside, pair, ("the graph of W", "the graph of H")))
+        if self.command == "nmf" and name in ("init", "mask"):
+            return self.inputs.beside(value, f"the {name}")
+        # The heading of a Series may say what it holds, and its text may be "5%".
+        is_table = isinstance(value, pd.DataFrame) or (
+            name == "portfolio" and isinstance(value, pd.Series)
+        )
+        if name in ("truth", "portfolio", "unknown_pairs") and (is_table or is_path(value)):
+            return own.table(value)
+        if name in from_memory and not is_path(value):
             return from_memory[name](value)
         return flag_text(value)
 
-    def reworded(self, message: str) -> str:
-        for path, name in self.inputs.stand_ins.items():
-            message = message.replace(path, name)
-        return in_keywords(message)
-
     def hear(self, kind: int, text: bytes) -> None:
-        message = self.reworded(text.decode(errors="replace"))
+        message = in_keywords(text.decode(errors="replace"))
         if kind == PROGRESS:
             print(f"symnmf: {message}", file=sys.stderr, flush=True)
         elif kind == WARNING:
@@ -130,9 +122,13 @@ class Call:
             else held[0].append(held[1:])
         )
         if self.groups_in_order is not None:
-            if self.inputs.labels:
-                raise ValueError("for this frame, give truth as a Series by ticker")
-            self.options["truth"] = _side_inputs.groups_of(pd.Series(self.groups_in_order, index))
+            names = index
+            if (frame := self.inputs.lent) is not None:
+                axes = [axis for axis in frame.axes[::-1] if len(axis) == len(self.groups_in_order)]
+                if not axes:
+                    raise ValueError("for this frame, give truth as a Series by ticker")
+                names = axes[-1 if self.options.get("layout") == _inputs.ACROSS else 0]
+            self.options["truth"] = _side_inputs.groups_of(pd.Series(self.groups_in_order, names))
         return index
 
     def run(self, comm: Any) -> Parts:
@@ -141,6 +137,7 @@ class Call:
             self.command,
             self.given,
             self.options,
+            self.inputs.tables,
             os.fsencode(self.deck_path),
             self.deck,
             handle,
@@ -148,11 +145,8 @@ class Call:
             self.hear,
         )
         if comm is not None:  # only rank 0 has heard them
-            self.heard = [self.reworded(w) for w in json.loads(parts[0]).get("warnings", [])]
-        summary = parts[0]
-        for path, name in self.inputs.stand_ins.items():
-            summary = summary.replace(os.fsencode(path), json.dumps(name)[1:-1].encode())
-        return summary, *parts[1:]
+            self.heard = [in_keywords(w) for w in json.loads(parts[0]).get("warnings", [])]
+        return parts
 
 
 def call(
@@ -160,8 +154,8 @@ def call(
 ) -> tuple[Parts, pd.Index | None]:
     """The result's parts, and the instruments' own labels if they have any."""
     require_one_mpi(comm)
-    with turn, ExitStack() as cleanup:
-        job = Call(command, _inputs.Inputs(cleanup, comm is not None and comm.size > 1))
+    with turn:
+        job = Call(command, _inputs.Inputs(comm is not None and comm.size > 1, {}))
         failure = None
         try:
             job.prepare(given, keywords)
@@ -174,13 +168,12 @@ def call(
                 raise failure
             index = job.settle_names(indices)
             parts = job.run(comm)
-            if labels := job.inputs.labels:
-                names = (name.decode(errors="replace") for name in parts[1].get("/instruments", []))
-                index = pd.Index([labels.get(name, name) for name in names])
+            if job.inputs.lent is not None:
+                index = job.inputs.labels_of(parts[1].get("/instruments", []))
             return parts, index
         except (ValueError, RuntimeError) as error:
             raise (ValueError if isinstance(error, ValueError) else RuntimeError)(
-                job.reworded(str(error))
+                in_keywords(str(error))
             ) from None
         finally:
             for message in job.heard:

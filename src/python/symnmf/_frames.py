@@ -1,15 +1,19 @@
-"""What a frame's index, headings and values are."""
+"""A DataFrame as columns that the extension module borrows. It decides nothing about what they
+mean: the table reader does that, as it does for a file."""
 
+import itertools
 import os
-import re
+import unicodedata
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_any_real_numeric_dtype, is_float_dtype, is_integer_dtype
+from pandas.api.types import is_integer_dtype
 
-DATE_HEADING = re.compile(r".*(date|dt|day|month|period|time|timestamp|yyyymm)", re.IGNORECASE)
+from ._native import core
 
 
 def is_path(value: object) -> bool:
@@ -17,22 +21,26 @@ def is_path(value: object) -> bool:
 
 
 def encoded(labels: Iterable[object]) -> list[bytes]:
-    return [str(label).strip().encode("utf-8", "surrogateescape") for label in labels]
+    texts = (unicodedata.normalize("NFC", str(label).strip()) for label in labels)
+    return [text.encode("utf-8", "surrogateescape") for text in texts]
 
 
 def counts_from_zero(index: pd.Index) -> bool:
     return isinstance(index, pd.RangeIndex) and index.start == 0 and index.step == 1
 
 
-def values_of(frame: pd.DataFrame) -> np.ndarray:
-    values: np.ndarray = frame.to_numpy()
-    return np.where(frame.isna(), np.nan, values) if values.dtype == object else values
+def numbers_its_rows(index: pd.Index) -> bool:
+    """Whether it is pandas' own numbering, or what filtering left of that, and so holds no dates."""
+    if isinstance(index, pd.RangeIndex):
+        return index.name is None
+    return index.name is None and is_integer_dtype(index.dtype) and not (index >= 100_000).any()
 
 
 def numbers_of(values: Any) -> np.ndarray:
     """The values themselves where they are FP32 or FP64, however they are strided."""
     if isinstance(values, pd.DataFrame):
-        values = values_of(values)
+        plain = values.to_numpy()
+        values = np.where(values.isna(), np.nan, plain) if plain.dtype == object else plain
     if np.ma.isMaskedArray(values):
         values = values.astype(float).filled(np.nan)
     array = np.asarray(values)
@@ -49,111 +57,67 @@ def numbers_of(values: Any) -> np.ndarray:
         raise ValueError(f"expected real numbers: {error}") from None
 
 
-def numbers_its_rows(index: pd.Index) -> bool:
-    """Whether it is pandas' own numbering, or what filtering left of that, and so holds no dates."""
-    if isinstance(index, pd.RangeIndex):
-        return True
-    return index.name is None and is_integer_dtype(index.dtype) and not (index >= 100_000).any()
+def texts_of(labels: pd.Index) -> list[bytes]:
+    """A week or a longer period goes by its last day."""
+    if isinstance(labels, pd.PeriodIndex):
+        coarse = labels.freqstr[0] in "WMQYA"
+        labels = labels.to_timestamp(how="end").normalize() if coarse else labels.to_timestamp()
+    return encoded(labels.astype(str) if isinstance(labels, pd.DatetimeIndex) else labels.tolist())
 
 
-def dates_of(index: pd.Index) -> list[bytes] | np.ndarray:
-    """A daily close keeps the day of its own clock. Intraday times move to UTC, as in a file."""
-    if isinstance(index, pd.PeriodIndex):
-        coarse = index.freqstr[0] in "WMQYA"
-        index = index.to_timestamp(how="end").normalize() if coarse else index.to_timestamp()
-    if not isinstance(index, pd.DatetimeIndex):
-        return [] if numbers_its_rows(index) else encoded(index)
-    local = index.tz_localize(None)
-    if index.tz is not None and local.normalize().nunique() < local.nunique():
-        local = index.tz_convert(None)
-    return local.to_numpy().astype("M8[us]").view(np.int64)
-
-
-def has_a_column_of_dates(frame: pd.DataFrame, values: np.ndarray) -> bool:
-    """Among columns that are all numbers: yyyymmdd, or whole numbers that count up or down in the
-    first column, or stand under a heading that says so."""
-    first = values[:, 0].astype(float)
-    steps = np.diff(first[np.isfinite(first)])
-    if steps.any() and abs(steps).sum() == abs(steps.sum()) and (steps == steps.round()).all():
-        return True
-    if ((values >= 17000101) & (values <= 22001231)).all(axis=0).any() and len(frame):
-        return True
-    headed = [bool(DATE_HEADING.fullmatch(str(label))) for label in frame.columns]
-    return any(map(is_integer_dtype, frame.dtypes[headed]))
-
-
-def may_hold_codes(index: pd.Index) -> bool:
-    """Whole numbers under a name that does not say they are dates."""
-    named = index.name is not None and not DATE_HEADING.fullmatch(str(index.name))
-    return named and is_integer_dtype(index.dtype)
-
-
-def as_in_its_file(frame: pd.DataFrame) -> pd.DataFrame:
+def headings_of(columns: pd.Index, over_numbers: bool) -> list[list[bytes]]:
     """pandas reads a blank heading as "Unnamed: 3", and a repeated one as "Close.1"."""
-
-    parts = {label: str(label).rpartition(".") for label in frame.columns}
-    stems = {
-        label: stem
-        for label, (stem, _, count) in parts.items()
-        if isinstance(label, str) and count.isdigit() and stem in parts
-    }
-    if all(stem.isdigit() for stem in stems.values()):  # 1.5 beside 1
-        stems = {}
-    return frame.rename(columns=lambda c: "" if str(c).startswith("Unnamed: ") else stems.get(c, c))
-
-
-def unmerged(frame: pd.DataFrame) -> pd.DataFrame:
-    """pandas reads a merged cell as one value with blanks below it. A long table may have such runs
-    in its first columns, before the dates or tickers that every row has, and that repeat."""
-    if frame.index.nlevels + frame.columns.nlevels > 2 or frame.shape[1] > 100:
-        return frame
-    flat = frame.reset_index(drop=is_row_count(frame.index), allow_duplicates=True)
-    for inner in range(flat.shape[1] - 1):
-        held = flat.iloc[:, inner].notna()
-        if 2 * (held & held.shift(fill_value=False)).sum() >= held.sum():
-            break
-    else:
-        return frame
-    if inner == 0 or 2 * flat.iloc[:, inner].nunique() > held.sum():
-        return frame
-    keys = flat.iloc[:, : inner + 1].convert_dtypes()
-    filled = keys.ffill()[held]
-    if any(map(is_float_dtype, keys.dtypes)) or filled.duplicated().any():
-        return frame  # they are values
-    for at in range(inner):
-        flat.isetitem(at, keys.iloc[:, at].ffill().where(held, keys.iloc[:, at]))
-    return flat
+    rows = []
+    for level in range(0 if counts_from_zero(columns) else columns.nlevels):
+        texts = texts_of(columns.get_level_values(level))
+        # Directly over numbers, the heading 1.5 is a maturity or a strike, and no repeat of 1.
+        known = {text for text in texts if not (over_numbers and text.isdigit())}
+        for at, text in enumerate(texts):
+            stem, _, count = text.rpartition(b".")
+            if text.startswith(b"Unnamed: ") or (count.isdigit() and stem in known):
+                texts[at] = stem
+        rows.append(texts)
+    return rows
 
 
-def has_labels_among_columns(frame: pd.DataFrame, values: np.ndarray) -> bool:
-    """Whether text or several levels of labels leave it to the table reader to tell what is what."""
-    numeric = values.dtype.kind in "fb" or all(map(is_any_real_numeric_dtype, frame.dtypes))
-    return frame.index.nlevels + frame.columns.nlevels > 2 or not numeric
+def columns_of(frame: pd.DataFrame) -> Iterable[object]:
+    """A block for each run of numeric columns, and distinct texts with codes for any other."""
+    at = 0
+    for numeric, run in itertools.groupby(dtype.kind in "fiub" for dtype in frame.dtypes):
+        part = frame.iloc[:, at : (at := at + len(list(run)))]
+        if numeric:
+            yield numbers_of(part)
+            continue
+        for _, column in part.items():
+            codes, distinct = pd.factorize(column)
+            yield texts_of(pd.Index(distinct)), codes.astype(np.int32)
 
 
-def headings_count(frame: pd.DataFrame) -> bool:
-    """Whether they are 0, 1, 2 and so on, as a file without names has them."""
-    first = str(frame.columns[0]) if frame.shape[1] else ""
-    return first in ("0", "1", "t0", "t1") and all(
-        str(label) == f"{first[:-1]}{int(first[-1]) + i}" for i, label in enumerate(frame.columns)
-    )
+def table_of(frame: pd.DataFrame, layout: str) -> object:
+    """The headings, the columns, how many of those are the index, and the usual layout."""
+    index = pd.DataFrame() if numbers_its_rows(frame.index) else frame.index.to_frame(index=False)
+    corner = encoded("" if name is None else name for name in frame.index.names[: index.shape[1]])
+    rows = headings_of(frame.columns, any(dtype.kind in "fiu" for dtype in frame.dtypes))
+    if any(corner) and not rows:
+        rows = [[b""] * frame.shape[1]]
+    headings = [corner + row for row in rows]
+    return headings, [*columns_of(index), *columns_of(frame)], len(corner), layout
 
 
-def days_run_across(values: np.ndarray) -> bool:
-    """Of a table without names or dates. Prices stay near those of the day before, and the returns
-    of one day share the market's move."""
-    some = pd.DataFrame(values[:1000, :1000])
-    if (some.fillna(1) > 0).all(axis=None):
-        down, across = (1 / np.log(x).diff().abs().median().median() for x in (some, some.T))
-    else:
-        down, across = (x.mean(axis=1).var() * x.shape[1] for x in (some, some.T))
-    if max(down, across) > 2 * min(down, across):
-        return bool(across > down)
-    raise ValueError(
-        "the frame has neither names nor dates, so its rows could be days or instruments; give "
-        'layout="time-by-instruments" or layout="instruments-by-time"'
-    )
-
-
-def is_row_count(index: pd.Index) -> bool:
-    return index.name is None and is_integer_dtype(index.dtype)
+def arrow_frame(path: Any) -> pd.DataFrame | None:
+    """Parquet or Feather, or a folder of them. pandas reads these, since the extension module
+    cannot share a process with pyarrow if it has an Arrow of its own."""
+    place = Path(os.fsdecode(path))
+    parts = []
+    for name, is_feather in core.arrow_files(os.fsencode(path)):
+        file = Path(os.fsdecode(name))
+        try:
+            part = pd.read_feather(file) if is_feather else pd.read_parquet(file)
+        except (OSError, ValueError) as error:
+            raise ValueError(f"cannot read {file}: {error}") from None
+        if file == place:
+            return part
+        levels = (level.partition("=") for level in file.parent.relative_to(place).parts)
+        keys = {key: unquote(value) for key, equals, value in levels if equals}
+        parts.append(part.assign(**keys, **{core.file_heading: file.stem}))
+    return pd.concat(parts) if parts else None

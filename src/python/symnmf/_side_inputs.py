@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype, is_float_dtype
 
-from ._frames import counts_from_zero, encoded, is_path, is_row_count, numbers_its_rows, numbers_of
+from ._frames import counts_from_zero, encoded, numbers_its_rows, numbers_of
 from ._results import Clusters
 
 
@@ -40,48 +39,24 @@ def start_of(start: Any) -> object:
     return ("matrix", encoded(given.index) if named else [], numbers_of(given), []), labels
 
 
-def is_by_ticker(given: Any) -> bool:
-    """Whether it has one value for each label, and so needs no table reader."""
-    if not isinstance(given, pd.Series | pd.DataFrame):
-        return not is_path(given)
-    if given.ndim == 2 and given.shape[1] == 2 and is_row_count(given.index):
-        return bool(given.iloc[:, 0].is_unique and not is_float_dtype(given.iloc[:, 0]))
-    return bool(given.index.nlevels == 1 and (given.ndim == 1 or given.shape[1] == 1))
-
-
-def holds_text(given: Any) -> bool:
-    """Whether its values, such as "5%", are for the table reader to turn into numbers."""
-    return (
-        isinstance(given, pd.Series | pd.DataFrame) and infer_dtype(one_column(given)) == "string"
-    )
-
-
-def one_column(given: Any) -> Any:
-    if not isinstance(given, pd.DataFrame):
-        return given
-    return (given if given.shape[1] == 1 else given.set_index(given.columns[0])).iloc[:, 0]
-
-
 def groups_of(given: Any) -> object:
-    """A Series or a mapping by ticker, or a frame of one column or of two."""
-    groups = pd.Series(one_column(given)).dropna()
+    """A Series or a mapping by ticker."""
+    groups = pd.Series(given).dropna()
     if groups.groupby(level=0).nunique().max() > 1:
         raise ValueError("truth gives some ticker a second group")
     return list(zip(encoded(groups.index), encoded(groups), strict=True))
 
 
 def weights_of(given: Any) -> object:
-    """A Series or a mapping by ticker, or a frame of one column or of two."""
+    """A Series or a mapping by ticker."""
     if isinstance(given, list | tuple | np.ndarray):
         raise ValueError("portfolio should be a Series or a mapping of weights by ticker")
-    weights = pd.Series(one_column(given)).astype(float)
+    weights = pd.Series(given).astype(float)
     return list(zip(encoded(weights.index), weights.tolist(), strict=True))
 
 
 def pairs_of(given: Any) -> object:
-    pairs = [
-        encoded(pair) for pair in (given.to_numpy() if isinstance(given, pd.DataFrame) else given)
-    ]
+    pairs = [encoded(pair) for pair in given]
     if any(len(pair) != 2 for pair in pairs):
         raise ValueError("unknown_pairs should be pairs of tickers")
     return pairs

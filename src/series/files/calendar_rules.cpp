@@ -1,20 +1,18 @@
-#include "src/series/files/calendar_rules.hpp"
+// Which of a file's times are one, and which are kept.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "src/core/log.hpp"
+#include "src/series/files/reading.hpp"
 
 namespace symnmf {
 namespace {
-
-constexpr std::int64_t a_day = 86'400'000'000;
-constexpr std::array weekday_names{"Mondays", "Tuesdays",  "Wednesdays", "Thursdays",
-                                   "Fridays", "Saturdays", "Sundays"};
 
 /// From 0 for Monday.
 std::size_t weekday_of(std::int64_t stamp) {
@@ -56,25 +54,28 @@ bool merge_periods(std::vector<std::int64_t>& stamps, Period period) {
   return shared;
 }
 
-/// Days of the week that come regularly, but on which a tenth of the instruments never trade.
-std::array<bool, 7> partial_weekdays(const std::vector<Index>& days,
-                                     const std::vector<std::int64_t>& stamps, const Survey& found) {
+/// Of the days, those at a weekend on which only some instruments trade. That shows in the same day
+/// of all weeks, from the first on which any is missing.
+std::vector<Index> partial_days(const std::vector<Index>& days,
+                                const std::vector<std::int64_t>& stamps, const Survey& found) {
+  constexpr double fewest_weeks = 8;
+  constexpr double least_at_a_weekend = 0.95;  // of the share that trades on the fullest weekday
+  constexpr double least_on_friday = 0.8;
   std::array<double, 7> counts{};
-  std::array<double, 7> fullest{};
+  std::array<double, 7> shares{};
   for (const Index t : days) {
     const std::size_t weekday = weekday_of(stamps[t]);
-    ++counts[weekday];
-    fullest[weekday] += found.present[t] / found.listed[t];
+    if (weekday >= 4 && counts[weekday] == 0 && found.present[t] == found.listed[t]) continue;
+    shares[weekday] += (found.present[t] / found.listed[t] - shares[weekday]) / ++counts[weekday];
   }
-  for (std::size_t d = 0; d < 7; ++d) fullest[d] /= std::max(counts[d], 1.0);
-  double best = 0;
-  const auto regular = [&](std::size_t d) {
-    return counts[d] >= 8 && 20 * counts[d] >= static_cast<double>(days.size());
-  };
-  for (std::size_t d = 0; d < 7; ++d) best = regular(d) ? std::max(best, fullest[d]) : best;
-  std::array<bool, 7> partial{};
-  for (std::size_t d = 4; d < 7; ++d)
-    partial[d] = regular(d) && fullest[d] < (d == 4 ? 0.8 : 0.95) * best;
+  const double fullest = *std::max_element(shares.begin(), shares.begin() + 4);
+  std::vector<Index> partial;
+  std::ranges::copy_if(days, std::back_inserter(partial), [&](Index t) {
+    const std::size_t weekday = weekday_of(stamps[t]);
+    const double least = (weekday == 4 ? least_on_friday : least_at_a_weekend) * fullest;
+    return weekday >= 4 && counts[weekday] >= fewest_weeks && shares[weekday] < least &&
+           found.present[t] < found.listed[t];
+  });
   return partial;
 }
 
@@ -101,8 +102,8 @@ std::set<unsigned> weekend_days(const std::vector<std::int64_t>& stamps) {
   return days;
 }
 
-}  // namespace
-
+/// A spreadsheet in the wrong locale swaps day and month wherever the day is 12 or less. They are
+/// swapped back if that puts the rows in order or clears the weekends.
 void restore_swapped_dates(std::vector<std::int64_t>& stamps, const std::string& source) {
   using namespace std::chrono;
   std::vector<std::int64_t> swapped = stamps;
@@ -130,8 +131,9 @@ void restore_swapped_dates(std::vector<std::int64_t>& stamps, const std::string&
   const bool odd_weekends = weekends.size() >= 3 && *weekends.rbegin() <= 12 && later.size() >= 20;
   const bool by_order = steps_back(stamps) > 1 + 4 * steps_back(swapped);
   if (januaries || by_order || (odd_weekends && weekend_days(swapped).empty())) {
-    note(source +
-         ": day and month were swapped up to the 12th of each month, and are swapped back");
+    note_change(source, {"day and month were swapped up to the 12th, and are swapped back",
+                         std::transform_reduce(stamps.begin(), stamps.end(), swapped.begin(),
+                                               Index{0}, std::plus<>(), std::not_equal_to<>())});
     stamps = std::move(swapped);
   } else if (odd_weekends && weekends.size() >= 8) {
     throw InputError(source +
@@ -140,49 +142,140 @@ void restore_swapped_dates(std::vector<std::int64_t>& stamps, const std::string&
   }
 }
 
+/// Where instruments have one value a day, week or month, but at different times in it, gives each
+/// such period one stamp. Returns whether any changed.
 bool line_up(std::vector<std::int64_t>& stamps, const Survey& found, const std::string& source) {
   if (found.repeats_within(Period::day)) return false;
   const bool moved = restore_midnights(stamps);
   if (moved)
-    note(source +
-         ": times from Sunday to Thursday, late in UTC, are taken as the next day's midnight");
+    note_change(source,
+                {"times from Sunday to Thursday, late in UTC, are taken as the next day's midnight",
+                 std::ssize(stamps)});
   const Period period = !found.repeats_within(Period::month)  ? Period::month
                         : !found.repeats_within(Period::week) ? Period::week
                                                               : Period::day;
   if (!merge_periods(stamps, period)) return moved;
-  note(period == Period::day
-           ? source + ": each instrument has one value a day, so the times of day are dropped"
-           : fmt::format(
-                 "{0}: each instrument has one value a {1}, so the dates of a {1} are taken as one",
-                 source, period == Period::week ? "week" : "month"));
+  note_change(
+      source,
+      {fmt::format(
+           "each instrument has one value a {0}, so the times within a {0} are taken as one",
+           std::array{"day", "week", "month"}[static_cast<int>(period)]),
+       std::ssize(stamps)});
   return true;
 }
 
-std::vector<Index> trading_days(const std::vector<std::int64_t>& stamps, const Survey& found,
-                                bool prices, const std::string& source) {
-  std::vector<Index> days;
+void drop_days(Reading& file, const std::vector<Index>& dropped, const char* rule) {
+  Change change{rule, std::ssize(dropped)};
+  for (Index at = 0;
+       at < std::min(change.count, most_named_changes) && !file.values.dates().empty(); ++at)
+    change.dates.push_back(iso_dates({file.values.dates()[dropped[at]]})[0]);
+  note_change(file.source, change);
+  std::erase_if(file.kept, [&](Index t) { return std::ranges::binary_search(dropped, t); });
+}
+
+/// Drops the first few days, so that periods end where those of an earlier run did.
+void keep_phase(Reading& file) {
+  const std::vector<std::string> days = iso_dates(file.values.dates());
+  std::vector<Index>& kept = file.kept;
+  for (Index t = std::ssize(kept) - 1; t >= 0; --t) {
+    if (!std::ranges::binary_search(file.options.period_ends, days[kept[t]])) continue;
+    kept.erase(kept.begin(),
+               kept.begin() + (t + (file.rule.from_prices ? 0 : 1)) % file.options.horizon);
+    return;
+  }
+}
+
+/// A return across a hole, as between two downloads, is that of a far longer period than the rest.
+void find_holes(Reading& file) {
+  constexpr std::int64_t most_usual_steps = 40;  // an exchange has been closed for five weeks
+  std::vector<std::int64_t> steps;
+  for (Index day = 0; day < file.days(); ++day)
+    steps.push_back(file.values.dates()[file.kept[day + 1]] - file.values.dates()[file.kept[day]]);
+  std::vector<std::int64_t> sorted = steps;
+  std::ranges::nth_element(sorted, sorted.begin() + file.days() / 2);
+  Change change{"the returns across a hole in the dates are left out, up to"};
+  for (Index day = 0; day < file.days(); ++day) {
+    if (steps[day] / most_usual_steps <= std::max(sorted[file.days() / 2], a_day)) continue;
+    file.holes.push_back(day);
+    if (++change.count <= most_named_changes) change.dates.push_back(file.date_of(day));
+  }
+  warn_of_change(file.source, change);
+}
+
+/// Of instruments that share almost no dates with many others.
+void warn_of_strangers(Reading& file) {
+  constexpr Index most_values_a_pair = 4;
+  std::vector<Index> scattered;
+  const auto look_at = [&](Index instrument, std::span<const double> values) {
+    const auto there = [](double x) { return !std::isnan(x); };
+    Index pairs = 0;
+    for (std::size_t at = 1; at < file.kept.size(); ++at)
+      pairs += there(values[file.kept[at - 1]] + values[file.kept[at]]) ? 1 : 0;
+    if (most_values_a_pair * pairs < std::ranges::count_if(values, there))
+      scattered.push_back(instrument);
+  };
+  file.comm.agree([&] {
+    for (const Index instrument : file.survey.scattered)
+      file.values.for_rows({instrument, instrument + 1}, look_at);
+  });
+  if (const auto named = file.series.names.list(file.comm, scattered, most_named_changes);
+      named.count > 0)
+    warn(
+        "these have their values on other dates than the rest, or less often, and cannot be "
+        "compared with them day by day: " +
+        named.text);
+  if (const auto named = file.series.names.list(file.comm, file.survey.apart, most_named_changes);
+      named.count > 0)
+    warn(
+        fmt::format("{} instrument(s) share almost no dates with half of the others or more, so "
+                    "their dependence on those is unknown: {}",
+                    named.count, named.text));
+}
+
+}  // namespace
+
+void order_dates(Reading& file) {
+  Calendar& calendar = file.panel->calendar;
+  if (calendar.dated) restore_swapped_dates(calendar.stamps, file.source);
+  file.values.put_in_order();
+  note_change(file.source,
+              {"duplicate dates are counted once", file.panel->observations - file.values.times()});
+  file.survey = file.values.survey(file.comm);
+  if (!calendar.dated || !line_up(calendar.stamps, file.survey, file.source)) return;
+  file.values.put_in_order();
+  file.survey = file.values.survey(file.comm);
+}
+
+// A few prices on a holiday would give all other instruments a gap.
+void choose_days(Reading& file) {
+  constexpr double least_on_a_trading_day = 0.25;
+  constexpr Index fewest_observations = 3;
+  const Survey& found = file.survey;
+  const bool dated = !file.values.dates().empty();
+  std::vector<Index> thin;
   for (Index t = 0; t < std::ssize(found.present); ++t) {
-    if (found.present[t] > 0) days.push_back(t);
+    if (found.present[t] == 0) continue;
+    file.kept.push_back(t);
+    if (file.rule.from_prices && found.present[t] < least_on_a_trading_day * found.listed[t])
+      thin.push_back(t);
   }
-  if (!prices) return days;
-  if (const auto thin =
-          std::erase_if(days, [&](Index t) { return found.present[t] < found.listed[t] / 4; });
-      thin > 0) {
-    note(fmt::format(
-        "{}: {} date(s) dropped, on which under a quarter of the listed instruments have a price",
-        source, thin));
+  drop_days(file, thin,
+            "dates on which under a quarter of the listed instruments have a price are dropped");
+  if (dated && file.rule.from_prices) {
+    drop_days(file, partial_days(file.kept, file.values.dates(), found),
+              "Fridays, Saturdays or Sundays on which only some instruments trade are dropped, so "
+              "that their next return spans them");
   }
-  if (stamps.empty()) return days;
-  const std::array<bool, 7> partial = partial_weekdays(days, stamps, found);
-  std::vector<std::string> named;
-  for (std::size_t d = 0; d < 7; ++d) {
-    if (partial[d]) named.emplace_back(weekday_names[d]);
+  warn_of_strangers(file);
+  if (dated && file.options.horizon > 1) keep_phase(file);
+  file.series.observations = file.days() / file.options.horizon;
+  if (file.series.observations < fewest_observations) {
+    throw InputError(fmt::format("{} gives {} returns for each instrument; at least {} are needed",
+                                 file.source, std::max<Index>(file.series.observations, 0),
+                                 fewest_observations));
   }
-  if (std::erase_if(days, [&](Index t) { return partial[weekday_of(stamps[t])]; }) > 0) {
-    note(fmt::format("{}: only some instruments trade on {}, so their next return spans those days",
-                     source, format_list(named)));
-  }
-  return days;
+  file.kept.resize(file.kept.size() - file.days() % file.options.horizon);
+  if (dated && file.rule.from_prices) find_holes(file);
 }
 
 }  // namespace symnmf

@@ -112,7 +112,7 @@ void DatedValues::place(double value, Index instrument, Index column, double& sl
 }
 
 Survey DatedValues::survey(const Comm& comm) {
-  Survey found(times_, dates_);
+  Survey found(comm.partition(instruments()).mine(), times_, dates_);
   comm.agree([&] {
     for_rows(comm.partition(instruments()).mine(),
              [&](Index instrument, auto values) { found.add(instrument, values); });

@@ -1,12 +1,11 @@
-#include "src/series/files/false_instruments.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "src/io/layout/headings.hpp"
 #include "src/io/lists/lists.hpp"
+#include "src/io/schema/headings.hpp"
+#include "src/series/files/reading.hpp"
 
 namespace symnmf {
 namespace {
@@ -63,10 +62,20 @@ void refuse_total(const Comm& comm, DatedValues& file, const Names& names,
 
 }  // namespace
 
-void refuse_false_instruments(const Comm& comm, DatedValues& file, const Names& names,
-                              const std::string& source) {
-  check_lookalikes(comm, file, names, source);
-  refuse_total(comm, file, names, source);
+void refuse_false_instruments(Reading& file) {
+  check_lookalikes(file.comm, file.values, file.series.names, file.source);
+  refuse_total(file.comm, file.values, file.series.names, file.source);
+  if (!file.rule.from_prices || file.options.values == Values::prices ||
+      file.rule.type == ReturnType::difference)
+    return;
+  const Names::Listed volumes =
+      file.series.names.list(file.comm, file.survey.like_volumes, most_named_changes);
+  if (volumes.count == 0) return;
+  throw InputError(
+      fmt::format("{}: {} cannot be prices, since they are whole numbers that leap about as "
+                  "volumes do. Remove them, "
+                  "or name the field to read with --value-column; --values prices keeps them",
+                  file.source, volumes.text));
 }
 
 }  // namespace symnmf

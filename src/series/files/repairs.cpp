@@ -1,79 +1,121 @@
-#include "src/series/files/repairs.hpp"
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
+
+#include "src/comm/lists.hpp"
+#include "src/series/files/reading.hpp"
+#include "src/series/files/splits.hpp"
 
 namespace symnmf {
 namespace {
 
-std::vector<double> log_returns(const Quotes& quotes, Index instrument) {
-  std::vector<double> values = quotes.of(instrument);
-  if (!quotes.prices) {
+/// One of this rank's instruments, on each trading day.
+std::vector<double> on_trading_days(Reading& file, Index instrument) {
+  std::vector<double> values(file.kept.size());
+  file.values.for_rows({instrument, instrument + 1}, [&](Index, std::span<const double> by_slot) {
+    for (std::size_t t = 0; t < values.size(); ++t) values[t] = by_slot[file.kept[t]];
+  });
+  return values;
+}
+
+/// `to_fraction` is the unit of a file of returns, which may be `logarithms`.
+std::vector<double> log_returns(Reading& file, Index instrument, double to_fraction,
+                                bool logarithms) {
+  std::vector<double> values = on_trading_days(file, instrument);
+  if (!file.rule.from_prices) {
     for (double& value : values)
-      value =
-          quotes.logarithmic ? value * quotes.to_fraction : std::log1p(value * quotes.to_fraction);
+      value = logarithms ? value * to_fraction : std::log1p(value * to_fraction);
     return values;
   }
-  std::vector<double> returns(values.size() - 1, NAN);
+  std::vector<double> returns(file.days(), NAN);
   for (Index t = 1, latest = 0; t < std::ssize(values); ++t) {
-    if (!(values[t] > 0)) continue;
-    if (t - latest <= 1 + quotes.longest_gap) returns[t - 1] = std::log(values[t] / values[latest]);
-    latest = t;
+    if (values[t] > 0) returns[t - 1] = std::log(values[t] / values[std::exchange(latest, t)]);
   }
+  for (const Index day : file.holes) returns[day] = NAN;
   return returns;
+}
+
+void tell_of(const Reading& file, const std::vector<Suspect>& all, bool splits) {
+  const Splits treatment = file.options.splits;
+  Change change{fmt::format("{} {}", splits ? "unadjusted splits" : "bad prints",
+                            treatment == Splits::warn ? "count as returns under --splits warn"
+                            : treatment != Splits::mask && splits ? "are divided out"
+                                                                  : "are taken as missing")};
+  std::vector<Index> first;
+  for (const Suspect& each : all) {
+    if ((each.split > 0) != splits || ++change.count > most_named_changes) continue;
+    first.push_back(each.instrument);
+    change.dates.push_back(file.date_of(each.day));
+  }
+  if (change.count > 0) change.instruments = file.series.names.of(file.comm, first);
+  (treatment == Splits::warn ? warn_of_change : note_change)(file.source, change);
 }
 
 }  // namespace
 
-Repairs::Repairs(const Comm& comm, const Partition& rows, Index days, const Survey& survey,
-                 Quotes quotes, Splits treatment) {
+void repair_jumps(Reading& file) {
+  // Large values without dates are a simulation's, or scores, and no price stands behind them.
+  const bool in_percent = file.series.looks_like_percent && !file.values.dates().empty();
+  if (file.rule.type == ReturnType::difference || (file.has_large_returns && !in_percent)) return;
+  const double to_fraction = in_percent ? 0.01 : file.rule.unit;
+  const Splits treatment = file.options.splits;
   std::vector<Index> jumping;
-  for (const Extremes& each : survey.extremes) {
-    if (quotes.prices ? each.leaps : each.largest * quotes.to_fraction >= 1 - least_jump)
+  for (const Extremes& each : file.survey.extremes) {
+    if (file.rule.from_prices ? each.leaps : each.largest * to_fraction >= 1 - least_jump)
       jumping.push_back(each.instrument);
   }
-  const auto judge = [&] {
-    return judge_jumps(comm, rows, days, jumping, [&](Index i) { return log_returns(quotes, i); });
+  const auto judge = [&](bool logarithms) {
+    return judge_jumps(
+        file.comm, file.series.rows, file.days(), jumping,
+        [&](Index i) { return log_returns(file, i, to_fraction, logarithms); },
+        file.panel->adjusted);
   };
-  found = judge();
+  bool logarithms = file.rule.type == ReturnType::log;
+  Judgement found = judge(logarithms);
   // A file of returns does not say whether they are logarithms, but its splits do.
-  if (!quotes.prices && !quotes.logarithmic) {
-    const auto splits_in = [](const std::vector<Artefact>& all) {
-      return std::ranges::count_if(all, [](const Artefact& a) { return a.split > 0 && a.fits; });
-    };
-    quotes.logarithmic = true;
-    const std::vector<Artefact> as_logarithms = judge();
-    // One or two could be crashes, unless as simple returns they are too deep, or artefacts too.
-    const bool no_crashes = std::ranges::all_of(as_logarithms, [&](const Artefact& a) {
-      return a.log_return <= -0.6 || std::ranges::any_of(found, [&](const Artefact& b) {
-               return a.instrument == b.instrument && a.day == b.day;
-             });
-    });
-    quotes.logarithmic = splits_in(as_logarithms) > splits_in(found) + (no_crashes ? 0 : 2);
-    if (quotes.logarithmic) found = as_logarithms;
+  if (!file.rule.from_prices && !logarithms) {
+    Judgement other = judge(true);
+    logarithms = other.evidence > found.evidence + 1;
+    if (logarithms) found = std::move(other);
   }
-
-  std::erase_if(found, [&](const Artefact& a) { return !rows.mine().contains(a.instrument); });
-  comm.agree([&] {
-    for (Artefact& each : found) {
-      if (quotes.prices) each.price = quotes.of(each.instrument)[each.day + 1];
+  const Range mine = file.series.rows.mine();
+  for (const Suspect& each : found.suspects) {
+    if (treatment != Splits::automatic || each.support != Support::doubtful ||
+        !mine.contains(each.instrument))
+      continue;
+    file.series.doubts.push_back(
+        {each.instrument,
+         fmt::format(
+             "the move of {} by {:+.0f}% at {} could be a split, a bad print or a real one; give "
+             "--splits repair or "
+             "--splits mask if the prices are unadjusted, or --splits warn to count such moves",
+             file.series.names[each.instrument], 100 * std::expm1(each.log_return),
+             file.date_of(each.day))});
+  }
+  std::erase_if(found.suspects, [&](const Suspect& each) {
+    return treatment == Splits::automatic ? each.support != Support::firm : each.seems_real;
+  });
+  for (const bool splits : {true, false}) tell_of(file, found.suspects, splits);
+  const auto as_read = [&](double log_return) {
+    return static_cast<float>((in_percent ? 100 : 1) *
+                              (logarithms ? log_return : std::expm1(log_return)));
+  };
+  file.comm.agree([&] {
+    for (Suspect& each : found.suspects) {
+      if (!mine.contains(each.instrument)) continue;
+      if (file.rule.from_prices) each.price = on_trading_days(file, each.instrument)[each.day + 1];
+      file.series.artefacts.push_back(each);
       if (treatment == Splits::warn) continue;
-      const double left = each.log_return + std::log(each.split);
-      const double repaired = quotes.to_output * (quotes.logarithmic ? left : std::expm1(left));
-      const bool keeps_day = treatment == Splits::repair && each.split > 0;
-      own_.push_back({each.instrument, each.day, keeps_day ? static_cast<float>(repaired) : NAN});
-      if (each.split == 0 && each.back >= 0) own_.push_back({each.instrument, each.back, NAN});
+      const bool keeps_day = treatment != Splits::mask && each.split > 0;
+      file.replacements.push_back(
+          {each.instrument, each.day,
+           keeps_day ? as_read(each.log_return + std::log(each.split)) : NAN});
+      // A bad print is as good as a blank, and the move across it is kept.
+      if (each.split == 0 && each.back >= 0)
+        file.replacements.push_back(
+            {each.instrument, each.back, as_read(each.log_return + each.back_return)});
     }
   });
-  if (!own_.empty()) on_device_ = upload("repairs", own_);
-}
-
-void Repairs::apply(Index first_instrument, Index first_day, Out block) const {
-  const auto place_of = [&](Index instrument) -> Index {
-    return std::ranges::lower_bound(own_, instrument, {}, &Replacement::row) - own_.begin();
-  };
-  const Range some{place_of(first_instrument), place_of(first_instrument + block.rows)};
-  if (!some.empty()) replace_entries(on_device_.slice(some), first_instrument, first_day, block);
 }
 
 }  // namespace symnmf

@@ -1,102 +1,96 @@
-// Each jump has three explanations, and each gives a density to the jump and the ten moves after
-// it. Moves are log returns less the day's median, and an ordinary one follows Student's t with
-// three degrees of freedom, at the instrument's recent scale.
+// Each jump has three explanations, and each gives a density to the jump and to the moves after it.
+// Moves are log returns less the day's median.
 //
 //   split      the jump less a usual ratio is ordinary, and so are the next days
-//   bad print  a move soon after takes the jump back, or it is beyond any real one
+//   bad print  a move soon after takes the jump back, or it is far too large
 //   real       the jump is from a far tail, which wild days before it make likelier, and the next
-//              days are wilder or, after a bid, calmer
+//              days are wilder or, after a takeover offer, calmer
 //
-// How often each happens is estimated from the file by EM, so an adjusted file has no splits.
+// How often each happens is estimated by EM. Apart from that, the file as a whole must show more
+// jumps on usual ratios, or more exact rebounds, than smooth tails would give.
 
 #include "src/series/files/splits.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <boost/math/distributions/exponential.hpp>
+#include <boost/math/distributions/students_t.hpp>
 #include <map>
 
 #include "src/core/random.hpp"
+#include "src/series/files/split_model.hpp"
 
 namespace symnmf {
 namespace {
 
+namespace tuned = split_model;
+using InFp64 = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+
 enum Cause { split, bad_print, real, causes };
 using ByCause = std::array<double, causes>;
 
-constexpr Index days_before = 20;
-constexpr Index days_after = 10;
-constexpr Index longest_bad_print = 5;
-/// Real jumps for each instrument and day, before the file has been seen. It is about that of
-/// large listed companies.
-constexpr double usual_jump_rate = 2e-5;
-
 struct Jump {
-  Index instrument = 0;
-  Index day = 0;
-  double log_return = 0;
-  double ratio = 1;   ///< of the likeliest split
+  Suspect suspect;    ///< with the ratio of the likeliest split
   ByCause of_jump{};  ///< densities; that of a real one is for the far tail alone
   ByCause of_next_days{};
   double as_ordinary = 0;  ///< the density of the jump as an ordinary move
   double distress = 1;     ///< how many times the usual rate of real jumps its last days imply
-  bool fits = false;       ///< its ratio, within the ordinary
-  Index back = -1;         ///< the day that takes it back
-  Index days_seen = 0;     ///< after it
+  /// How much likelier it is by a sharp rule than by a blurred one: of ratios, or of its rebound.
+  double sharpness = 1;
+  bool beyond_real = false;
+  bool startles =
+      false;            ///< it is so far out for this instrument that less evidence raises a doubt
+  Index days_seen = 0;  ///< after it
 };
 
-double student(double x, double scale) {
-  return 0.3676 / scale / std::pow(1 + x * x / (3 * scale * scale), 2);
-}
-
-/// Far out, half of student(): what lies beyond that is as frequent as the file shows.
-double ordinary_tail(double x, double scale) {
-  return student(x, scale) / 2 + 0.316 / scale / std::pow(1 + x * x / (7.2 * scale * scale), 3);
+double student(double x, double scale, double freedom = tuned::degrees_of_freedom) {
+  return pdf(boost::math::students_t_distribution<double, InFp64>(freedom), x / scale) / scale;
 }
 
 /// The density of a jump of either sign whose size past the least is exponential.
 double exponential(double x, double mean) {
-  return std::exp(-std::max(std::abs(x) + std::log(least_jump), 0.0) / mean) / (2 * mean);
+  return pdf(boost::math::exponential_distribution<double, InFp64>(1 / mean),
+             std::max(std::abs(x) + std::log(least_jump), 0.0)) /
+         2;
 }
 
 /// How much rarer a real move of this size is than the least jump.
-double rarity_of(double x) { return exponential(x, 0.25) / exponential(0, 0.25); }
-
-/// New shares for one old, and about what share of splits has that ratio.
-const std::vector<std::array<double, 2>>& usual_ratios() {
-  static const auto all = [] {
-    std::vector<std::array<double, 2>> ratios{
-        {1.5, 0.15}, {2, 0.35},    {2.5, 0.01},  {3, 0.08},   {4, 0.05},   {5, 0.06},
-        {6, 0.01},   {7, 0.01},    {8, 0.01},    {9, 0.002},  {10, 0.05},  {11, 0.002},
-        {12, 0.002}, {15, 0.005},  {20, 0.01},   {25, 0.003}, {30, 0.003}, {40, 0.002},
-        {50, 0.005}, {100, 0.005}, {1000, 0.001}};
-    for (const double rare : {35, 60, 75, 80, 150, 200, 250, 300, 500})
-      ratios.push_back({rare, 5e-4});
-    for (const auto& [ratio, share] : std::vector(ratios)) {
-      // A rise of a half is a bid far more often than it is two shares for three.
-      ratios.push_back({1 / ratio, ratio < 2 ? 0.003 : std::min(share, 0.03)});
-    }
-    return ratios;
-  }();
-  return all;
+double rarity_of(double x) {
+  return exponential(x, tuned::mean_of_ordinary) / exponential(0, tuned::mean_of_ordinary);
 }
 
-/// Of the moves, under a mixture of {scale, weight}.
-double density_of(std::span<const double> moves,
-                  std::initializer_list<std::array<double, 2>> mixture) {
+/// The density of a jump that is a split beside a move of this scale, and its likeliest ratio.
+std::pair<double, double> density_of_split(double x, double scale) {
   double total = 0;
-  for (auto [scale, density] : mixture) {
-    for (const double move : moves) density *= student(move, scale);
+  std::pair<double, double> best{-1, 1};
+  for (auto [ratio, share] : tuned::ratios) {
+    if (x > 0) share = ratio < 2 ? tuned::two_for_three : std::min(share, tuned::most_of_a_reverse);
+    const double density = share * student(std::abs(x) - std::log(ratio), scale);
+    total += density;
+    best = std::max(best, {density, x > 0 ? 1 / ratio : ratio});
+  }
+  return {total, best.second};
+}
+
+double density_of(std::span<const double> moves, double scale,
+                  std::span<const std::array<double, 2>> mixture) {
+  double total = 0;
+  for (auto [multiple, density] : mixture) {
+    for (const double move : moves) density *= student(move, multiple * scale);
     total += density;
   }
   return total;
 }
 
-/// The median over a sample of the instruments, which is the same for any rank count.
+/// The median over a sample of the instruments, which is the same for any rank count. A change of
+/// unit for most of them is no move of the market.
 std::vector<double> median_returns(const Comm& comm, const Partition& rows, Index days,
                                    const LogReturns& returns_of) {
+  constexpr Index fewest_sampled = 5;
+  constexpr Index most_sampled = 64;
   std::vector<float> sample;
   comm.agree([&] {
-    for (Index at = 0; at < std::min(rows.n, std::clamp<Index>((1 << 24) / days, 5, 64)); ++at) {
+    for (Index at = 0;
+         at < std::min(rows.n, std::clamp((1 << 24) / days, fewest_sampled, most_sampled)); ++at) {
       const Index instrument = shuffled(at, rows.n, 0);
       if (rows.mine().contains(instrument))
         std::ranges::copy(returns_of(instrument), std::back_inserter(sample));
@@ -108,9 +102,9 @@ std::vector<double> median_returns(const Comm& comm, const Partition& rows, Inde
   for (Index t = 0; t < days; ++t) {
     values.clear();
     for (Index at = t; at < std::ssize(sample); at += days) {
-      if (std::isfinite(sample[at])) values.push_back(sample[at]);
+      if (std::abs(sample[at]) < std::log(tuned::beyond_for_calm)) values.push_back(sample[at]);
     }
-    if (values.size() < 5) continue;
+    if (std::ssize(values) < fewest_sampled) continue;
     const auto middle = values.begin() + std::ssize(values) / 2;
     std::ranges::nth_element(values, middle);
     medians[t] = *middle;
@@ -118,128 +112,176 @@ std::vector<double> median_returns(const Comm& comm, const Partition& rows, Inde
   return medians;
 }
 
-void add_jumps(Index instrument, const std::vector<double>& returns,
-               const std::vector<double>& market, std::vector<Jump>& jumps) {
-  const double least = -std::log(least_jump);
-  std::vector<Index> days;  // on which the price moved
-  std::vector<double> moves;
-  days.reserve(returns.size());
-  moves.reserve(returns.size());
-  for (Index t = 0; t < std::ssize(returns); ++t) {
-    if (!std::isfinite(returns[t]) || returns[t] == 0) continue;
-    days.push_back(t);
-    moves.push_back(returns[t] - market[t]);
-  }
-  const Range all{0, std::ssize(moves)};
-  if (all.size() < 10) return;
-  std::vector<double> sizes;
-  for (Index at = 0; at < all.size(); at += 1 + all.size() / 512)
-    sizes.push_back(std::abs(moves[at]));
-  std::ranges::nth_element(sizes, sizes.begin() + std::ssize(sizes) / 2);
-  const double typical = std::max(sizes[sizes.size() / 2] / 0.765, 1e-3);
-
-  for (Index at = 0; at < all.size(); ++at) {
-    const Index day = days[at];
-    const double x = moves[at];
-    if (std::abs(returns[day]) < least || std::abs(x) < 4 * typical) continue;
-    // The whole history counts for five days, and a wild day of the market adds its own part.
-    const Range before = Range{at - days_before, at}.within(all);
-    double recent = 5 * typical;
-    for (Index b = before.begin; b < before.end; ++b)
-      recent += std::min(std::abs(moves[b]), 12 * typical) / 1.1;
-    recent /= static_cast<double>(5 + before.size());
-    const double today = std::hypot(recent, market[day] / 3);
-
-    Jump jump{instrument, day, returns[day]};
-    double best = 0;
-    for (const auto& [ratio, share] : usual_ratios()) {
-      const double density = share * student(x + std::log(ratio), today);
-      jump.of_jump[split] += density;
-      if (density > best) jump.ratio = ratio;
-      best = std::max(best, density);
+/// One instrument's moves, on the days on which its price moved.
+class Moves {
+ public:
+  Moves(std::vector<double> returns, const std::vector<double>& market)
+      : returns_(std::move(returns)), market_(market) {
+    constexpr Index most_for_the_median = 512;
+    for (Index t = 0; t < std::ssize(returns_); ++t) {
+      if (!std::isfinite(returns_[t]) || returns_[t] == 0) continue;
+      days_.push_back(t);
+      moves_.push_back(returns_[t] - market[t]);
     }
-    jump.fits = std::abs(x + std::log(jump.ratio)) < 3 * today;
-    double lately = 0;
-    for (Index b = std::max<Index>(at - 5, 0); b < at; ++b)
-      lately += std::min(std::abs(moves[b]), 20 * typical) / 5.5;
-    jump.distress = std::max(1.0, std::pow(lately / (2 * typical), 2));
-    jump.of_jump[real] = exponential(x, std::max(0.15, 3 * lately)) + 1e-5 * exponential(x, 3);
-    jump.as_ordinary = ordinary_tail(x, today) * rarity_of(x);
-
-    const auto next = std::span(moves).subspan(at + 1, std::min(days_after, all.end - at - 1));
-    jump.days_seen = std::ssize(next);
-    const auto ordinary = [&](std::span<const double> some) {
-      return density_of(some, {{recent / 2, 0.1}, {recent, 0.8}, {2 * recent, 0.1}});
-    };
-    jump.of_next_days[split] = ordinary(next);
-    jump.of_next_days[real] = density_of(
-        next, {{recent, 0.2}, {2 * recent, 0.35}, {4 * recent, 0.2}, {std::abs(x) / 5, 0.2}});
-    // After a bid, the price no longer follows the market.
-    std::vector<double> own(next.size());
-    for (Index b = 0; b < std::ssize(own); ++b) own[b] = returns[days[at + 1 + b]];
-    if (x > 0) jump.of_next_days[real] += density_of(own, {{recent / 4, 0.2}});
-    jump.of_jump[bad_print] = exponential(x, 1.5);
-    if (x > std::log(3) || x < -std::log(20))
-      jump.of_next_days[bad_print] = (next.empty() ? 1 : 0.05) * ordinary(next);
-    for (Index b = 0; b < std::min(longest_bad_print, std::ssize(next)) && jump.back < 0; ++b) {
-      if (std::abs(x + next[b]) >= std::abs(x) / 3) continue;
-      jump.back = days[at + 1 + b];
-      std::vector<double> rest(next.begin(), next.end());
-      rest.erase(rest.begin() + b);
-      jump.of_next_days[bad_print] +=
-          (jump.back == day + 1 ? 1 : 0.03) * student(x + next[b], 1.4 * today) * ordinary(rest);
-    }
-    jumps.push_back(jump);
+    std::vector<double> sizes;
+    for (Index at = 0; at < count(); at += 1 + count() / most_for_the_median)
+      sizes.push_back(std::abs(moves_[at]));
+    if (count() < tuned::fewest_moves) return;
+    std::ranges::nth_element(sizes, sizes.begin() + std::ssize(sizes) / 2);
+    typical_ = std::max(sizes[sizes.size() / 2] / tuned::median_size, tuned::least_scale);
   }
-}
+
+  void add_jumps(Index instrument, std::vector<Jump>& jumps) const {
+    for (Index at = 0; at < count(); ++at) {
+      if (std::abs(returns_[days_[at]]) >= -std::log(least_jump) &&
+          std::abs(moves_[at]) >= tuned::least_scales * typical_)
+        jumps.push_back(jump_at(instrument, at));
+    }
+  }
+
+ private:
+  Index count() const { return std::ssize(moves_); }
+  bool is_beyond_real(double x, bool rebounds = false) const {
+    const double least =
+        rebounds ? std::log(tuned::beyond_with_rebound)
+                 : std::clamp(tuned::beyond_in_scales * typical_, std::log(tuned::beyond_for_calm),
+                              std::log(tuned::beyond_for_any));
+    return std::abs(x) >= std::max(least, tuned::startling_scales * typical_);
+  }
+
+  /// The sum of the scales that so many moves before this one show.
+  double scales_before(Index at, Index days) const {
+    double sum = 0;
+    for (Index b = std::max<Index>(at - days, 0); b < at; ++b)
+      sum +=
+          is_beyond_real(moves_[b])
+              ? typical_
+              : std::min(std::abs(moves_[b]), tuned::largest_counted * typical_) / tuned::mean_size;
+    return sum;
+  }
+
+  Jump jump_at(Index instrument, Index at) const {
+    const double x = moves_[at];
+    const double recent =
+        (tuned::days_of_history * typical_ + scales_before(at, tuned::days_before)) /
+        (tuned::days_of_history + static_cast<double>(std::min<Index>(at, tuned::days_before)));
+    const double today = std::hypot(recent, tuned::share_of_market * market_[days_[at]]);
+    const double lately = scales_before(at, tuned::days_of_distress) / tuned::days_of_distress;
+    Jump jump{.suspect = {{instrument, days_[at], returns_[days_[at]]}},
+              .distress = std::max(1.0, std::pow(lately / (tuned::distress_from * typical_), 2)),
+              .beyond_real = is_beyond_real(x),
+              .startles = std::abs(x) >= tuned::startling_scales * typical_,
+              .days_seen = std::min<Index>(tuned::days_after, count() - at - 1)};
+    std::tie(jump.of_jump[split], jump.suspect.split) = density_of_split(x, today);
+    const bool tells = std::abs(x) >= tuned::scales_to_tell * std::max(today, typical_);
+    if (tells)
+      jump.sharpness =
+          jump.of_jump[split] / density_of_split(x, std::hypot(today, tuned::blur_of_ratios)).first;
+    jump.of_jump[bad_print] = exponential(x, tuned::mean_of_bad_print);
+    jump.of_jump[real] =
+        exponential(x, std::max(tuned::mean_of_real, tuned::mean_in_distress * lately)) +
+        tuned::freak[1] * exponential(x, tuned::freak[0]);
+    jump.as_ordinary = (student(x, today) / 2 +
+                        student(x, tuned::thinner_tail[1] * today, tuned::thinner_tail[0])) *
+                       rarity_of(x);
+
+    // Further changes of unit say nothing of how wild the next days are.
+    std::vector<double> next;
+    std::vector<double> with_market;
+    Index rebound = -1;
+    for (Index b = at + 1; b <= at + jump.days_seen; ++b) {
+      const bool is_rebound = rebound < 0 && b <= at + tuned::longest_bad_print &&
+                              std::abs(x + moves_[b]) < tuned::most_left * std::abs(x);
+      if (is_rebound) {
+        rebound = std::ssize(next);
+        jump.suspect.back = days_[b];
+        jump.suspect.back_return = returns_[days_[b]];
+      }
+      if (!is_rebound && is_beyond_real(moves_[b])) continue;
+      next.push_back(moves_[b]);
+      with_market.push_back(returns_[days_[b]]);
+    }
+    jump.of_next_days[split] = density_of(next, recent, tuned::as_usual);
+    jump.of_next_days[real] =
+        density_of(next, recent, tuned::after_a_crash) +
+        density_of(next, std::abs(x), {&tuned::aftershocks, 1}) +
+        (x > 0 ? density_of(with_market, recent, {&tuned::after_a_bid, 1}) : 0);
+    if (x > std::log(tuned::least_unanswered_rise) || x < -std::log(tuned::beyond_for_any))
+      jump.of_next_days[bad_print] =
+          (next.empty() ? 1 : tuned::unanswered_share) * jump.of_next_days[split];
+    if (rebound < 0) return jump;
+    jump.beyond_real = is_beyond_real(x, true);
+    const double left = x + next[rebound];
+    const double sharp = student(left, std::numbers::sqrt2 * today);
+    next.erase(next.begin() + rebound);
+    jump.of_next_days[bad_print] += (rebound == 0 ? 1 : tuned::lasting_share) * sharp *
+                                    density_of(next, recent, tuned::as_usual);
+    if (tells)
+      jump.sharpness = sharp / student(left, std::hypot(std::numbers::sqrt2 * today,
+                                                        tuned::blur_of_rebound * x));
+    return jump;
+  }
+
+  std::vector<double> returns_;
+  const std::vector<double>& market_;
+  std::vector<Index> days_;
+  std::vector<double> moves_;
+  double typical_ = INFINITY;  ///< the long-run scale
+};
 
 /// Jumps of one day that would be the same split.
 struct Event {
   double count = 0;
   double calm = 0;  ///< the log odds against their being real, by their next days
 };
+using Events = std::map<std::pair<Index, double>, Event>;
 
 double calm_of(const Jump& jump) {
   return std::log(std::max(jump.of_next_days[split], jump.of_next_days[bad_print]) /
                   jump.of_next_days[real]);
 }
 
+/// Whether this jump is the rebound of the one before it.
+bool takes_back(const std::vector<Jump>& jumps, std::size_t j) {
+  return j > 0 && jumps[j - 1].suspect.instrument == jumps[j].suspect.instrument &&
+         jumps[j - 1].suspect.back == jumps[j].suspect.day;
+}
+
 /// The probability of each cause, for each jump.
-std::vector<ByCause> weigh_causes(const std::vector<Jump>& jumps, Index instruments, Index days) {
-  std::map<std::pair<Index, double>, Event> events;
-  for (const Jump& jump : jumps) {
-    Event& event = events[{jump.day, jump.ratio}];
-    event = {event.count + 1, event.calm + calm_of(jump)};
-  }
+std::vector<ByCause> weigh_causes(const std::vector<Jump>& jumps, const Events& events,
+                                  Index instruments, Index days) {
+  constexpr double largest_log_odds = 30;
   const double returns = static_cast<double>(instruments) * static_cast<double>(days);
-  const ByCause prior_counts{0.2, 0.5, usual_jump_rate * returns};
+  const ByCause prior_counts{tuned::prior_splits, tuned::prior_bad_prints,
+                             tuned::usual_jump_rate * returns};
   std::vector<ByCause> chances(jumps.size());
   std::vector<ByCause> counted(jumps.size());  // toward the rates
   ByCause totals{};
-  for (int round = 0; round < 12; ++round) {
+  for (int round = 0; round < tuned::rounds; ++round) {
     for (std::size_t j = 0; j < jumps.size(); ++j) {
       const Jump& jump = jumps[j];
+      const Suspect& move = jump.suspect;
       ByCause odds{};
       for (const Cause cause : {split, bad_print, real}) {
         totals[cause] -= counted[j][cause];
         odds[cause] = (prior_counts[cause] + totals[cause]) / returns * jump.of_jump[cause];
       }
       const double in_far_tail = odds[real];
-      odds[real] *= jump.distress;
-      odds[real] += jump.as_ordinary;
-      // Three or more together are one event, and one crash in five is followed by calm days.
-      const Event& event = events[{jump.day, jump.ratio}];
-      const double shared = event.count < 3 ? 0
-                                            : (event.count - 1) / static_cast<double>(instruments) *
-                                                  rarity_of(jump.log_return);
-      odds[real] += shared * std::exp(std::clamp(calm_of(jump) - event.calm, std::log(0.2), 30.0));
+      const Event& event = events.at({move.day, move.split});
+      const double shared =
+          event.count < tuned::fewest_in_an_event
+              ? 0
+              : (event.count - 1) / static_cast<double>(instruments) * rarity_of(move.log_return);
+      odds[real] =
+          odds[real] * jump.distress + jump.as_ordinary +
+          shared * std::exp(std::clamp(calm_of(jump) - event.calm,
+                                       std::log(tuned::calm_after_an_event), largest_log_odds));
       const double tail_share = in_far_tail / odds[real];
       for (const Cause cause : {split, bad_print, real}) odds[cause] *= jump.of_next_days[cause];
-      if (jump.back >= 0) odds[real] += shared / 10 * jump.of_next_days[bad_print];  // a rebound
+      if (move.back >= 0)
+        odds[real] += shared * tuned::rebound_of_an_event * jump.of_next_days[bad_print];
       // The move that takes a bad print back is no jump of its own.
-      const bool follows =
-          j > 0 && jumps[j - 1].instrument == jump.instrument && jumps[j - 1].back == jump.day;
-      const double own = follows ? 1 - chances[j - 1][bad_print] : 1;
+      const double own = takes_back(jumps, j) ? 1 - chances[j - 1][bad_print] : 1;
       for (const Cause cause : {split, bad_print, real}) {
         chances[j][cause] =
             own * odds[cause] / (odds[split] + odds[bad_print] + odds[real] + 1e-300);
@@ -250,30 +292,80 @@ std::vector<ByCause> weigh_causes(const std::vector<Jump>& jumps, Index instrume
   return chances;
 }
 
+/// The log-likelihood ratio for some share of the jumps with a rebound, or of those without,
+/// following the sharp rule. Those before wild days are left out, and then the small ones too,
+/// since both are mostly real in any file. The jumps of an event count as one.
+double evidence_of(const std::vector<Jump>& jumps, const Events& events, bool rebounds) {
+  double best = 0;
+  for (const double least : {1.0, tuned::large_jump}) {
+    for (double share = 1; 2 * share * static_cast<double>(jumps.size()) > 1;
+         share /= std::numbers::sqrt2) {
+      double ratio = 0;
+      for (std::size_t j = 0; j < jumps.size(); ++j) {
+        const Suspect& move = jumps[j].suspect;
+        if (takes_back(jumps, j) || (move.back >= 0) != rebounds || calm_of(jumps[j]) < 0 ||
+            std::abs(move.log_return) < std::log(least))
+          continue;
+        ratio += std::log(1 - share + share * jumps[j].sharpness) /
+                 events.at({move.day, move.split}).count;
+      }
+      best = std::max(best, ratio);
+    }
+  }
+  return best;
+}
+
 }  // namespace
 
-std::vector<Artefact> judge_jumps(const Comm& comm, const Partition& rows, Index days,
-                                  const std::vector<Index>& jumping, const LogReturns& returns_of) {
+Judgement judge_jumps(const Comm& comm, const Partition& rows, Index days,
+                      const std::vector<Index>& jumping, const LogReturns& returns_of,
+                      bool adjusted) {
   if (!comm.any(!jumping.empty())) return {};
   const std::vector<double> market = median_returns(comm, rows, days, returns_of);
   std::vector<Jump> jumps;
   comm.agree([&] {
     for (const Index instrument : jumping)
-      add_jumps(instrument, returns_of(instrument), market, jumps);
+      Moves(returns_of(instrument), market).add_jumps(instrument, jumps);
   });
   jumps = comm.join(jumps);
-  const std::vector<ByCause> chances = weigh_causes(jumps, rows.n, days);
-  std::vector<Artefact> found;
+  Events events;
+  for (const Jump& jump : jumps) {
+    Event& event = events[{jump.suspect.day, jump.suspect.split}];
+    event = {event.count + 1, event.calm + calm_of(jump)};
+  }
+  const std::vector<ByCause> chances = weigh_causes(jumps, events, rows.n, days);
+  Judgement found{.evidence = adjusted ? 0 : evidence_of(jumps, events, false)};
+  const double for_rebounds = evidence_of(jumps, events, true);
   for (std::size_t j = 0; j < jumps.size(); ++j) {
-    // To erase today's crash is worse than to leave today's split until the next days are known.
-    const double least = 0.9 - 0.4 * static_cast<double>(jumps[j].days_seen) / days_after;
-    if (chances[j][split] + chances[j][bad_print] <= least) continue;
-    found.push_back({.instrument = jumps[j].instrument,
-                     .day = jumps[j].day,
-                     .log_return = jumps[j].log_return,
-                     .split = chances[j][split] > chances[j][bad_print] ? jumps[j].ratio : 0,
-                     .fits = jumps[j].fits,
-                     .back = jumps[j].back});
+    const Jump& jump = jumps[j];
+    const ByCause& chance = chances[j];
+    Suspect move = jump.suspect;
+    const bool beyond_any =
+        jump.beyond_real && std::abs(move.log_return) >= std::log(tuned::beyond_for_any);
+    const double known = static_cast<double>(jump.days_seen) / tuned::days_after;
+    move.seems_real = chance[split] + chance[bad_print] <=
+                      std::lerp(tuned::least_chance[0], tuned::least_chance[1], known);
+    move.is_recent = move.back < 0 && jump.days_seen < tuned::days_to_tell;
+    if (move.seems_real && !(beyond_any && chance[real] > tuned::least_chance[1])) continue;
+    if (chance[split] <= chance[bad_print]) move.split = 0;
+    const auto by = [&](double evidence, double firm) {
+      return evidence >= firm                                          ? Support::firm
+             : evidence >= tuned::doubtful_from[jump.startles ? 1 : 0] ? Support::doubtful
+                                                                       : Support::none;
+    };
+    if (move.seems_real) {
+      move.support = Support::doubtful;
+    } else if (move.split > 0) {
+      const bool is_plain = beyond_any || (jump.beyond_real && !adjusted && move.back < 0);
+      move.support = is_plain ? Support::firm : by(found.evidence, tuned::firm_for_splits);
+    } else if (jump.beyond_real) {
+      move.support = Support::firm;
+    } else if (move.back >= 0) {
+      move.support = by(for_rebounds, tuned::firm_for_bad_prints);
+    } else if (move.is_recent) {
+      move.support = Support::doubtful;
+    }
+    found.suspects.push_back(move);
   }
   return found;
 }

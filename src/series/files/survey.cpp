@@ -10,6 +10,9 @@
 namespace symnmf {
 namespace {
 
+/// The mean of gross returns is within this of 1, even over a quarter.
+constexpr double most_off_one = 0.1;
+
 struct Tally {
   double present;
   double negative;
@@ -80,8 +83,11 @@ std::int64_t period_of(std::int64_t stamp, Period period) {
 }
 
 // Until finish(), `listed` holds the changes in that count.
-Survey::Survey(Index times, const std::vector<std::int64_t>& stamps)
-    : present(times), listed(times + 1) {
+Survey::Survey(Range instruments, Index times, const std::vector<std::int64_t>& stamps)
+    : present(times),
+      listed(times + 1),
+      last_values(instruments.size(), NAN),
+      first_instrument_(instruments.begin) {
   for (const Period period : {Period::day, Period::week, Period::month}) {
     std::vector<std::int64_t>& numbers = periods_[static_cast<int>(period)];
     for (const std::int64_t stamp : stamps) numbers.push_back(period_of(stamp, period));
@@ -98,6 +104,7 @@ void Survey::add(Index instrument, std::span<const double> values) {
   under_minus_one += tally.under_minus_one;
   absolute += tally.absolute;
   if (tally.positive < tally.present) not_positive.push_back(instrument);
+  has_gaps = has_gaps || !not_positive.empty();
   if (tally.positive == 0 && tally.negative > 0) never_positive.push_back(instrument);
 
   // A zero is often a gap in prices, and says nothing about returns.
@@ -109,10 +116,36 @@ void Survey::add(Index instrument, std::span<const double> values) {
   }
   if (tally.negative > 0) count_flips(values);
   const Movement movement = movement_of(values);
+  leaps += movement.leaps;
+  note_levels(instrument, values, tally.negative > 0, movement.leaps);
+  for (const double one : {1, 100}) {
+    const double count = std::max(tally.positive, 1.0);
+    near_one += tally.negative == 0 && std::abs(tally.absolute / count / one - 1) < most_off_one
+                    ? count
+                    : 0;
+  }
   // Σ(Δx)² / Σ(x − mean)² is about 2 for independent values and 6/T for a random walk.
   if (values.size() >= 12 && movement.spread > 0)
     ++(movement.steps < movement.spread ? wandering : jittering);
   extremes.push_back({instrument, tally.largest, movement.leaps > 0});
+}
+
+void Survey::note_levels(Index instrument, std::span<const double> values, bool signs,
+                         double own_leaps) {
+  constexpr double least_share_of_leaps = 0.2;
+  constexpr double least_volume = 100;  // a price of a few ticks leaps too
+  const auto last = std::find_if(values.rbegin(), values.rend(), [](double x) { return x > 0; });
+  if (last != values.rend()) last_values[instrument - first_instrument_] = *last;
+  if (signs) {
+    const double first = *std::ranges::find_if(values, [](double x) { return x < 0; });
+    if (std::ranges::any_of(values, [&](double x) { return x < 0 && x != first; }))
+      crossing.push_back(instrument);
+  } else if (own_leaps > std::max(least_share_of_leaps * static_cast<double>(values.size()), 2.0) &&
+             std::ranges::all_of(values, [](double x) { return x == std::floor(x); }) &&
+             2 * std::ranges::count_if(values, [](double x) { return x >= least_volume; }) >
+                 std::ssize(values)) {
+    like_volumes.push_back(instrument);
+  }
 }
 
 void Survey::count_flips(std::span<const double> values) {
@@ -135,6 +168,7 @@ void Survey::note_times(Index instrument, std::span<const double> values, double
   const auto there = [](double value) { return !std::isnan(value); };
   const Range span{std::find_if(values.begin(), values.end(), there) - values.begin(),
                    values.rend() - std::find_if(values.rbegin(), values.rend(), there)};
+  has_gaps = has_gaps || count < static_cast<double>(span.size());
   ++listed[span.begin];
   --listed[span.end];
   spans_.push_back({instrument, span.begin, span.end});
@@ -172,8 +206,8 @@ void Survey::finish(const Comm& comm) {
   present = comm.sum(present);
   listed = comm.sum(listed);
   std::partial_sum(listed.begin(), listed.end(), listed.begin());
-  for (double* total : {&positive, &negative, &under_minus_one, &absolute, &wandering, &jittering,
-                        &flips, &smooth_flips})
+  for (double* total : {&positive, &negative, &under_minus_one, &near_one, &leaps, &absolute,
+                        &wandering, &jittering, &flips, &smooth_flips})
     *total = comm.sum(*total);
   for (double& count : repeats_) count = comm.sum(count);
   find_apart(comm);

@@ -42,6 +42,7 @@ Call::Call(Context& context, const char* name, const Input& given)
       input_kind_(given.index()) {
   largest_pass() = {};
   scope_.stop_requested = machine.stop_requested;
+  scope_.tables = &machine.tables;
   scope_.listener = [this](Message kind, const std::string& text) {
     if (machine.listener && comm.root() && (kind == Message::warning || !machine.quiet))
       machine.listener(kind, text);

@@ -90,6 +90,13 @@ Json Call::summary(const Json& fields) {
   const double device_bytes = on_gpu() ? comm.sum(peak_array_bytes()) : 0;
   summary["peak_memory_bytes"] = std::llround(comm.sum(peak_resident_memory()) + device_bytes);
   summary["peak_device_bytes"] = std::llround(device_bytes);
+  summary["changes"] = Json::array();
+  for (const Change& change : scope_.changes) {
+    summary["changes"].push_back({{"rule", change.rule},
+                                  {"count", change.count},
+                                  {"instruments", change.instruments},
+                                  {"dates", change.dates}});
+  }
   summary["warnings"] = scope_.warnings;
   summary["options"] = options_;
   // What was left to the program is recorded as it was resolved.

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "src/io/borrowed.hpp"
+#include "src/io/schema/headings.hpp"
 #include "src/series/files/file_series.hpp"
 #include "src/tasks/results/findings.hpp"
 
@@ -88,6 +89,31 @@ void require_one_unit(const char* side, const char* option, bool looks_like_perc
       side, option));
 }
 
+/// A rate is nearly constant, so as a factor it would leave the intercept to chance. RF is also a
+/// ticker, but a stock's returns are as often negative as not.
+void set_rate_apart(Factors& factors, RiskFree treatment) {
+  const auto name = std::ranges::find_if(factors.names, [](const std::string& x) {
+    return is_among("rf riskfree riskfreerate rfr tbill", x);
+  });
+  const Index at = name - factors.names.begin();
+  if (name == factors.names.end()) return;
+  const Small rate = factors.returns.columns({at, at + 1});
+  Index flips = 0;
+  for (Index t = 1; t < rate.rows; ++t) flips += rate(t, 0) * rate(t - 1, 0) < 0 ? 1 : 0;
+  if (treatment == RiskFree::ask && 5 * flips > rate.rows) return;
+  if (treatment == RiskFree::ask)
+    throw InputError(*name +
+                     " is a risk-free rate, and no factor; give --risk-free subtract to take it "
+                     "from the returns, "
+                     "or --risk-free ignore if they are excess returns already");
+  if (factors.names.size() == 1) throw InputError("there is no factor beside " + *name);
+  factors.names.erase(name);
+  factors.returns = side_by_side(factors.returns.columns({0, at}),
+                                 factors.returns.columns({at + 1, factors.returns.cols}));
+  factors.ends_with_rate = treatment == RiskFree::subtract;
+  if (factors.ends_with_rate) factors.returns = side_by_side(factors.returns, rate);
+}
+
 /// Every rank reads all of them for itself.
 Factors factors_of_series(const RegressTask& task) {
   const Comm alone;
@@ -103,7 +129,10 @@ Factors factors_of_series(const RegressTask& task) {
                        : series_of(alone, borrow_panel(alone, *panel, read, "the panel of factors"),
                                    "the panel of factors", read);
   note("read " + given->description);
-  return factors_of(alone, *given);
+  require_no_doubt(alone, *given);
+  Factors factors = factors_of(alone, *given);
+  set_rate_apart(factors, task.risk_free);
+  return factors;
 }
 
 std::string file_or_result(const std::filesystem::path& path) {

@@ -80,12 +80,8 @@ SideInputs read_side_inputs(const Comm& comm, const ClusterTask& task, const Par
       if (fit.inertia > 0 && !given.earlier_labels)
         throw InputError("--inertia needs labels, so --init must be the result of an earlier run");
     }
-    if (is_given(fit.unknown_pairs)) {
-      given.unknown =
-          fit.unknown_pairs.index() == 0
-              ? read_pairs(InputFile(path_of(fit.unknown_pairs), task.read.encoding), names, rows)
-              : entries_of_pairs(std::get<1>(fit.unknown_pairs), names, rows);
-    }
+    if (is_given(fit.unknown_pairs))
+      given.unknown = entries_of_pairs(fit.unknown_pairs, task.read.encoding, names, rows);
   });
   if (const auto* start = std::get_if<HostMatrix>(&fit.init))
     sameness_of(comm, start->values)

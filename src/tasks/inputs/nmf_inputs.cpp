@@ -4,7 +4,7 @@
 #include "kernels/dense/reductions.hpp"
 #include "src/io/arrays/array_file.hpp"
 #include "src/io/arrays/masks.hpp"
-#include "src/io/table/columns.hpp"
+#include "src/io/table/table.hpp"
 #include "src/rectangular/nmf.hpp"
 #include "src/tasks/inputs/rectangle_input.hpp"
 
@@ -19,11 +19,8 @@ void require_same_names(const std::vector<std::string>& theirs,
 
 /// Two cells a line, where a matrix of flags would have a cell for each column.
 bool lists_pairs(const std::string& path) {
-  if (InputFile(path).format != InputFile::Format::text) return false;
-  std::size_t cells = 0;
-  for_listed_rows(InputFile(path),
-                  [&](const Record& record) { return (cells = record.cells.size()) == 0; });
-  return cells == 2;
+  const InputFile source(path);
+  return source.is_table() && Table(open_grid(source, true), Holds::names).columns.size() == 2;
 }
 
 RowSource open_mask(const Comm& comm, const NmfTask& task, const MatrixRows& matrix) {

@@ -45,6 +45,11 @@ std::unique_ptr<Series> open_input(Call& call, const Input& input, const ReadOpt
   std::unique_ptr<Series> series;
   call.timed(Phase::load, [&] { series = series_from(call.comm, input, read, planted); });
   note("read " + series->description);
+  std::vector<std::string> doubts;
+  for (const Doubt& each : series->doubts) doubts.push_back(each.cause);
+  doubts = join_texts(call.comm, doubts);
+  if (!series->doubt.empty()) warn(series->doubt);
+  if (!doubts.empty()) warn(format_list(doubts, 1));
   return series;
 }
 

@@ -185,9 +185,12 @@ void series_rows(OptionTable& t, ReadOptions& r, PlantedOptions& planted) {
   t.choice("values", r.values, "What the numbers are");
   t.choice("layout", r.layout, "What the rows and columns are");
   t.choice("date-order", r.date_order, "For dates such as 01/02/2024");
-  t.choice("return-type", r.return_type, "Of returns made from prices");
+  t.choice(
+      "return-type", r.return_type,
+      "Of returns made from prices; difference is for yields, spreads and back-adjusted futures");
   t.choice("splits", r.splits,
-           "Whether an unadjusted split is only named, made a gap, or divided out");
+           "auto divides out splits if the file shows itself unadjusted; repair says that it is, "
+           "mask makes them gaps, and warn only names them");
   t.text("date-column", r.date_column, "TEXT",
          "The column of dates, by its heading or its number from 1");
   t.text("ticker-column", r.ticker_column, "TEXT", "The column of tickers");
@@ -347,6 +350,8 @@ void add_rows(OptionTable& t, RegressTask& task) {
          "The folder of a `cluster` run, or a file of factor prices or returns")
       .required = true;
   t.choice("factor-values", task.factor_values, "What the numbers in a file of factors are");
+  t.choice("risk-free", task.risk_free,
+           "Whether a column RF among the factors is subtracted from the returns, or passed over");
   t.number("alpha", task.net.alpha, 0, 1e30, "The elastic net's penalty; 0 is least squares");
   t.number("l1-ratio", task.net.l1_ratio, 0, 1, "0 is ridge, 1 is the lasso");
   t.toggle("shuffle", task.net.shuffle, "Take the factors in a new random order on each sweep");

@@ -215,6 +215,7 @@ std::string Findings::write(OutputSet& outputs, const std::string& command,
     if (!subfolder.empty()) earlier.move_to(subfolder);
   });
   outputs.commit(earlier.files);
+  outputs.remove_leftovers();
   return text;
 }
 

@@ -111,9 +111,12 @@ std::vector<std::string> files_written(const Json& summary) {
 EarlierRun::EarlierRun(fs::path folder) : folder_(std::move(folder)) {
   if (has_mark(folder_ / "report.html", R"(<meta charset="utf-8"><meta name="format_version")"))
     files.emplace_back("report.html");
+  std::error_code absent;
+  for (const fs::path& figure : fs::directory_iterator(folder_ / "figures", absent)) {
+    if (has_mark(figure, "symnmf, format_version")) files.push_back("figures" / figure.filename());
+  }
   // A run that was killed while its files took their names has left its summary under a temporary
   // one. Those that it had renamed are its own.
-  std::error_code absent;
   for (const fs::path& path : fs::directory_iterator(folder_, absent)) {
     if (path.extension() != ".partial" || path.stem().stem() != ".summary.json") continue;
     const Json staged = summary_in(path);
@@ -148,14 +151,8 @@ void EarlierRun::require_room_for(const std::vector<std::string>& names) const {
 
 void EarlierRun::move_to(const fs::path& subfolder) const {
   create_directory(subfolder);
-  std::error_code absent;
-  for (const fs::path& figure :
-       std::vector<fs::path>(fs::directory_iterator(folder_ / "figures", absent), {})) {
-    if (!has_mark(figure, "symnmf, format_version")) continue;
-    create_directory(subfolder / "figures");
-    fs::rename(figure, subfolder / "figures" / figure.filename());
-  }
   for (const std::string& name : files) {
+    create_directory((subfolder / name).parent_path());
     if (exists(folder_ / name)) fs::rename(folder_ / name, subfolder / name);
   }
 }

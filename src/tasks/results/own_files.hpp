@@ -29,7 +29,7 @@ class EarlierRun {
   void move_to(const std::filesystem::path& subfolder) const;
 
   std::string command;             ///< empty if there are no results
-  std::vector<std::string> files;  ///< with the report, and the summary last
+  std::vector<std::string> files;  ///< with the report and its figures, and the summary last
 
  private:
   std::filesystem::path folder_;

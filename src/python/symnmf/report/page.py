@@ -163,8 +163,20 @@ class Page:
         for warning in self.summary["warnings"]:
             self.parts.append(f'<p class="warning">{escape(warning)}</p>')
 
+    def add_changes(self) -> None:
+        """The rules that changed or left out data. A summary of an earlier release has none."""
+        if not (changes := self.summary.get("changes")):
+            return
+        self.heading("What was changed in the data")
+        rows = (
+            [c["rule"], c["count"], ", ".join(c["instruments"]), ", ".join(c["dates"])]
+            for c in changes
+        )
+        self.table(["Rule", "Count", "First instruments", "First dates"], rows)
+
     def add_run_details(self) -> None:
         summary, facts = self.summary, self.summary["provenance"]
+        self.add_changes()
         self.heading("This run")
         if facts["arguments"]:
             self.paragraph("symnmf " + " ".join(facts["arguments"]))

@@ -28,6 +28,8 @@ class Symnmf(CMakePackage, CudaPackage):
     depends_on("date +tz +shared tzdb=system")
     for library in ("nlohmann-json", "random123", "libcsv", "minizip", "expat", "zlib-api"):
         depends_on(library)
+    depends_on("utf8proc")
+    depends_on("boost +math", type="build")
     # pandas packs Parquet with Snappy and Feather with LZ4, and Polars uses Zstandard.
     depends_on("arrow@19: +parquet +ipc +snappy +lz4 +zstd +zlib +brotli", when="+parquet")
     for module in ("python@3.11:", "py-h5py", "py-matplotlib"):  # for the report

@@ -1,0 +1,227 @@
+#include "src/io/lists/holdings.hpp"
+
+#include <fmt/core.h>
+
+#include <regex>
+
+#include "src/core/changes.hpp"
+#include "src/core/log.hpp"
+#include "src/io/lists/lists.hpp"
+#include "src/io/schema/headings.hpp"
+#include "src/io/table/table.hpp"
+
+namespace symnmf {
+namespace {
+
+/// Whether the heading, in small letters and without punctuation, has a match.
+bool has(const std::string& heading, const char* pattern) {
+  return heading.size() < 100 && std::regex_search(folded(heading), std::regex(pattern));
+}
+
+/// In order of preference.
+enum class Amount { weight, money, shares, unknown };
+
+Amount amount_under(const std::string& heading) {
+  const bool is_a_part = heading.find('%') != std::string::npos || has(heading, "percent|pct");
+  if (has(heading,
+          "^(portfolio|index|fund|target|market)?(weight|weighting|wt|wgt|allocation)s?(in)?("
+          "percent|pct)?$") ||
+      (is_a_part &&
+       has(heading, "^(percent|pct)?(of)?(net|total)?(assets|nav|portfolio|fund|account)?$")))
+    return Amount::weight;
+  if (has(heading,
+          "^((market|mkt|current|position|notional)?val(ue)?|notional|amount|exposure|mv)(usd|eur|"
+          "gbp)?$"))
+    return Amount::money;
+  return has(heading, "^(no|num|number)?(of)?(quantity|qty|shares|units|position)(held|quantity)?$")
+             ? Amount::shares
+             : Amount::unknown;
+}
+
+/// 1 or -1, or 0 for a cell that is no side.
+double sign_of_side(const std::string& cell) {
+  static const std::regex side(R"(\b(?:(long)|short)\b(?![ -]*(term|dur|dated)))",
+                               std::regex::icase);
+  std::smatch found;
+  if (cell.size() < 100 && std::regex_search(cell, found, side)) return found[1].matched ? 1 : -1;
+  return cell == "-1" || is_among("s sell ss", cell) ? -1 : is_among("l buy b 1", cell) ? 1 : 0;
+}
+
+struct Position {
+  std::string ticker;
+  double amount;
+  std::string place;
+  std::vector<std::string> cells;
+};
+
+/// Only a column that is headed as the side gives signs. One that merely seems to is a question.
+void take_sides(std::vector<Position>& positions, Index c, const std::string& heading,
+                const std::string& file) {
+  const auto all = [&](const auto& test) { return std::ranges::all_of(positions, test); };
+  const bool all_known =
+      all([&](const Position& p) { return p.amount == 0 || sign_of_side(p.cells[c]) != 0; });
+  const bool may_head_sides =
+      has(heading, "^(position|trade)?(side|direction|longshort|buysell|ls|bs|sign|position)$");
+  if (is_among("side direction", heading) || (all_known && may_head_sides)) {
+    for (Position& each : positions) {
+      const double sign = sign_of_side(each.cells[c]);
+      if (each.amount != 0 && (sign == 0 || (sign > 0 && each.amount < 0)))
+        throw InputError(fmt::format(
+            "{}: '{}' is not the side of a weight of {}; write long or short, or remove the column",
+            each.place, each.cells[c], each.amount));
+      each.amount = sign * std::abs(each.amount);
+    }
+    return;
+  }
+  if (names_a_ticker(heading) || has(heading, "name|descr|duration|maturity|term|tenor")) return;
+  const bool counts = amount_under(heading) != Amount::unknown;
+  const auto seems_short = [&](const Position& p) {
+    const std::string& cell = p.cells[c];
+    if (counts && read_number(cell, false).value_or(0) < 0) return true;
+    const bool is_spelt_out = cell.size() > 4 || (all_known && cell.size() > 2);
+    return sign_of_side(cell) < 0 && (may_head_sides || is_spelt_out);
+  };
+  if (all([](const Position& p) { return p.amount >= 0; }) &&
+      (is_among("short isshort islong", heading) || std::ranges::any_of(positions, seems_short)))
+    throw InputError(
+        fmt::format("{}: the column '{}' may give each position's side; head it `side`, with long "
+                    "and short, or remove it",
+                    file, heading));
+}
+
+/// Rows on several dates, or of several funds, must not add up. Such rows repeat a ticker, or each
+/// kind sums to one. Lots that were bought on several dates do add up.
+void require_one_portfolio(const std::vector<Position>& positions, Index c, const Column& column,
+                           const std::string& file) {
+  constexpr double rounding = 0.02;
+  std::map<std::string, double> sums;
+  std::map<std::string, std::string> by_ticker;
+  bool repeats = false;
+  for (const Position& each : positions) {
+    if (each.cells[c].empty()) continue;
+    sums[each.cells[c]] += each.amount;
+    repeats =
+        repeats || by_ticker.emplace(each.ticker, each.cells[c]).first->second != each.cells[c];
+  }
+  std::vector<std::string> kinds;
+  bool wholes = true;
+  for (const auto& [kind, sum] : sums) {
+    kinds.push_back(kind);
+    wholes = wholes && std::min(std::abs(sum - 1), std::abs(sum / 100 - 1)) < rounding;
+  }
+  if (kinds.size() < 2 ||
+      (!wholes && has(column.name, "purchase|bought|acqui|lot|entry|open|trade")))
+    return;
+  const bool as_of = names_a_date(column.name) || has(column.name, "asof|rebal");
+  const bool dates =
+      as_of || column.kind == Column::Kind::date || has(column.name, "date|^(year|quarter|week)$");
+  if (as_of || (repeats && wholes) ||
+      ((repeats || wholes) && (dates || has(column.name, "portfolio|fund|strategy"))))
+    throw InputError(fmt::format("{} has weights for {} {} ({}); keep the rows of one", file,
+                                 kinds.size(), dates ? "dates" : "portfolios",
+                                 format_list(kinds, 3)));
+}
+
+/// The tickers and the amounts. Two columns need no headings.
+Schema holdings_schema(const Table& table) {
+  const std::vector<Column>& columns = table.columns;
+  const auto best = [&](const auto& merit) -> Index {
+    return std::ranges::min_element(columns, {}, merit) - columns.begin();
+  };
+  Schema schema{.ticker = best([](const Column& c) {
+                  return std::min(ticker_preference(c.name), not_a_ticker - 1);
+                })};
+  Index amounts = best([](const Column& c) {
+    return c.kind == Column::Kind::text ? Amount::unknown : amount_under(c.name);
+  });
+  if (amount_under(columns[amounts].name) == Amount::unknown || amounts == schema.ticker) {
+    if (columns.size() != 2)
+      throw InputError(table.grid->name +
+                       " should have two columns, or headings such as `ticker` and `weight`, "
+                       "`value` or `quantity`");
+    if (table.may_be_headless && kind_of(columns[1].name) == CellKind::number) schema.ticker = 0;
+    amounts = 1 - schema.ticker;
+  }
+  schema.values = {amounts};
+  return schema;
+}
+
+/// What turns the amounts into fractions, where they are in percent.
+double unit_of(const std::string& heading, const std::vector<Position>& positions, Index column,
+               const std::string& file) {
+  constexpr double uninvested = 0.1;  // at most, in a whole portfolio
+  double sum = 0;
+  for (const Position& each : positions) sum += each.amount;
+  const auto has_sign = [&](const Position& p) {
+    return p.cells[column].find('%') != std::string::npos;
+  };
+  if (amount_under(heading) != Amount::weight || std::ranges::any_of(positions, has_sign)) return 1;
+  // A spreadsheet stores 0.025 under such a heading too, where it shows 2.5%.
+  const bool says_percent = heading.find('%') != std::string::npos || has(heading, "percent|pct");
+  const double whole = says_percent ? 1 : 100;
+  if (std::abs(sum / whole - 1) > uninvested || (says_percent && positions.size() == 1))
+    return says_percent ? 0.01 : 1;
+  note_change(file, {fmt::format("weights that add up to {:.3g} are taken as {}", sum,
+                                 says_percent ? "fractions" : "percent"),
+                     std::ssize(positions)});
+  return 1 / whole;
+}
+
+}  // namespace
+
+bool names_cash(const std::string& ticker) {
+  return has(ticker, "cash") || is_among("usd eur gbp jpy chf cad aud inr cny hkd", ticker);
+}
+
+Holdings read_holdings(const InputFile& source, Decimal decimal) {
+  Table table(open_grid(source, true), Holds::names);
+  const std::string& file = table.grid->name;
+  table.use(holdings_schema(table), decimal, true);
+  table.require_answers();
+  const Index tickers = table.schema.ticker;
+  const Index amounts = table.schema.values[0];
+  const std::string& heading = table.columns[amounts].name;
+  Holdings holdings{.in_shares = amount_under(heading) == Amount::shares};
+  std::vector<Position> positions;
+  double sum = 0;
+  table.for_rows([&](const Row& row) {
+    Position next{name_in(row[tickers]), 0, table.place(row)};
+    for (Index c = 0; c < std::ssize(table.columns); ++c) next.cells.push_back(row[c].str());
+    const auto says = [&](const auto& test) { return std::ranges::any_of(next.cells, test); };
+    // pandas heads a Series that has no name with nothing, and 0.
+    if (table.may_be_headless && row.line() == table.first_line &&
+        (next.ticker.empty() || row[amounts].kind() != CellKind::number)) {
+      if (amount_under(heading) == Amount::unknown && !names_a_ticker(next.ticker))
+        holdings.doubtful_header = {next.ticker, fmt::format("{}: '{}' is not a number",
+                                                             table.place(row, amounts), heading)};
+      return;
+    }
+    const bool is_cash = says([](const std::string& cell) {
+      return is_among("cash moneymarket cashandcashequivalents cashequivalents", cell);
+    });
+    next.amount = table.number(row, amounts);
+    const bool adds_up = !(std::abs(next.amount - sum) > 0.01 * std::abs(sum)) &&
+                         folded(next.ticker).find("total") != std::string::npos;
+    if (adds_up ||
+        (row[tickers].kind() <= CellKind::missing && next.ticker != "NA" && says(names_a_total)))
+      return;
+    if (is_cash && next.ticker.empty()) next.ticker = "cash";
+    if (next.ticker.empty() || !std::isfinite(next.amount))
+      throw InputError(fmt::format("{}: expected a ticker and its amount, and this cell has '{}'",
+                                   table.place(row, next.ticker.empty() ? tickers : amounts),
+                                   next.ticker.empty() ? "" : next.cells[amounts]));
+    if (is_cash) holdings.cash.insert(next.ticker);
+    sum += next.amount;
+    positions.push_back(std::move(next));
+  });
+  const double unit = unit_of(heading, positions, amounts, file);
+  for (Index c = 0; c < std::ssize(table.columns); ++c) {
+    if (c == tickers || c == amounts) continue;
+    require_one_portfolio(positions, c, table.columns[c], file);
+    take_sides(positions, c, table.columns[c].name, file);
+  }
+  for (const Position& each : positions) holdings.amounts[each.ticker] += unit * each.amount;
+  return holdings;
+}
+
+}  // namespace symnmf

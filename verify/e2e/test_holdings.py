@@ -1,0 +1,46 @@
+"""Holdings as brokers and issuers write them give the weights that they mean."""
+
+from pathlib import Path
+
+import pytest
+
+from support import Result, csv, market, prices_of, refusal
+
+PRICES = prices_of(market([8] * 3, days=300)[0])
+LAST = PRICES.iloc[-1]
+READ = {
+    "shares": ("Symbol,Quantity\nS0,10\nS1,-1000\n", [10 * LAST.S0, -1000 * LAST.S1]),
+    "money": ('Symbol,Quantity,Market Value\nS0,1,"$1,500.50"\nS1,2,($20)\n', [1500.5, -20]),
+    "percent": ("Ticker,Weight (%)\nS0,2.5\nS1,40\n", [0.025, 0.4]),
+    "cash": ("ticker,weight\nS0,0.5\nS1,0.2\nCASH,0.2\nUSD,0.1\n", [0.5, 0.2]),
+    "sides": ("ticker,side,weight\nS0,Equity Long,0.5\nS1,Equity Short,0.5\n", [0.5, -0.5]),
+    "durations": ("ticker,weight,duration\nS0,0.5,Long\nS1,0.5,Short\n", [0.5, 0.5]),
+    "decimal commas": ("Ticker;Weight\nS0;0,25\nS1;0,75\n", [0.25, 0.75]),
+    "an issuer's": (
+        'A fund\nAs of,"Dec 01, 2016"\n\nTicker,Name,Weight\nS0,Shell,50%\nS1,Total,50%\n\n'
+        '"Holdings may change, and are not advice."\n',
+        [0.5, 0.5],
+    ),
+}
+REFUSED = {
+    "a typo": ("ticker,weight\nS0,0.5\nS1,O.5\n", "line 3, column weight: 'O.5'"),
+    "a typo for a header": ("S0,O.5\nS1,0.5\n", "O.5"),
+    "sides under another heading": ("ticker,weight,type\nS0,1,Long\nS1,1,Short\n", "'type'"),
+    "thousands or decimals": ("Symbol;Wert\nS0;10.000\nS1;500\n", "--decimal"),
+}
+
+
+@pytest.mark.parametrize("case", READ)
+def test_holdings_are_read(case):
+    text, weights = READ[case]
+    Path("held.csv").write_text(text)
+    result = Result("risk", csv(PRICES), "--portfolio", "held.csv", ranks=1 + len(case) % 3)
+    held = result.table("risk_by_position.csv").sort_values("instrument")
+    assert list(held.weight) == pytest.approx(weights, rel=1e-5)
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_a_doubt_about_holdings_is_named(case):
+    text, words = REFUSED[case]
+    Path("held.csv").write_text(text)
+    assert words in refusal("risk", csv(PRICES), "--portfolio", "held.csv")
