@@ -114,6 +114,9 @@ struct ReadOptions {
   /// ISO dates in order. Periods of `horizon` days are cut so that one ends on the last of these
   /// that the input has.
   std::vector<std::string> period_ends = {};
+  /// Whether the move across a gap is a return. Commands that only compare instruments day by day
+  /// turn it off, since that move belongs to no one day.
+  bool spans_gaps = true;
 };
 
 constexpr Index most_instruments = 100'000'000;

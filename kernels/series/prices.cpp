@@ -10,12 +10,12 @@ void widen_values(In from, View<double> to) {
 }
 
 void arrange_days(View<const double> raw, View<const Range> days, View<const Index> columns,
-                  View<double> out) {
+                  bool with_crsp_codes, View<double> out) {
   for_entries(
       "arrange days", out.rows, out.cols, KOKKOS_LAMBDA(Index i, Index t) {
         double value = NAN;
         for (Index at = days[t].begin; at < days[t].end && value != value; ++at)
-          value = marks_a_gap(raw(i, columns[at])) ? NAN : raw(i, columns[at]);
+          value = marks_a_gap(raw(i, columns[at]), with_crsp_codes) ? NAN : raw(i, columns[at]);
         out(i, t) = value;
       });
 }

@@ -9,11 +9,11 @@
 
 namespace symnmf {
 
-/// The numbers that data vendors write for a gap.
-SYMNMF_PORTABLE bool marks_a_gap(double value) {
+/// The numbers that data vendors write for a gap. CRSP's could also be a spread in basis points.
+SYMNMF_PORTABLE bool marks_a_gap(double value, bool with_crsp_codes) {
   const auto x = static_cast<float>(value);
-  return x <= -66 && (x == -66 || x == -77 || x == -88 || x == -99 || x == -99.99F || x == -999 ||
-                      x == -999.99F || x == -9999 || x == -99999);
+  return x <= -66 && ((with_crsp_codes && (x == -66 || x == -77 || x == -88 || x == -99)) ||
+                      x == -99.99F || x == -999 || x == -999.99F || x == -9999 || x == -99999);
 }
 
 void widen_values(In from, View<double> to);
@@ -21,7 +21,7 @@ void widen_values(In from, View<double> to);
 /// out(i, t) is the first value, if any, in the columns from `columns[days[t].begin]` to before
 /// `columns[days[t].end]`. A day has several if its date is repeated.
 void arrange_days(View<const double> raw, View<const Range> days, View<const Index> columns,
-                  View<double> out);
+                  bool with_crsp_codes, View<double> out);
 
 struct ReturnRule {
   bool from_prices = false;  ///< which are one more than the returns

@@ -51,7 +51,8 @@ Result matrix(Context& context, const Input& input, const MatrixTask& task) {
   Call call(context, "matrix", input, task);
   const Comm& comm = call.comm;
   call.open_file(task.output);
-  const std::unique_ptr<Series> series = open_input(call, input, task.read, task.planted);
+  const std::unique_ptr<Series> series =
+      open_input(call, input, day_by_day(task.read), task.planted);
   Workload work{series->rows.n, series->observations, task.measure, 1};
   const bool graph = task.measure.transform == Transform::neighbours;
   if (graph) work.measure.transform = Transform::positive;  // it is written dense, and only whole

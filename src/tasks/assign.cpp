@@ -58,7 +58,7 @@ Result assign(Context& context, const Input& input, const AssignTask& task) {
   if (read.horizon == 1) read.horizon = run.read.horizon;
   if (read.return_type == ReturnType::simple) read.return_type = run.read.return_type;
   if (read.period_ends.empty()) read.period_ends = run.factors.dates;
-  const std::unique_ptr<Series> series = open_input(call, input, read, task.planted);
+  const std::unique_ptr<Series> series = open_input(call, input, day_by_day(read), task.planted);
   const Index k = run.factors.returns.cols;
 
   std::optional<Factors> from_members;

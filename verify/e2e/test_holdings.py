@@ -11,6 +11,16 @@ LAST = PRICES.iloc[-1]
 READ = {
     "shares": ("Symbol,Quantity\nS0,10\nS1,-1000\n", [10 * LAST.S0, -1000 * LAST.S1]),
     "money": ('Symbol,Quantity,Market Value\nS0,1,"$1,500.50"\nS1,2,($20)\n', [1500.5, -20]),
+    "thousands of shares": (
+        'Symbol,Shares\nS0,"1,000"\nS1,"2,500"\n',
+        [1e3 * LAST.S0, 2500 * LAST.S1],
+    ),
+    "a cash account": (
+        "Symbol,Value,Type\nS0,5000,Cash\nS1,700,Margin\nSPAXX,9,Cash\n",
+        [5000, 700],
+    ),
+    "beside an index": ("Ticker,Index Weight,Weight\nS0,0.1,0.6\nS1,0.9,0.4\n", [0.6, 0.4]),
+    "basis points": ("Ticker,Weight (bps)\nS0,6000\nS1,25\n", [0.6, 0.0025]),
     "percent": ("Ticker,Weight (%)\nS0,2.5\nS1,40\n", [0.025, 0.4]),
     "cash": ("ticker,weight\nS0,0.5\nS1,0.2\nCASH,0.2\nUSD,0.1\n", [0.5, 0.2]),
     "sides": ("ticker,side,weight\nS0,Equity Long,0.5\nS1,Equity Short,0.5\n", [0.5, -0.5]),
@@ -26,6 +36,11 @@ REFUSED = {
     "a typo": ("ticker,weight\nS0,0.5\nS1,O.5\n", "line 3, column weight: 'O.5'"),
     "a typo for a header": ("S0,O.5\nS1,0.5\n", "O.5"),
     "sides under another heading": ("ticker,weight,type\nS0,1,Long\nS1,1,Short\n", "'type'"),
+    "two weights": ("Ticker,Target Weight,Current Weight\nS0,0.1,0.6\nS1,0.9,0.4\n", "any of"),
+    "a lost comma": ("Symbol,Weight\nS0,0.5\nS1 0.3\nS2,0.2\n", "line 3"),
+    "sections": ("Symbol,Value\nS0,5000\nS2,10\nShort positions,\nS1,3000\n", "minus sign"),
+    "an option": ("Ticker,Put/Call,Value\nS0,,5000\nS1,Put,3000\n", "S1 is an option"),
+    "two currencies": ("Ticker,Value\nS0,$1000\nS1,¥150000\n", "currencies"),
     "thousands or decimals": ("Symbol;Wert\nS0;10.000\nS1;500\n", "--decimal"),
 }
 

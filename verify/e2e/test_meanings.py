@@ -29,6 +29,19 @@ def test_differences_serve_levels_that_cross_zero(ranks, horizon):
     np.testing.assert_allclose(found, yields[::horizon].diff().var(), rtol=1e-4)
 
 
+def test_a_spread_in_basis_points_has_no_codes_for_gaps():
+    spreads = (200 * np.log(PRICES / 50) - 80).round()
+    found = variances(spreads, "--return-type", "difference")
+    np.testing.assert_allclose(found, spreads.diff().var(), rtol=1e-4)
+
+
+@pytest.mark.parametrize("heading", ["Adjusted Closing Price", "close_adjusted", "PX_ADJ"])
+def test_an_adjusted_close_wins_in_any_spelling(heading):
+    table = PRICES.melt(var_name="symbol", value_name=heading, ignore_index=False)
+    table.insert(1, "close", table[heading] * np.where(table.index < "2018-06-01", 1.2, 1))
+    np.testing.assert_allclose(variances(table), RETURNS.var(), rtol=1e-4)
+
+
 def test_a_crash_after_a_halt_is_kept():
     crashed = PRICES.copy()
     crashed.iloc[300:, 0] *= 0.58

@@ -247,13 +247,13 @@ def test_parquet_as_pandas_writes_it(form):
     assert form == "published" or "2021-01-04 to" in run("plan", "t.parquet").stderr
 
 
-def test_gaps_are_never_returns_and_a_move_across_one_is_kept():
+def test_gaps_are_never_returns():
     marks = ["", "NA", "#N/A", "null", "-99.99", "-", "0", "-3"]
     table, expected = PRICES.astype(object), PRICES.copy()
     for i, mark in enumerate(marks):
         table.iloc[10 * i : 10 * i + 3, i], expected.iloc[10 * i : 10 * i + 3, i] = mark, np.nan
     table.to_csv("table.csv")
-    returns = (expected / expected.ffill().shift() - 1).iloc[1:]
+    returns = (expected / expected.shift() - 1).iloc[1:]
     z = (returns - returns.mean()).fillna(0).to_numpy()
     z = z / np.linalg.norm(z, axis=0)
     np.testing.assert_allclose(correlation_of("table.csv"), z.T @ z, atol=2e-6)

@@ -123,7 +123,7 @@ def test_a_bad_print_need_not_end_on_the_next_day(days, blank):
 
 
 @pytest.mark.parametrize(
-    "ratio, told", [(10, []), (1 / 35, ["--return-type", "log"]), (1 / 200, [])]
+    "ratio, told", [(50, []), (1 / 35, ["--return-type", "log"]), (1 / 200, [])]
 )
 def test_a_lone_split_beyond_any_real_move_is_found_in_prices_and_in_logarithms(ratio, told):
     """Untold, the logarithm of 35 is a rise of 356%, which has happened."""
@@ -135,7 +135,7 @@ def test_a_lone_split_beyond_any_real_move_is_found_in_prices_and_in_logarithms(
         )
 
 
-@pytest.mark.parametrize("day, factor", [(200, 0.5), (500, 4.5)])
+@pytest.mark.parametrize("day, factor", [(200, 0.5), (200, 0.1), (500, 4.5)])
 def test_one_doubtful_move_stops_only_what_it_would_change(day, factor):
     returns = market([10] * 4, days=500)[0]
     prices = prices_of(returns)

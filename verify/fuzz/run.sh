@@ -9,7 +9,7 @@ read -ra includes < <(pkg-config --cflags mpich hdf5-mpich eigen3)
 read -ra libraries < <(pkg-config --libs-only-L --libs-only-l mpich hdf5-mpich)
 read -ra includes < <(printf '%s\n' "${includes[@]}" | grep '^-I' | xargs)
 printf '#include "%s"\n' "$root"/src/io/{.,arrays,hdf5,lists,output,schema,source,sparse,table}/*.cpp "$root"/src/io/parquet/absent.cpp \
-  "$root"/src/core/*.cpp "$root"/src/comm/*.cpp \
+  "$root"/src/core/*.cpp "$root"/src/comm/{choosing,comm,lists,mpi_collectives,names,nccl_absent,shared_file}.cpp \
   "$root/verify/fuzz/readers_fuzz.cpp" >all.cpp
 # The readers never reach a kernel, so those come uninstrumented from the build with Debian's Kokkos.
 clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address -D_GLIBCXX_ASSERTIONS -DMPICH_SKIP_MPICXX -DUSE_OS_TZDB=1 -DONLY_C_LOCALE=1 \

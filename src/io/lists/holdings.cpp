@@ -24,10 +24,12 @@ enum class Amount { weight, money, shares, unknown };
 Amount amount_under(const std::string& heading) {
   const bool is_a_part = heading.find('%') != std::string::npos || has(heading, "percent|pct");
   if (has(heading,
-          "^(portfolio|index|fund|target|market)?(weight|weighting|wt|wgt|allocation)s?(in)?("
-          "percent|pct)?$") ||
-      (is_a_part &&
-       has(heading, "^(percent|pct)?(of)?(net|total)?(assets|nav|portfolio|fund|account)?$")))
+          "^(portfolio|index|benchmark|fund|target|current|market)?(weight|weighting|wt|wgt|"
+          "allocation)s?(in)?("
+          "percent|pct|bps?)?$") ||
+      (is_a_part && has(heading,
+                        "^(percent|pct)?(of)?(net|total)?(assets|nav|portfolio|fund|account|value|"
+                        "marketvalue)?$")))
     return Amount::weight;
   if (has(heading,
           "^((market|mkt|current|position|notional)?val(ue)?|notional|amount|exposure|mv)(usd|eur|"
@@ -142,6 +144,21 @@ Schema holdings_schema(const Table& table) {
     if (table.may_be_headless && kind_of(columns[1].name) == CellKind::number) schema.ticker = 0;
     amounts = 1 - schema.ticker;
   }
+  // Of several weights, such as a fund's and its index's, only the plain word is sure to be held.
+  std::vector<Index> weights;
+  for (Index c = 0; c < std::ssize(columns); ++c) {
+    if (has(columns[c].name, "weight") && amount_under(columns[c].name) == Amount::weight)
+      weights.push_back(c);
+  }
+  if (weights.size() > 1) {
+    const auto plain = std::ranges::find_if(
+        weights, [&](Index c) { return has(columns[c].name, "^(portfolio|fund)?weight"); });
+    if (plain == weights.end())
+      throw InputError(
+          fmt::format("{}: the weights could be any of {}; head the one to read `weight`",
+                      table.grid->name, list_columns(columns, weights)));
+    amounts = *plain;
+  }
   schema.values = {amounts};
   return schema;
 }
@@ -156,6 +173,7 @@ double unit_of(const std::string& heading, const std::vector<Position>& position
     return p.cells[column].find('%') != std::string::npos;
   };
   if (amount_under(heading) != Amount::weight || std::ranges::any_of(positions, has_sign)) return 1;
+  if (has(heading, "bps?$")) return 1e-4;
   // A spreadsheet stores 0.025 under such a heading too, where it shows 2.5%.
   const bool says_percent = heading.find('%') != std::string::npos || has(heading, "percent|pct");
   const double whole = says_percent ? 1 : 100;
@@ -167,6 +185,33 @@ double unit_of(const std::string& heading, const std::vector<Position>& position
   return 1 / whole;
 }
 
+/// Whatever says that an amount is not a plain position in one currency.
+void refuse_other_meanings(const Table& table, const std::vector<Position>& positions) {
+  constexpr std::size_t longest_title = 30;
+  const bool all_long =
+      std::ranges::all_of(positions, [](const Position& p) { return p.amount >= 0; });
+  for (const auto& [place, text] : table.notes) {
+    if (all_long && text.size() <= longest_title && sign_of_side(text) < 0)
+      throw InputError(
+          fmt::format("{}: '{}' may head short positions; give those a minus sign", place, text));
+  }
+  std::set<std::string_view> currencies;
+  for (const Position& each : positions) {
+    for (Index c = 0; c < std::ssize(each.cells); ++c) {
+      if (c != table.schema.ticker && is_among("put call option options", each.cells[c]))
+        throw InputError(fmt::format(
+            "{}: {} is an option, whose risk is not its stock's; give its delta-adjusted amount",
+            each.place, each.ticker));
+    }
+    for (const std::string_view sign : {"$", "\u20AC", "\u00A3", "\u00A5"}) {
+      if (each.cells[table.schema.values[0]].find(sign) != std::string::npos)
+        currencies.insert(sign);
+    }
+    if (currencies.size() > 1)
+      throw InputError(each.place + ": the amounts are in several currencies; convert them to one");
+  }
+}
+
 }  // namespace
 
 bool names_cash(const std::string& ticker) {
@@ -176,12 +221,16 @@ bool names_cash(const std::string& ticker) {
 Holdings read_holdings(const InputFile& source, Decimal decimal) {
   Table table(open_grid(source, true), Holds::names);
   const std::string& file = table.grid->name;
-  table.use(holdings_schema(table), decimal, true);
+  const Schema schema = holdings_schema(table);
+  // Between commas, a comma in a count of shares marks thousands.
+  const Amount kind = amount_under(table.columns[schema.values[0]].name);
+  const bool counts = table.grid->delimiter == ',' && kind == Amount::shares;
+  table.use(schema, counts && decimal == Decimal::automatic ? Decimal::point : decimal, true);
   table.require_answers();
   const Index tickers = table.schema.ticker;
   const Index amounts = table.schema.values[0];
   const std::string& heading = table.columns[amounts].name;
-  Holdings holdings{.in_shares = amount_under(heading) == Amount::shares};
+  Holdings holdings{.in_shares = kind == Amount::shares};
   std::vector<Position> positions;
   double sum = 0;
   table.for_rows([&](const Row& row) {
@@ -214,6 +263,7 @@ Holdings read_holdings(const InputFile& source, Decimal decimal) {
     sum += next.amount;
     positions.push_back(std::move(next));
   });
+  refuse_other_meanings(table, positions);
   const double unit = unit_of(heading, positions, amounts, file);
   for (Index c = 0; c < std::ssize(table.columns); ++c) {
     if (c == tickers || c == amounts) continue;

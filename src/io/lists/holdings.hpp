@@ -11,7 +11,8 @@ struct Holdings {
   /// By ticker: weights as fractions, money, or else counts of shares. A ticker's rows add up.
   std::map<std::string, double> amounts;
   bool in_shares = false;
-  std::set<std::string> cash;  ///< tickers whose rows say that they are cash
+  std::set<std::string>
+      cash;  ///< tickers whose rows say "cash", which may also be the account's kind
   /// Of a header in unknown words: its cell over the tickers, and the error to give if that is an
   /// instrument after all.
   std::pair<std::string, std::string> doubtful_header;

@@ -1,6 +1,7 @@
 #include "src/io/schema/headings.hpp"
 
 #include <algorithm>
+#include <regex>
 
 #include "src/io/table/cells.hpp"
 
@@ -12,18 +13,24 @@ constexpr std::string_view ticker_words =
     "permno ticker symbol instrument tic stock asset security ric isin cusip gvkey tickers symbols "
     "code id company name variable";
 constexpr std::string_view adjusted_prices =
-    "adjclose adjustedclose closeadj adjusted adjprice adjustedprice adjcloseprice "
-    "totreturnindexgrossdvds totalreturnindex (RI)";
+    "adjclose adjusted totreturnindexgrossdvds totalreturnindex (RI)";
 constexpr std::string_view plain_prices =
     "close closeprice closingprice closelast pxlast lastprice last price prices prccd prccm (P)";
 constexpr std::string_view crsp_prices = "prc dlyprc";
 constexpr std::string_view total_returns = "totalreturn ret dlyret";
 constexpr std::string_view other_returns = "return returns logreturn";
 
-/// The place of a heading among some words, or npos. Datastream's codes count only in brackets.
+/// The place of a heading among some words, or npos. Datastream's codes count only in brackets,
+/// and every spelling of an adjusted price counts as one word.
 std::size_t place_in(std::string_view words, std::string_view heading) {
-  const std::string word =
+  static const std::regex adjusted_price(
+      "(split|div|dividend|fully)?(adj(usted)?(clos(e|ing))?(price|prc|px)?|(close|price|prc|px)+"
+      "adj(usted)?)");
+  std::string word =
       heading.size() < 5 && heading.starts_with('(') ? std::string(heading) : folded(heading);
+  if (word.find("adj") != std::string::npos && word != "adj" && word.size() < 40 &&
+      std::regex_match(word, adjusted_price))
+    word = "adjclose";
   std::size_t place = 0;
   for (std::size_t at = 0, end = 0; at < words.size(); at = end + 1, ++place) {
     end = std::min(words.find(' ', at), words.size());

@@ -90,8 +90,11 @@ class SchemaDraft {
     if (date < 0) date = first_column([](const Column& c) { return c.kind == Kind::date; });
     if (date < 0) {  // DAY and TIME are tickers too, unless they come first
       date = first_column([&](const Column& c) {
-        return names_a_date(c.name) && (&c == columns_.data() || c.is_index ||
-                                        c.kind != Kind::number || folded(c.name) == "date");
+        const bool is_a_part =
+            c.is_index && is_part_of_a_date(c.name, c.least, c.greatest) && &c != columns_.data();
+        return names_a_date(c.name) && !is_a_part &&
+               (&c == columns_.data() || c.is_index || c.kind != Kind::number ||
+                folded(c.name) == "date");
       });
     }
     schema_.time = first_column([](const Column& c) { return c.is_time_of_day; });
@@ -226,7 +229,7 @@ class SchemaDraft {
     constexpr Index fewest_bar_fields = 3;  // two could be tickers, as LOW and OPEN are
     if (schema_.date < 0 && !holds_values(0) &&
         (columns_[0].kind == Kind::counter ||
-         (columns_[0].is_index && columns_[0].kind == Kind::number)))
+         (columns_[0].is_index && columns_[0].kind == Kind::number && !columns_[0].repeats)))
       schema_.date = 0;
     schema_.description = "one column an instrument";
     schema_.ticker = -1;

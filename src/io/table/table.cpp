@@ -169,7 +169,11 @@ Table::RowKind Table::classify(const Row& row, bool after_data) const {
   if (filled == 0) return RowKind::blank;
   if (is_header) return RowKind::header;
   if (holds_ == Holds::names) {
-    const bool is_sentence = row[0].text.find(' ') != std::string_view::npos;
+    // A name and a number with no delimiter between them are a row that must be refused.
+    const std::string_view text = row[0].text;
+    const std::size_t space = text.find(' ');
+    const bool is_sentence =
+        space != std::string_view::npos && kind_of(trimmed(text.substr(space))) != CellKind::number;
     return filled == 1 && (!after_data || is_sentence) ? RowKind::note : RowKind::data;
   }
   if (dated && (is_whole_number(label.text) || looks_like_date(label.text))) return RowKind::data;
@@ -194,6 +198,7 @@ void Table::for_batches(const std::function<void(Rows)>& visit) {
   bool after_data = true;
   std::string first_note;  // where the table seemed to end
   std::vector<Row> picked;
+  notes.clear();
   const auto is_picked = [&](const Row& row) {
     return std::ranges::all_of(schema.conditions, [&](const auto& condition) {
       return row[condition.first].str() == condition.second;
@@ -219,8 +224,9 @@ void Table::for_batches(const std::function<void(Rows)>& visit) {
             std::ssize(columns) - 1;  // files that were joined end to end repeat their header
         if (row[0].text != columns[0].name || row[last].text != columns[last].name)
           throw InputError(place(row) + ": a row of text stands among the numbers");
-      } else if (kind == RowKind::note && first_note.empty() && !row[0].text.starts_with('#')) {
-        first_note = place(row);
+      } else if (kind == RowKind::note && !row[0].text.starts_with('#')) {
+        if (first_note.empty()) first_note = place(row);
+        if (holds_ == Holds::names) notes.emplace_back(place(row), row[0].text);
       }
       after_data = kind != RowKind::blank && (kind != RowKind::note || holds_ == Holds::numbers);
     }

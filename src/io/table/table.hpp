@@ -42,6 +42,8 @@ class Table : public Head {
   std::unique_ptr<Grid> grid;
   Schema schema;
   bool has_second_table = false;  ///< below this one. It is known once the rows have been visited
+  /// The places and texts of the lines of words in or under a list of names. Likewise.
+  std::vector<std::pair<std::string, std::string>> notes;
 
  private:
   enum class RowKind { blank, data, header, note };

@@ -70,8 +70,7 @@ def headings_of(columns: pd.Index, over_numbers: bool) -> list[list[bytes]]:
     rows = []
     for level in range(0 if counts_from_zero(columns) else columns.nlevels):
         texts = texts_of(columns.get_level_values(level))
-        # Directly over numbers, the heading 1.5 is a maturity or a strike, and no repeat of 1.
-        known = {text for text in texts if not (over_numbers and text.isdigit())}
+        known = set() if over_numbers else set(texts)  # where A.1 or 1.5 is an instrument's name
         for at, text in enumerate(texts):
             stem, _, count = text.rpartition(b".")
             if text.startswith(b"Unnamed: ") or (count.isdigit() and stem in known):

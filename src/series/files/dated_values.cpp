@@ -33,7 +33,7 @@ void DatedValues::fetch(Range instruments, View<double> host) const {
   panel_.read(instruments, host);
   for (Index i = 0; i < host.rows && drops_signs; ++i) {
     for (double& value : std::span(&host(i, 0), host.cols))
-      value = marks_a_gap(value) ? NAN : std::abs(value);
+      value = marks_a_gap(value, has_crsp_codes) ? NAN : std::abs(value);
   }
 }
 
@@ -96,7 +96,7 @@ void DatedValues::for_rows(Range instruments, const RowVisitor& visit) {
 }
 
 void DatedValues::place(double value, Index instrument, Index column, double& slot) const {
-  if (std::isnan(value) || marks_a_gap(value)) return;
+  if (std::isnan(value) || marks_a_gap(value, has_crsp_codes)) return;
   if (std::abs(value) > std::numeric_limits<float>::max()) {
     throw InputError(
         fmt::format("{}: {} has the value {} at {}, which is infinite or beyond FP32's range",

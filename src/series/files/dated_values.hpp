@@ -36,6 +36,7 @@ class DatedValues {
   bool as_stored() const { return in_order_ && !irregular_; }
 
   bool drops_signs = false;  ///< a minus sign is only a mark
+  bool has_crsp_codes = true;
 
  private:
   void fetch(Range instruments, View<double> host) const;

@@ -53,7 +53,7 @@ class FileSeries : public Series {
     const DatedValues& values = file_.values;
     const Range wanted{time.begin * horizon, time.end * horizon};
     // A move across a gap may start on any day before.
-    const bool bridges = rule.from_prices && file_.survey.has_gaps;
+    const bool bridges = rule.from_prices && file_.survey.has_gaps && file_.options.spans_gaps;
     const Range days{bridges ? 0 : wanted.begin, wanted.end + (rule.from_prices ? 1 : 0)};
     const bool as_stored = values.as_stored() && std::ssize(file_.kept) == values.times();
     Array<double> stored;
@@ -68,7 +68,8 @@ class FileSeries : public Series {
       const View<double> ordered =
           as_stored ? raw.columns(days)
                     : arranged.workspace("values by day", piece.size(), days.size());
-      if (!as_stored) arrange_days(raw, sources_of_days_.slice(days), sources_, ordered);
+      if (!as_stored)
+        arrange_days(raw, sources_of_days_.slice(days), sources_, values.has_crsp_codes, ordered);
       const Out returns = out.slice(piece.shifted(-instruments.begin));
       const Out each_day =
           horizon == 1 ? returns : by_day.workspace("daily returns", piece.size(), wanted.size());
@@ -120,6 +121,7 @@ Reading::Reading(const Comm& communicator, std::unique_ptr<Panel> file, std::str
       options(std::move(given)),
       series(result),
       values(*panel, series.names, source) {
+  values.has_crsp_codes = options.return_type != ReturnType::difference;
   series.horizon = options.horizon;
   series.rows = comm.partition(panel->instruments);
   series.names = panel->take_names(comm, source);

@@ -113,7 +113,8 @@ void repair_jumps(Reading& file) {
       // A bad print is as good as a blank, and the move across it is kept.
       if (each.split == 0 && each.back >= 0)
         file.replacements.push_back(
-            {each.instrument, each.back, as_read(each.log_return + each.back_return)});
+            {each.instrument, each.back,
+             file.options.spans_gaps ? as_read(each.log_return + each.back_return) : NAN});
     }
   });
 }

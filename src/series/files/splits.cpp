@@ -356,8 +356,11 @@ Judgement judge_jumps(const Comm& comm, const Partition& rows, Index days,
     if (move.seems_real) {
       move.support = Support::doubtful;
     } else if (move.split > 0) {
-      const bool is_plain = beyond_any || (jump.beyond_real && !adjusted && move.back < 0);
-      move.support = is_plain ? Support::firm : by(found.evidence, tuned::firm_for_splits);
+      // A calm stock has lost nine tenths in a day, though that is too rare to pass unasked.
+      const bool is_plain = beyond_any || (jump.beyond_real && !adjusted);
+      const Support alone = beyond_any || move.split < 1 ? Support::firm : Support::doubtful;
+      move.support =
+          std::max(is_plain ? alone : Support::none, by(found.evidence, tuned::firm_for_splits));
     } else if (jump.beyond_real) {
       move.support = Support::firm;
     } else if (move.back >= 0) {

@@ -93,7 +93,7 @@ void require_one_unit(const char* side, const char* option, bool looks_like_perc
 /// ticker, but a stock's returns are as often negative as not.
 void set_rate_apart(Factors& factors, RiskFree treatment) {
   const auto name = std::ranges::find_if(factors.names, [](const std::string& x) {
-    return is_among("rf riskfree riskfreerate rfr tbill", x);
+    return is_among("rf rfr rfrate riskfree riskfreerate riskfreereturn tbill tbillrate tbills", x);
   });
   const Index at = name - factors.names.begin();
   if (name == factors.names.end()) return;

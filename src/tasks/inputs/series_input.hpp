@@ -28,4 +28,10 @@ void add_splits(const Comm& comm, Findings& findings, const Series& series);
 void add_labels(Findings& findings, const std::vector<int>& labels,
                 const std::vector<float>& margins);
 
+/// For a command that only measures dependence.
+inline ReadOptions day_by_day(ReadOptions read) {
+  read.spans_gaps = read.horizon > 1;
+  return read;
+}
+
 }  // namespace symnmf
