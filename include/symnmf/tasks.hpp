@@ -19,6 +19,8 @@ struct Result;
 
 inline constexpr Index automatic_k = 0;
 inline constexpr Index cross_validated_k = -1;
+/// The finest level that the data support, for `cluster`, `factor` and `risk`.
+inline constexpr Index finest_k = -2;
 
 /// What `cluster` and `factor` share. Text is a path, and none if empty. What is given in memory is
 /// whole on every rank; an instrument without a name goes by its number.

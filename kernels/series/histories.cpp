@@ -221,6 +221,20 @@ void change_market(In z, RowFacts facts, MarketPart<const float> from, MarketPar
            MarketChange{z, facts, from, to, gap, out, products});
 }
 
+void add_up_rows(In x, bool squared, View<double> totals) {
+  const Index width = device_is_gpu ? 1 : 64;  // columns of a thread, which a CPU takes as vectors
+  for_items(
+      "running totals", ceil_div(x.cols, width), x.rows * width, KOKKOS_LAMBDA(Index part) {
+        const Index end = smaller((part + 1) * width, x.cols);
+        for (Index c = part * width; c < end; ++c) totals(0, c) = 0;
+        for (Index t = 0; t < x.rows; ++t) {
+          for (Index c = part * width; c < end; ++c)
+            totals(t + 1, c) =
+                totals(t, c) + static_cast<double>(x(t, c)) * (squared ? x(t, c) : 1);
+        }
+      });
+}
+
 void own_day_squares(In z, RowFacts facts, View<const double> sums, View<const double> squares,
                      Out out) {
   for_items(

@@ -50,6 +50,9 @@ struct MarketPart {
 void change_market(In z, RowFacts facts, MarketPart<const float> from, MarketPart<float> to,
                    float gap, Out out);
 
+/// Row t of `totals` adds up the rows of x before t, or their squares.
+void add_up_rows(In x, bool squared, View<double> totals);
+
 /// out(i, c) = ‖Pᵢ·centre c‖² for the finished rows z. Row t of `sums` and `squares` totals the
 /// centres' values, and their squares, over the days before t.
 void own_day_squares(In z, RowFacts facts, View<const double> sums, View<const double> squares,

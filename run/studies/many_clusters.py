@@ -1,6 +1,6 @@
 """Sets the default beside spectral and Ward clustering at k = 11, 30 and 100, on one core, on the markets
 in a folder and on a wide one made from them. A pair is seconds and the ARI against sectors. Ours are
-those of the solve with its labels and mending, and theirs start from the same residual correlations.
+those of the solve with its labels and refining, and theirs start from the same residual correlations.
 --release names another build, whose whole command is timed. It needs the package."""
 
 import itertools

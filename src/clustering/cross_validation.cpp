@@ -16,6 +16,15 @@ namespace {
 constexpr Index highest_rank = 256;
 /// A higher rank must lower the held-out error by this share for each cluster that it adds.
 constexpr double least_gain = 0.01;
+/// A tenth of each row is hidden, but no more entries than fix the error well.
+constexpr Index hidden_of = 10;
+constexpr Index most_hidden = 48;
+/// Ranks are compared long before a solve has converged. Cheap passes are weak ones.
+constexpr double trial_tolerance = 2e-3;
+constexpr Index cheap_trial_passes = 40;
+constexpr Index trial_passes = 15;
+/// The search goes on for so many ranks past the best, or a quarter more, since the curve has dips.
+constexpr Index patience = 4;
 
 bool comes_before(const SparseEntry& a, const SparseEntry& b) {
   return std::tie(a.row, a.column) < std::tie(b.row, b.column);
@@ -45,7 +54,7 @@ std::vector<SparseEntry> held_out_entries(const Partition& rows, std::uint64_t s
   const Index n = rows.n;
   std::vector<int> instrument_at(n);
   for (int i = 0; i < n; ++i) instrument_at[shuffled(i, n, seed + 1)] = i;
-  std::vector<Index> hashes(std::clamp<Index>(n / 10, 1, 48));
+  std::vector<Index> hashes(std::clamp<Index>(n / hidden_of, 1, most_hidden));
   for (Index h = 0; h < std::ssize(hashes); ++h) hashes[h] = shuffled(h, n, seed + 2);
   std::vector<SparseEntry> entries;
   entries.reserve(rows.local() * hashes.size());
@@ -63,7 +72,7 @@ ValidationCurve cross_validate(Source& source, const SolverOptions& options) {
   Operator& s = source.matrix();
   const Comm& comm = s.comm();
   const Partition& rows = s.rows();
-  if (rows.n < 10) throw InputError("--k cv needs at least 10 instruments");
+  if (rows.n < hidden_of) throw InputError("--k cv needs at least 10 instruments");
   const Index most = highest_distinct_rank(s, options.seed);
   std::vector<SparseEntry> left_out = source.unknown;
   sort_entries(left_out);
@@ -84,8 +93,8 @@ ValidationCurve cross_validate(Source& source, const SolverOptions& options) {
   const auto masked = masked_operator(s, hidden);
   FitSettings trial{.solver = options};
   trial.solver.solver = Solver::subspace;
-  trial.solver.tolerance = 2e-3;
-  trial.solver.max_passes = s.cheap_passes() ? 40 : 15;
+  trial.solver.tolerance = trial_tolerance;
+  trial.solver.max_passes = s.cheap_passes() ? cheap_trial_passes : trial_passes;
   GroupedOperator grouped(*masked, 16);
   const Index groups = grouped.groups().count();
   if (groups > 1) held_out = regroup(grouped.groups(), rows.n, held_out);
@@ -101,7 +110,7 @@ ValidationCurve cross_validate(Source& source, const SolverOptions& options) {
   ValidationCurve curve;
   const auto worth_trying = [&](Index k) {
     return k <= std::min(highest_rank, rows.n / 2) &&
-           k <= curve.k + std::max<Index>(4, curve.k / 4);
+           k <= curve.k + std::max(patience, curve.k / patience);
   };
   double best = HUGE_VAL;
   Progress progress("cross-validation");

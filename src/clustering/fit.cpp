@@ -10,6 +10,11 @@
 namespace symnmf {
 namespace {
 
+/// Loadings of a true fit are under the root of S's largest entry, so this many never bind.
+constexpr double most_roots = 3.0;
+/// Among more instruments, clusters do not pass for real by luck.
+constexpr double most_for_luck = 100.0;
+
 Factorization nothing_to_fit(const Source& source) {
   return {.clustering = {.labels = std::vector<int>(source.rows.local(), -1)},
           .error = NAN,
@@ -38,7 +43,7 @@ Factorization fit_at_once(Source& source, FitSettings settings) {
   // Without the diagonal, a spare column would grow without end on one instrument: Heywood's case.
   double& bound = settings.solver.penalty.upper_bound;
   if (source.hides_entries())
-    bound = std::min(bound, 3 * std::sqrt(source.matrix().largest_entry()));
+    bound = std::min(bound, most_roots * std::sqrt(source.matrix().largest_entry()));
   Factorization found = factorize(source, settings);
   if (settings.k_is_a_ceiling) {
     found.rank.rule = RankRule::cross_validation;
@@ -54,7 +59,7 @@ void confirm_structure(SeriesSource& source, Factorization& found) {
   const auto own = std::ranges::count(found.clustering.outsiders, true);
   const double outsiders = source.comm.sum(static_cast<double>(own));
   const auto active = static_cast<double>(source.z().active);
-  if (active > 100 && 2 * outsiders < active) return;
+  if (active > most_for_luck && 2 * outsiders < active) return;
   source.drop_matrix();
   // There must be room for their ranks.
   if (4 * static_cast<double>(source.rows.block() * source.days.size()) >

@@ -12,17 +12,17 @@
 namespace symnmf {
 
 struct FitSettings {
-  Index k = automatic_k;  ///< or cross_validated_k; a start settles an automatic one
+  Index k = automatic_k;  ///< or cross_validated_k or finest_k; a start settles an automatic one
   Index restarts = 1;
   SolverOptions solver;
   std::optional<HierarchyOptions> tree;  ///< split in two, again and again, instead
   /// This rank's rows of a start. Its columns keep their numbers; otherwise clusters go by size.
   In initial;
   const Checkpoint* checkpoint = nullptr;
-  Index landmarks = 0;        ///< of sampled storage; 0 for as many as the rank calls for
-  bool finest_level = false;  ///< a k that is chosen is the highest level, and stays
-  bool only_labels = false;   ///< of a refit or a window, which spares the checks behind a report
-  bool of_a_window = false;   ///< which takes fewer landmarks
+  Index landmarks = 0;         ///< of sampled storage; 0 for as many as the rank calls for
+  Index most_clusters = 1024;  ///< at the finest level
+  bool only_labels = false;    ///< of a refit or a window, which spares the checks behind a report
+  bool of_a_window = false;    ///< which takes fewer landmarks
   /// Labels of this rank's rows to go on from, which also give the start if there is none.
   std::optional<std::vector<int>> start_labels = {};
   Inertia inertia = {};
@@ -110,7 +110,10 @@ inline Factorization fit(Source&& source, const FitSettings& settings) {
 constexpr double rough_tolerance = 0.05;
 
 /// The usual lead of inertia: 0.14 for a year, and in proportion to the noise of a correlation.
-inline double usual_lead(Index days) { return 2.2 / std::sqrt(static_cast<double>(days)); }
+inline double usual_lead(Index days) {
+  constexpr double standard_errors = 2.2;  // stops nine tenths of real markets' monthly changes
+  return standard_errors / std::sqrt(static_cast<double>(days));
+}
 
 /// Goes on from the labels in `settings.inertia`, whose clusters keep their numbers. It can be
 /// told to `search` from a fresh start as well, and takes the clusters that are found there if

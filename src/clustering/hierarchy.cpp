@@ -12,6 +12,10 @@
 namespace symnmf {
 namespace {
 
+/// A split needs only the signs of two columns, which settle early.
+constexpr double tolerance_of_a_split = 1e-3;
+constexpr int most_steps_of_a_split = 12;
+
 struct Split {
   std::vector<int> sides;  ///< 0, 1, or -1 outside the node
   std::array<Index, 2> sizes{};
@@ -26,7 +30,7 @@ class Splitter {
         comm_(source.comm),
         options_{2, 1, solver},
         diagonal_(source.entries(diagonal_entries(source.rows))) {
-    options_.solver.tolerance = std::max(solver.tolerance, 1e-3);
+    options_.solver.tolerance = std::max(solver.tolerance, tolerance_of_a_split);
     if (!traits_of(solver.solver).fits_loadings) options_.solver.solver = Solver::subspace;
     scale(static_cast<float>(s_.unit()), diagonal_.values, diagonal_.values);
   }
@@ -58,7 +62,7 @@ class Splitter {
                 {std::llround(sizes[0]), std::llround(sizes[1])},
                 separation(gram(comm_, indicator, image), sizes),
                 fit.converged};
-      if (settled || round == 12 || sizes[0] * sizes[1] == 0) return result;
+      if (settled || round == most_steps_of_a_split || sizes[0] * sizes[1] == 0) return result;
       scale_columns(image, upload_rounded("inverse sizes", {1 / sizes[0], 1 / sizes[1]}), image);
       best_columns(image, members, sides, best);
     }
@@ -137,7 +141,8 @@ Factorization build_hierarchy(Source& source, const HierarchyOptions& options,
   add_leaf(-1, std::llround(s.comm().sum(
                    static_cast<double>(std::count(node_of.begin(), node_of.end(), 0)))));
   Progress progress("hierarchy");
-  while (std::ssize(leaves) < (options.max_leaves > 0 ? options.max_leaves : 1024)) {
+  while (std::ssize(leaves) <
+         (options.max_leaves > 0 ? options.max_leaves : FitSettings().most_clusters)) {
     const int parent = *std::max_element(leaves.begin(), leaves.end(),
                                          [&](int a, int b) { return merit(a) < merit(b); });
     if (merit(parent) < options.min_separation) break;

@@ -1,6 +1,6 @@
 // The rule: k is the last gap in the spectrum. Where that leaves instruments without a group, it is
-// the count of eigenvalues over the edge of pure noise, if that is more. Only a series tells that
-// edge. How S is stored plays no part.
+// the count of eigenvalues over the edge of pure noise, if that is more. A stored matrix tells that
+// edge by the size of its other eigenvalues. How S is stored plays no part.
 
 #include "src/clustering/rank.hpp"
 
@@ -23,6 +23,17 @@ namespace {
 constexpr Index widest_probe = 512;
 /// Instruments differ in how noisy they are, which lifts the edge of the noise by up to this.
 constexpr double uneven_noise = 1.25;
+/// Passes that sharpen a narrow probe and a wide one, whose passes are dearer.
+constexpr Index narrow_probe_passes = 8;
+constexpr Index wide_probe_passes = 2;
+/// A gap before the last is a level from this ratio, which a slope does not reach.
+constexpr double gap_of_a_level = 1.5;
+/// Above this mean dependence nearly all is market, and the gaps are those of the little left.
+constexpr double mostly_market = 0.8;
+/// An eigenvalue under this share of what noise can reach has no group after it.
+constexpr double deep_share_of_noise = 0.6;
+/// One factor is all of a matrix of which it has this share of the squares.
+constexpr double all_of_the_norm = 0.999;
 
 Index count_over(const std::vector<double>& values, double edge) {
   return std::count_if(values.begin(), values.end(), [&](double value) { return value > edge; });
@@ -32,9 +43,10 @@ Index count_over(const std::vector<double>& values, double edge) {
 Spectrum look_until(Operator& s, Subspace& probe, Index most, std::uint64_t seed,
                     const std::function<bool(const Spectrum&)>& reached_noise) {
   for (Index width = first_probe_width;; width *= 2) {
-    Spectrum spectrum =
-        look_at_spectrum(s, probe, width, most, width <= 2 * first_probe_width ? 8 : 2, seed);
-    if (probe.width() < width || width >= std::min(widest_probe, most + 4) ||
+    Spectrum spectrum = look_at_spectrum(
+        s, probe, width, most,
+        width <= 2 * first_probe_width ? narrow_probe_passes : wide_probe_passes, seed);
+    if (probe.width() < width || width >= std::min(widest_probe, most + unsettled_eigenvalues) ||
         reached_noise(spectrum))
       return spectrum;
   }
@@ -45,7 +57,7 @@ std::vector<Index> levels_of(const Spectrum& spectrum) {
   std::vector<Index> levels = spectrum.gaps();
   if (levels.empty()) return levels;
   std::erase_if(levels, [&, last = levels.back()](Index r) {
-    return r != last && (spectrum.ratio(r) < 1.5 || !spectrum.covers_all({1, r}));
+    return r != last && (spectrum.ratio(r) < gap_of_a_level || !spectrum.covers_all({1, r}));
   });
   for (Index& level : levels) level += spectrum.centred(level) ? 1 : 0;
   return levels;
@@ -92,12 +104,32 @@ void choose_for_series(SeriesSource& series, const std::vector<Index>& own_level
   choice.rule = last_gap == choice.k ? RankRule::gap : RankRule::marchenko_pastur;
   // S can have groups that the plain correlation lacks: those of the tails alone, or a group's
   // inverse.
-  if (!own_levels.empty() && own_levels.back() > choice.k && series.z().mean_dependence <= 0.8) {
+  if (!own_levels.empty() && own_levels.back() > choice.k &&
+      series.z().mean_dependence <= mostly_market) {
     choice.k = own_levels.back();
     choice.rule = RankRule::gap;
   }
-  // Where the eigenvalues slide on into the noise, as industries do, their count is one more level.
-  if (plain.faint_count > choice.k) choice.levels.push_back(plain.faint_count);
+}
+
+/// A stored matrix does not say its n/T. So the Marchenko-Pastur law is fitted to the mean and the
+/// mean square of the eigenvalues after the first r, for the least r that leaves none over its
+/// edge. Returns the edge of a correlation matrix with that n/T, whose diagonal is the largest
+/// entry.
+double fitted_edge(Operator& s, const std::vector<double>& values, Index highest) {
+  constexpr double margin = 1.05;  // by which the largest eigenvalue of a sample can pass the edge
+  const double diagonal = s.largest_entry() * s.unit();
+  double sum = diagonal * static_cast<double>(s.rows().n);
+  double squares = s.squared_norm();
+  for (Index r = 1;; ++r) {
+    sum -= values[r - 1];
+    squares -= values[r - 1] * values[r - 1];
+    const auto left = static_cast<double>(s.rows().n - r);
+    const double reach =
+        margin * std::pow(1 + std::sqrt(std::max(squares * left / (sum * sum) - 1, 0.0)), 2);
+    const double edge = s.has_diagonal ? reach * sum / left : noise_ceiling(s, values, r);
+    if (r >= highest || r >= std::ssize(values) || values[r] <= edge)
+      return s.has_diagonal ? reach * diagonal : edge;
+  }
 }
 
 void choose_for_matrix(Operator& s, Subspace& probe, Index most, std::uint64_t seed,
@@ -106,7 +138,8 @@ void choose_for_matrix(Operator& s, Subspace& probe, Index most, std::uint64_t s
     const std::vector<Index> gaps = seen.gaps();
     const Index last = std::ssize(seen.values) - 1;
     const bool deep_in_noise =
-        last >= first_probe_width && seen.values[last] < 0.6 * noise_ceiling(s, seen.values, last);
+        last >= first_probe_width &&
+        seen.values[last] < deep_share_of_noise * noise_ceiling(s, seen.values, last);
     if (deep_in_noise || gaps.empty()) return deep_in_noise;
     const Index r = gaps.back();
     return r == std::ssize(seen.values) || seen.final_gap() > 0 ||
@@ -119,18 +152,16 @@ void choose_for_matrix(Operator& s, Subspace& probe, Index most, std::uint64_t s
   if (!choice.levels.empty()) {
     choice.k = choice.levels.back();
     choice.rule = RankRule::gap;
-  } else if (values.size() < 2 || values[0] * values[0] > 0.999 * s.squared_norm() ||
-             (spectrum.ratio(1) > 2.5 && values[1] <= noise_ceiling(s, values, 1)) ||
+  } else if (values.size() < 2 || values[0] * values[0] > all_of_the_norm * s.squared_norm() ||
+             (spectrum.ratio(1) > clear_gap && values[1] <= noise_ceiling(s, values, 1)) ||
              only_noise_follows_first(s, choice.spectrum)) {
     choice.k = 1;
     choice.rule = RankRule::one_factor;
   } else {
-    std::vector<std::string> shown;
-    for (const double value : choice.spectrum) shown.push_back(fmt::format("{:.3g}", value));
-    throw InputError(
-        fmt::format("the spectrum has no clear gap (the largest ratio is {:.2f}, after eigenvalue "
-                    "{}), so give --k, or try --k cv. Leading eigenvalues: {}",
-                    choice.gap, choice.gap_rank, format_list(shown, 24)));
+    const double edge = fitted_edge(s, values, spectrum.highest);
+    choice.k = std::max<Index>(std::min(count_over(values, edge), spectrum.highest), 1);
+    choice.noise_edge = edge / s.unit();
+    choice.rule = RankRule::marchenko_pastur;
   }
 }
 
@@ -194,8 +225,9 @@ RankChoice choose_rank(Operator& s, Subspace& probe, SeriesSource* series, std::
   const Spectrum first =
       look_at_spectrum(s, probe, std::max(first_probe_width, probe.width()), most, 0, seed);
   record(first, s.unit(), choice);
-  if (first.final_gap() > 0 && (z == nullptr || z->mean_dependence <= 0.8)) {
+  if (first.final_gap() > 0 && (z == nullptr || z->mean_dependence <= mostly_market)) {
     choice.levels = levels_of(first);
+    choice.is_final = true;
     choice.k = choice.levels.back();
     choice.rule = RankRule::gap;
   } else if (series != nullptr) {
@@ -215,8 +247,8 @@ std::string describe(const RankChoice& choice) {
   std::string text = fmt::format("k = {} ({})", found, name_of(choice.rule));
   if (choice.rule == RankRule::gap)
     text = fmt::format("k = {} by the last gap in the spectrum", found);
-  if (choice.rule == RankRule::partners)
-    text = fmt::format("k = {} by the instruments' closest partners", found);
+  if (choice.rule == RankRule::finest)
+    text = fmt::format("k = {}, the finest level that the data support", found);
   if (choice.rule == RankRule::marchenko_pastur) {
     text = fmt::format("k = {} by the count of eigenvalues over the Marchenko-Pastur edge, {:.3g}",
                        found, choice.noise_edge);
@@ -224,8 +256,9 @@ std::string describe(const RankChoice& choice) {
   if (found != choice.k) text += fmt::format(", of which {} are distinct clusters", choice.k);
   for (const Index level : choice.levels) {
     if (level != choice.k)
-      text +=
-          fmt::format("; --k {} gives a {} level", level, level < choice.k ? "broader" : "finer");
+      text += fmt::format(level < choice.k ? fmt::runtime("; --k {} gives a broader level")
+                                           : fmt::runtime("; --k finest gives {}"),
+                          level);
   }
   return text;
 }

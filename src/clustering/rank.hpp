@@ -14,11 +14,11 @@ enum class RankRule {
   one_factor,
   cross_validation,
   hierarchy,
-  partners
+  finest
 };
 constexpr auto names_of(RankRule) {
-  return std::array{"given",     "gap",     "marchenko-pastur", "one-factor", "cross-validation",
-                    "hierarchy", "partners"};
+  return std::array{"given",     "gap",   "marchenko-pastur", "one-factor", "cross-validation",
+                    "hierarchy", "finest"};
 }
 
 struct RankChoice {
@@ -35,6 +35,7 @@ struct RankChoice {
   Index spectral_k = 0;  ///< what the spectrum gave, before clusters that were not distinct merged
   /// In rising order: k, and other ranks at which the instruments fall into groups.
   std::vector<Index> levels;
+  bool is_final = false;  ///< the gap is so wide that no group can lie beyond it
 };
 
 struct EdgeCount {
@@ -48,7 +49,7 @@ struct EdgeCount {
 EdgeCount count_above_edge(const SeriesSource& source);
 
 /// Fills `probe` as far as it is empty, and finds the last gap above the noise. `series` is null
-/// for a stored matrix, which throws, showing its spectrum, if it has no gap. Collective.
+/// for a stored matrix. Collective.
 RankChoice choose_rank(Operator& s, Subspace& probe, SeriesSource* series, std::uint64_t seed);
 /// Throws if there are fewer instruments than clusters.
 void require_rank_within(Index k, Index instruments);

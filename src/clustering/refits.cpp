@@ -17,6 +17,12 @@
 namespace symnmf {
 namespace {
 
+/// Days are drawn in whole weeks, but in at least so many pieces.
+constexpr Index days_a_week = 5;
+constexpr Index fewest_weeks = 50;
+/// One part in so many is held out, which leaves the fit most of its days.
+constexpr Index held_out_of = 4;
+
 std::vector<int> labels_of(SeriesSource source, const FitSettings& settings) {
   const Hush hush;
   return fit(source, settings).clustering.labels;
@@ -25,7 +31,7 @@ std::vector<int> labels_of(SeriesSource source, const FitSettings& settings) {
 // A random third differs from the whole as much as other days would: by twice the variance of the
 // whole. Three draws share out the same weeks, which stay whole for the sake of stale prices.
 std::vector<int> third_of_days(Index observations, Index draw, std::uint64_t seed) {
-  const Index week = std::clamp<Index>(observations / 50, 1, 5);
+  const Index week = std::clamp<Index>(observations / fewest_weeks, 1, days_a_week);
   const Index weeks = ceil_div(observations, week);
   const std::uint64_t key = seed + (static_cast<std::uint64_t>(draw / 3 + 1) << 32U);
   std::vector<int> days;
@@ -132,7 +138,8 @@ HeldOutScores score_held_out(const SeriesSource& source, const FitSettings& sett
                              const std::optional<std::vector<int>>& sectors) {
   const Comm& comm = source.comm;
   const Series& series = source.returns;
-  HeldOutScores scores{{series.observations - series.observations / 4, series.observations}};
+  HeldOutScores scores{
+      {series.observations - series.observations / held_out_of, series.observations}};
   std::vector<int> clusters = labels_of(source.of({0, scores.days.begin}), settings);
   const Standardised later = standardise(comm, series, scores.days, {});
   std::vector<int> known = sectors.value_or(clusters);

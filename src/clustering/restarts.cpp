@@ -27,13 +27,6 @@ void expose_history(Archive& archive, const std::string& name, std::vector<Step>
     history.push_back({flat[at], flat[at + 1], flat[at + 2], flat[at + 3], flat[at + 4]});
 }
 
-/// Of those that leave ten days to a cluster.
-void take_finest_level(RankChoice& rank, Index days) {
-  for (const Index level : rank.levels) {
-    if (10 * level <= days) rank.spectral_k = rank.k = std::max(rank.k, level);
-  }
-}
-
 /// A finished run, with H in the operator's units.
 struct Run {
   Array<float> loadings;
@@ -166,16 +159,22 @@ class Search {
   /// Where the noise is close under the signal, as in a graph, two passes do not separate them, and
   /// a start that misses a weak cluster ends in a local minimum. Where passes cost little, the
   /// first run starts from the eigenvectors themselves, and so does not depend on the seed.
-  void refine(Subspace& probe, Index k) const {
-    const Index spare = options_.solver.max_passes > 0 ? options_.solver.max_passes / 3 - 1 : 20;
-    if (s_.cheap_passes()) {
-      probe.converge(k, 0.05, std::min<Index>(spare, 20));
-    } else if (k < many_clusters && run_ == 0 && options_.solver.max_passes == 0 &&
-               s_.pass_cost() <= 2000) {
-      probe.converge(k, 0.01, 12);
-    } else {
-      probe.converge(k, 0.25, std::min<Index>(spare, 3));
-    }
+  void sharpen(Subspace& probe, Index k) const {
+    struct Effort {
+      double residual;
+      Index passes;
+    };
+    constexpr Effort on_a_graph{0.05, 20};
+    constexpr Effort when_small{0.01, 12};
+    constexpr Effort otherwise{0.25, 3};
+    constexpr double small_pass = 2000;  // multiply-adds for each entry of a column
+    const Index limit = options_.solver.max_passes;
+    const bool is_small =
+        k < many_clusters && run_ == 0 && limit == 0 && s_.pass_cost() <= small_pass;
+    const Effort effort = s_.cheap_passes() ? on_a_graph : is_small ? when_small : otherwise;
+    // Two thirds of a given limit are left to the solver.
+    probe.converge(k, effort.residual,
+                   limit > 0 ? std::min(limit / 3 - 1, effort.passes) : effort.passes);
   }
 
   void start_run() {
@@ -194,7 +193,6 @@ class Search {
       } else {
         rank = choose_rank(s_, probe, series_, seed);
       }
-      if (options_.finest_level) take_finest_level(rank, series_->z().z.cols);
       if (rank.k > typical_rank)
         require_memory(comm_, solver_bytes(s_.rows().block(), rank.k),
                        fmt::format("solving at k = {}", rank.k));
@@ -207,7 +205,7 @@ class Search {
     } else {
       if (probe.width() < rank.k + oversampling / 2)
         probe.probe(rank.k + oversampling - probe.width(), seed);
-      if (refines) refine(probe, rank.k);
+      if (refines) sharpen(probe, rank.k);
     }
     probe_values_ = probe.ritz().values;
     if (!rank.spectrum.empty() && std::ssize(rank.spectrum) < rank.k + oversampling / 2) {

@@ -10,6 +10,10 @@
 namespace symnmf {
 namespace {
 
+/// A pass of `recompute` costs as much as extending from n/2 landmarks, so a sketch pays from
+/// so many instruments for each.
+constexpr Index fewest_to_a_landmark = 8;
+
 /// With as many, the spectrum is seen as far as it is without a sketch.
 Index random_columns(Index k) { return std::max(oversampling, first_probe_width - k); }
 
@@ -20,20 +24,19 @@ constexpr double flops_to_choose_k = 3e11;
 }  // namespace
 
 Array<float> sketch_of(Source& source, const FitSettings& settings) {
-  const bool chooses_k = settings.k == automatic_k;
+  const bool chooses_k = settings.k == automatic_k || settings.k == finest_k;
   if (source.storage != Storage::recompute || settings.has_start() || settings.only_labels ||
       settings.k == cross_validated_k ||
       (chooses_k && !traits_of(settings.solver.solver).refines_probe))
     return {};
-  // A pass of `recompute` costs as much as extending from n/2 landmarks.
-  if (source.rows.n < 8 * landmarks_for(chooses_k ? typical_rank : settings.k)) return {};
+  if (source.rows.n < fewest_to_a_landmark * landmarks_for(chooses_k ? typical_rank : settings.k))
+    return {};
   if (chooses_k) {
     const auto n = static_cast<double>(source.rows.n);
     if (n * n * static_cast<double>(source.series()->days.size()) < flops_to_choose_k) return {};
   }
-  return fit_sampled(source, {.k = settings.k,
+  return fit_sampled(source, {.k = chooses_k ? automatic_k : settings.k,
                               .solver = {.seed = settings.solver.seed},
-                              .finest_level = settings.finest_level,
                               .only_labels = true})
       .clustering.loadings;
 }

@@ -11,14 +11,35 @@
 namespace symnmf {
 namespace {
 
-/// Real markets stay under a clear gap.
-constexpr double clear_gap = 2.5;
+/// After so wide a gap, what follows may only tell how the members of a group differ.
 constexpr double decisive_gap = 5;
 /// A smaller drop counts if so many eigenvalues after it make a flat floor.
 constexpr double least_gap = 1.1;
 constexpr Index floor_length = 8;
 /// Eigenvalues that add under this share to the dependence of those before them make no groups.
 constexpr double faint = 0.01;
+/// The top of noise over its root mean square, with a margin. That is 2 for independent entries, as
+/// a graph's are, and up to 2.8 for correlations with n ≤ T, whose diagonal lifts them all.
+constexpr double reach_of_links = 2.2;
+constexpr double reach_of_correlations = 3.25;
+/// So wide a gap may be the end of a sample's eigenvalues.
+constexpr double gap_at_the_end = 100.0;
+/// A steep slope halves over so many eigenvalues.
+constexpr Index slope_length = 4;
+/// The cosine from which two rows point the same way; chance gives far less.
+constexpr float same_way = 0.7F;
+/// What a finer level adds for nearly everyone, beside what the broader one explains.
+constexpr double gain_of_a_level = 0.1;
+/// Eigenvalues concern all instruments if their effective count is this share of them.
+constexpr double nearly_everyone = 0.7;
+/// Centred groups have under this share along the mean, where others have nearly all.
+constexpr double share_along_mean = 0.1;
+/// The residual at which eigenvalues are good enough to be compared.
+constexpr double eigenvalue_residual = 0.03;
+/// The leading eigenvalues of noise fall by under this over a floor's length.
+constexpr double fall_of_noise = 1.3;
+/// Ranks within this factor of each other stand for one level.
+constexpr double same_level = 1.5;
 
 }  // namespace
 
@@ -26,7 +47,7 @@ Spectrum::Spectrum(const Operator& s, const Subspace& probe, Index most, bool ex
     : comm_(s.comm()), scaled_("scaled eigenvectors", s.rows().local(), probe.width()) {
   const Eigenpairs pairs = probe.ritz();
   values = pairs.values;
-  highest = std::min(most, exhausted ? probe.width() : probe.width() - 4);
+  highest = std::min(most, exhausted ? probe.width() : probe.width() - unsettled_eigenvalues);
   while (highest > 0 && values[highest - 1] <= 1e-4 * values[0]) --highest;
   std::vector<double> roots = values;
   for (double& root : roots) root = std::sqrt(std::max(root, 0.0));
@@ -59,7 +80,7 @@ std::vector<Index> Spectrum::gaps() const {
   std::vector<Index> found;
   for (Index r = 2; r <= highest; ++r) {
     if (ratio(r) < clear_gap && !drops_onto_floor(r)) continue;
-    if (ratio(r) > 100 && r >= first_probe_width && !rows_repeat(r)) continue;
+    if (ratio(r) > gap_at_the_end && r >= first_probe_width && !rows_repeat(r)) continue;
     const Index before = found.empty() ? 1 : found.back();
     if (dependence({before, r}) < faint * dependence({0, before})) continue;
     if (found.empty() || !varies_within(before, r)) found.push_back(r);
@@ -72,7 +93,8 @@ bool Spectrum::drops_onto_floor(Index r) const {
   if (r + floor_length >= std::ssize(values) || values[r + floor_length] <= 0) return false;
   const double fall = values[r] / values[r + floor_length];
   if (ratio(r) >= std::max(least_gap, fall * fall)) return true;
-  return r > 4 && fall < least_gap && ratio(r) > fall && values[r - 4] > 2 * values[r];
+  return r > slope_length && fall < least_gap && ratio(r) > fall &&
+         values[r - slope_length] > 2 * values[r];
 }
 
 // The eigenvalues of a correlation matrix also end, at the number of its observations. Its rows
@@ -88,7 +110,7 @@ bool Spectrum::rows_repeat(Index r) const {
   mix(directions, transpose(fetch_row(comm_, directions, anchor)), cosines);
   const std::vector<float> all = download(cosines);
   return comm_.sum(static_cast<double>(
-             std::count_if(all.begin(), all.end(), [](float c) { return c > 0.7F; }))) >= 2;
+             std::count_if(all.begin(), all.end(), [](float c) { return c > same_way; }))) >= 2;
 }
 
 Index Spectrum::final_gap() const {
@@ -107,17 +129,18 @@ bool Spectrum::varies_within(Index r, Index end) const {
   const bool market = ratio(1) > 2 && covers_all({0, 1});
   const Range added{r, end};
   const double gain = sum_of_products(added, added) / sum_of_products(added, {market ? 1 : 0, r});
-  return !(gain >= (covers_all({r, end}) ? 0.1 : 1));
+  return !(gain >= (covers_all({r, end}) ? gain_of_a_level : 1));
 }
 
 bool Spectrum::covers_all(Range part) const {
-  return std::pow(sum_of_shares(part), 2) >= 0.7 * instruments_ * sum_of_products(part, part);
+  return std::pow(sum_of_shares(part), 2) >=
+         nearly_everyone * instruments_ * sum_of_products(part, part);
 }
 
 bool Spectrum::centred(Index r) const {
   double along_mean = 0;
   for (Index j = 0; j < r; ++j) along_mean += column_sums_[j] * column_sums_[j] / values[j];
-  return along_mean < 0.1 * instruments_;
+  return along_mean < share_along_mean * instruments_;
 }
 
 double Spectrum::sum_of_shares(Range part) const {
@@ -139,7 +162,7 @@ Spectrum look_at_spectrum(Operator& s, Subspace& probe, Index width, Index most,
                           std::uint64_t seed) {
   const Index asked = std::min(width, s.rows().n);
   probe.probe(asked - probe.width(), seed);
-  if (passes > 0) probe.converge(asked, 0.03, passes);
+  if (passes > 0) probe.converge(asked, eigenvalue_residual, passes);
   probe.keep_leading(asked);
   if (probe.width() == 0 || probe.ritz().values[0] <= 0)
     throw InputError("the matrix has no positive eigenvalue, so no loadings fit it");
@@ -149,7 +172,7 @@ Spectrum look_at_spectrum(Operator& s, Subspace& probe, Index width, Index most,
 double noise_ceiling(Operator& s, const std::vector<double>& values, Index r) {
   const double rest = s.squared_norm() -
                       std::inner_product(values.begin(), values.begin() + r, values.begin(), 0.0);
-  return 3.25 *
+  return (s.has_diagonal ? reach_of_correlations : reach_of_links) *
          std::sqrt(std::max(rest, 0.0) / static_cast<double>(std::max<Index>(s.rows().n - r, 1)));
 }
 
@@ -157,15 +180,17 @@ bool only_noise_follows_first(Operator& s, std::vector<double> values, Index k) 
   if (std::ssize(values) < std::max(floor_length, k + 1)) return false;
   if (k > 1 && values[k - 1] > clear_gap * values[k]) return false;
   for (double& value : values) value *= s.unit();
-  const double fall = 1.3 + floor_length / static_cast<double>(s.rows().n);  // a few are far apart
+  const double fall =
+      fall_of_noise + floor_length / static_cast<double>(s.rows().n);  // a few are far apart
   return values[1] < fall * values[floor_length - 1] &&
-         values[1] < 1.1 * noise_ceiling(s, values, 1);
+         values[1] < least_gap * noise_ceiling(s, values, 1);
 }
 
 void settle_levels(RankChoice& choice) {
   if (choice.levels.empty()) return;
   std::erase_if(choice.levels, [&](Index level) {
-    return choice.k == 1 || (3 * level > 2 * choice.k && 2 * level < 3 * choice.spectral_k);
+    return choice.k == 1 || (same_level * double(level) > double(choice.k) &&
+                             double(level) < same_level * double(choice.spectral_k));
   });
   choice.levels.insert(std::lower_bound(choice.levels.begin(), choice.levels.end(), choice.k),
                        choice.k);

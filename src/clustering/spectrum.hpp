@@ -7,6 +7,10 @@
 namespace symnmf {
 
 constexpr Index first_probe_width = 32;
+/// A ratio of neighbouring eigenvalues that real markets stay under.
+constexpr double clear_gap = 2.5;
+/// The last few of a probe have not converged, and can show no gap.
+constexpr Index unsettled_eigenvalues = 4;
 
 class Spectrum {
  public:
@@ -51,8 +55,7 @@ class Spectrum {
 Spectrum look_at_spectrum(Operator& s, Subspace& probe, Index width, Index most, Index passes,
                           std::uint64_t seed);
 
-/// What noise can reach among the eigenvalues after the first r, from their root mean square. For
-/// independent entries the top is twice that, and for correlations with n ≤ T up to 2.8 times.
+/// What noise can reach among the eigenvalues after the first r, from their root mean square.
 double noise_ceiling(Operator& s, const std::vector<double>& values, Index r);
 
 /// Whether these leading eigenvalues, in S's true units, are flat and faint after the first, with

@@ -11,7 +11,7 @@ Factorization fit_sampled(Source& source, const FitSettings& settings);
 /// Divisive clustering by rank-2 factorizations, the best-separated leaf first.
 Factorization build_hierarchy(Source& source, const HierarchyOptions& options,
                               const SolverOptions& solver);
-/// Chooses the rank, solves, labels, and mends clusters that are not distinct.
+/// Chooses the rank, solves, labels, refines and diagnoses.
 Factorization factorize(Source& source, const FitSettings& settings);
 
 /// Fits rising ranks without the held-out entries, the diagonal and the unknown ones, until the
@@ -35,16 +35,6 @@ struct Searched {
 };
 /// The same for the first search of a fit, which may choose k and keeps the checkpoint.
 Searched search_and_hold(Source& source, const FitSettings& settings);
-
-struct SmallGroups {
-  Index count = 0;
-  double share = 0;     ///< of the instruments, that have a partner beyond chance
-  bool nested = false;  ///< instruments also depend on many that are not their partners
-};
-/// From a sample of the rows of ZZᵀ, for a correlation without its market.
-SmallGroups count_small_groups(const Comm& comm, const Standardised& series);
-/// From a sample of the rows of S − HHᵀ, at one pass.
-SmallGroups count_groups_left(Operator& s, In h, const std::vector<Exclusion>& reasons);
 
 /// Renumbers the clusters, and all that names them, from the largest down.
 void number_by_size(const Comm& comm, const Partition& rows, Factorization& fit);

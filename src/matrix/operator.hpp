@@ -62,6 +62,7 @@ class Operator {
 
   /// Products so far, each sampled one counting as its share.
   double passes = 0;
+  bool has_diagonal = true;  ///< false for a sparse graph without loops
 
  protected:
   /// y = S·x, for the true S.

@@ -38,7 +38,13 @@ class SparseSource : public Source {
       : Source(communicator, file.rows, Storage::sparse), held_(file.rows.local(), file.entries) {}
 
  private:
-  std::unique_ptr<Operator> build() override { return sparse_operator(comm, rows, held_); }
+  std::unique_ptr<Operator> build() override {
+    std::unique_ptr<Operator> s = sparse_operator(comm, rows, held_);
+    const std::vector<float> diagonal = fitted_diagonal();
+    s->has_diagonal = 2 * comm.sum(static_cast<double>(std::ranges::count(diagonal, 0.0F))) <
+                      static_cast<double>(rows.n);
+    return s;
+  }
   void look_up(SparseRows& pattern) override { sample_sparse(pattern, held_, pattern.values); }
 
   SparseRows held_;
@@ -79,6 +85,14 @@ SparseRows Source::entries(std::vector<SparseEntry> pattern) {
   SparseRows found(rows.local(), pattern);
   look_up(found);
   return found;
+}
+
+std::vector<float> Source::fitted_diagonal() {
+  std::vector<float> diagonal = download(entries(diagonal_entries(rows)).values);
+  for (const SparseEntry& entry : unknown) {
+    if (entry.column == rows.mine().begin + entry.row) diagonal[entry.row] = 0;
+  }
+  return diagonal;
 }
 
 // A matrix that was given whole is known by the lengths of its rows.

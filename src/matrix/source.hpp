@@ -32,6 +32,8 @@ class Source {
   void drop_matrix();
   /// The pattern with the values that S has there.
   SparseRows entries(std::vector<SparseEntry> pattern);
+  /// This rank's part of the diagonal, with zero where it is unknown.
+  std::vector<float> fitted_diagonal();
 
   /// Why each of this rank's instruments is left out, if it is.
   virtual std::vector<Exclusion> reasons();

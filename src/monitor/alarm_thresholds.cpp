@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <boost/math/distributions/normal.hpp>
+#include <boost/math/special_functions/gamma.hpp>
 
 #include "src/monitor/alarms.hpp"
 #include "src/monitor/change_statistics.hpp"
@@ -7,28 +9,21 @@ namespace symnmf {
 namespace {
 
 /// The normal score that is passed with that chance.
-double score_for(double chance) {
-  double low = -40;
-  double high = 40;
-  for (int halving = 0; halving < 60; ++halving) {
-    const double middle = (low + high) / 2;
-    (std::erfc(middle / std::sqrt(2.0)) / 2 > chance ? low : high) = middle;
-  }
-  return low;
-}
+double score_for(double chance) { return quantile(complement(boost::math::normal(), chance)); }
 
 Signal over(double value, double limit) { return {value, limit, value > limit}; }
 
 // A mean of squares is nearly gamma, whose cube root is nearly normal (Wilson and Hilferty).
-Signal level_signal(const RecentLevel& level, double score) {
+Signal stretch_signal(const RecentLevel& level, double score) {
   const double spread = level.variance / (9 * level.usual * level.usual);
   return over(level.recent / level.usual, std::pow(1 - spread + score * std::sqrt(spread), 3));
 }
 
 /// The stretch that is further past its limit. The longer has most of the rate, as it finds more.
 Signal level_signal(const Changes& changes, double rate) {
-  const Signal weeks = level_signal(changes.levels[0], score_for(0.7 * rate));
-  const Signal week = level_signal(changes.levels[1], score_for(0.3 * rate));
+  constexpr double share_of_longer = 0.7;
+  const Signal weeks = stretch_signal(changes.levels[0], score_for(share_of_longer * rate));
+  const Signal week = stretch_signal(changes.levels[1], score_for((1 - share_of_longer) * rate));
   return severity(week) > severity(weeks) ? week : weeks;
 }
 
@@ -36,7 +31,8 @@ Signal level_signal(const Changes& changes, double rate) {
 // members together, which adds a mean and a variance that earlier calm windows tell. Those overlap,
 // so a width of them counts as one value, beside a prior from large stock markets.
 std::vector<Signal> moves_signals(const std::vector<WindowResult>& windows, Index lag,
-                                  double score) {
+                                  double rate) {
+  const double score = score_for(rate);
   constexpr double prior_share = 0.0075;
   constexpr double prior_deviation = 0.04;
   constexpr double prior_widths = 4;
@@ -61,10 +57,7 @@ std::vector<Signal> moves_signals(const std::vector<WindowResult>& windows, Inde
 /// The chance of at least that many, for a Poisson count.
 double poisson_tail(double count, double mean) {
   if (count <= mean) return 0.5;  // or more, and never of interest
-  double term = std::exp(count * std::log(mean) - mean - std::lgamma(count + 1));
-  double tail = 0;
-  for (double next = count + 1; term > 1e-9 * tail; term *= mean / next++) tail += term;
-  return std::max(tail, 1e-300);
+  return std::max(boost::math::gamma_p(count, mean), 1e-300);
 }
 
 /// Pairs with their normal scores, the highest first, and only their counts of shocks.
@@ -104,7 +97,37 @@ std::vector<PairChange> leading_shocks(const std::vector<WindowResult>& windows,
   return pairs;
 }
 
+// The largest move is among the newest days as often as any others, and is a loss half the time.
+// Under a power law it then passes the next largest f times with the chance f^−α.
+Signal crash_signal(const Changes& changes, double rate) {
+  constexpr double tail_index = 3;  // of daily returns
+  const NewestDays& days = changes.newest;
+  return over(days.loss / days.largest_move,
+              std::max(std::pow(days.share_of_days / 2 / rate, 1 / tail_index), 1.0));
+}
+
+/// A holiday whose prices were filled forward stands still too, but for no longer than earlier
+/// ones.
+Signal frozen_signal(const Changes& changes, double /*rate*/) {
+  return over(changes.newest.frozen_run, std::max(changes.newest.longest_run, 1.0));
+}
+
+template <Signal (*judge)(const Changes&, double)>
+std::vector<Signal> one_by_one(const std::vector<WindowResult>& windows, Index, double rate) {
+  std::vector<Signal> signals;
+  signals.reserve(windows.size());
+  for (const WindowResult& window : windows) signals.push_back(judge(window.changes.value(), rate));
+  return signals;
+}
+
 }  // namespace
+
+const std::array<Detector, all_alarms.size()> detectors{
+    {{Alarm::membership, "moved", moves_signals},
+     {Alarm::level, "recent_level", one_by_one<level_signal>},
+     {Alarm::co_crash, "joint_shocks", one_by_one<shocks_signal>},
+     {Alarm::crash, "worst_day", one_by_one<crash_signal>},
+     {Alarm::frozen, "frozen_days", one_by_one<frozen_signal>}}};
 
 bool Alarms::by_shocks(Index window) const {
   const std::vector<Signal>& shocks = of_changes[Alarm::co_crash];
@@ -124,18 +147,14 @@ Alarms judge_windows(const WindowSource& source, const std::vector<WindowResult>
   Alarms alarms{raise_alarms(windows, source.lag, source.crash_days)};
   Signals& in_force = alarms.in_force = alarms.of_windows;
   if (!windows[0].changes) return alarms;
-  Signals& of_changes = alarms.of_changes;
-  of_changes[Alarm::membership] =
-      moves_signals(windows, source.lag, score_for(rules.false_alarm_rate));
-  for (const WindowResult& window : windows) {
-    of_changes[Alarm::level].push_back(level_signal(*window.changes, rules.false_alarm_rate));
-    of_changes[Alarm::co_crash].push_back(shocks_signal(*window.changes, rules.false_alarm_rate));
-  }
+  for (const Detector& detector : detectors)
+    alarms.of_changes[detector.kind] = detector.watch(windows, source.lag, rules.false_alarm_rate);
+  in_force = alarms.of_changes;
   alarms.by_moves = !rules.by_stability;
-  if (alarms.by_moves) in_force[Alarm::membership] = of_changes[Alarm::membership];
-  in_force[Alarm::level] = of_changes[Alarm::level];
+  if (!alarms.by_moves) in_force[Alarm::membership] = alarms.of_windows[Alarm::membership];
   for (Index w = 0; w < std::ssize(windows); ++w) {
-    if (alarms.by_shocks(w)) in_force[Alarm::co_crash][w] = of_changes[Alarm::co_crash][w];
+    if (in_force[Alarm::level][w].fired) in_force[Alarm::crash][w].fired = false;  // one event
+    if (!alarms.by_shocks(w)) in_force[Alarm::co_crash][w] = alarms.of_windows[Alarm::co_crash][w];
   }
   in_force.episodes = episodes_of(in_force);
   for (Episode& episode : in_force.episodes) {

@@ -8,9 +8,23 @@
 namespace symnmf {
 namespace {
 
-/// mean + sigmas·σ, with σ at least 0.01.
+/// The published control limits: so many deviations, each at least the second.
+constexpr double published_sigmas = 3.0;
+constexpr double least_deviation = 0.01;
+/// The co-crash score has a longer tail than those signals.
+constexpr double co_crash_sigmas = 4.0;
+/// A pair is set against the windows up to so many widths back.
+constexpr Index widths_of_past = 4;
+/// With fewer pairs, their median rise is that of the event itself.
+constexpr Index fewest_pairs_to_share = 15;
+/// The largest of m normal scores is about √(2 ln m) less this, and is taken as at least the
+/// second.
+constexpr double short_of_the_bound = 0.85;
+constexpr double least_chance_score = 1.5;
+
+/// mean + sigmas·σ.
 double control_limit(const Moments& values, double sigmas) {
-  return values.mean + sigmas * std::max(std::sqrt(values.variance()), 0.01);
+  return values.mean + sigmas * std::max(std::sqrt(values.variance()), least_deviation);
 }
 
 void limit_membership(std::vector<Signal>& signals) {
@@ -19,7 +33,7 @@ void limit_membership(std::vector<Signal>& signals) {
     if (first.count < calibration_windows) {
       first.add(signal.value);
     } else if (!std::isnan(signal.value)) {
-      signal.limit = control_limit(first, -3);
+      signal.limit = control_limit(first, -published_sigmas);
       signal.fired = signal.value < signal.limit;
     }
   }
@@ -30,7 +44,7 @@ void limit_level(std::vector<Signal>& signals) {
     Moments recent;
     for (Index w = window - calibration_windows; w < window; ++w) recent.add(signals[w].value);
     if (recent.count < calibration_windows) continue;
-    signals[window].limit = control_limit(recent, 3);
+    signals[window].limit = control_limit(recent, published_sigmas);
     signals[window].fired = signals[window].value > signals[window].limit;
   }
 }
@@ -42,7 +56,8 @@ Range past_of(const std::vector<WindowResult>& windows, Index window, Index lag,
   const auto has_both = [&](const WindowResult& then) {
     return then.dependence(a, a) != 0 && then.dependence(b, b) != 0;
   };
-  while (past.begin > std::max<Index>(0, window - 4 * lag) && has_both(windows[past.begin - 1]))
+  while (past.begin > std::max<Index>(0, window - widths_of_past * lag) &&
+         has_both(windows[past.begin - 1]))
     --past.begin;
   return past;
 }
@@ -81,7 +96,8 @@ std::vector<PairChange> pair_changes(const std::vector<WindowResult>& windows, I
   std::stable_sort(pairs.begin(), pairs.end(),
                    [](const auto& x, const auto& y) { return x.score > y.score; });
   // A rise that all pairs share is the level alarm's business.
-  const double shared = pairs.size() < 15 ? 0 : std::max(pairs[pairs.size() / 2].score, 0.0);
+  const double shared =
+      std::ssize(pairs) < fewest_pairs_to_share ? 0 : std::max(pairs[pairs.size() / 2].score, 0.0);
   for (PairChange& pair : pairs) pair.score -= shared;
   return pairs;
 }
@@ -90,7 +106,8 @@ std::vector<PairChange> pair_changes(const std::vector<WindowResult>& windows, I
 /// over count as much as one far over.
 double excess_score(const std::vector<PairChange>& pairs) {
   const double chance =
-      std::max(1.5, std::sqrt(2 * std::log(static_cast<double>(pairs.size() + 1))) - 0.85);
+      std::max(least_chance_score,
+               std::sqrt(2 * std::log(static_cast<double>(pairs.size() + 1))) - short_of_the_bound);
   double excess = 0;
   for (const PairChange& pair : pairs) excess += std::max(0.0, pair.score - chance);
   return excess;
@@ -104,7 +121,7 @@ void limit_co_crash(std::vector<Signal>& signals, Index lag) {
     // Windows that overlap this one may hold the start of the same event.
     if (!signals[w - lag].fired) calm.add(signals[w - lag].value);
     if (std::isnan(signals[w].value) || known++ < calibration_windows) continue;
-    signals[w].limit = std::max(least_limit, control_limit(calm, 4));
+    signals[w].limit = std::max(least_limit, control_limit(calm, co_crash_sigmas));
     signals[w].fired = signals[w].value > signals[w].limit;
   }
 }

@@ -9,9 +9,12 @@
 
 namespace symnmf {
 
-enum class Alarm { membership, level, co_crash };
-constexpr auto names_of(Alarm) { return std::array{"membership", "level", "co-crash"}; }
-inline constexpr std::array all_alarms{Alarm::membership, Alarm::level, Alarm::co_crash};
+enum class Alarm { membership, level, co_crash, crash, frozen };
+constexpr auto names_of(Alarm) {
+  return std::array{"membership", "level", "co-crash", "crash", "frozen"};
+}
+inline constexpr std::array all_alarms{Alarm::membership, Alarm::level, Alarm::co_crash,
+                                       Alarm::crash, Alarm::frozen};
 
 /// NaN where there are too few earlier windows.
 struct Signal {
@@ -40,7 +43,7 @@ struct Episode {
 };
 
 struct Signals {
-  std::array<std::vector<Signal>, 3> by_alarm;
+  std::array<std::vector<Signal>, all_alarms.size()> by_alarm;
   std::vector<Episode> episodes;  ///< in order of their start
 
   std::vector<Signal>& operator[](Alarm kind) { return by_alarm[static_cast<int>(kind)]; }
@@ -98,10 +101,18 @@ struct AlarmRules {
   bool by_stability = false;
 };
 
+/// A statistic of each window's Changes, and its limit at the stated rate of false alarms.
+struct Detector {
+  Alarm kind;
+  const char* signal;  ///< its name in result.h5
+  std::vector<Signal> (*watch)(const std::vector<WindowResult>& windows, Index lag, double rate);
+};
+extern const std::array<Detector, all_alarms.size()> detectors;
+
 /// One measure's signals. A limit is NaN where its alarm has no power.
 struct Alarms {
   Signals of_windows;  ///< from whole windows: stability, mean dependence and the count of crashes
-  Signals of_changes;  ///< the share that moved, the recent level and shocks; empty for matrices
+  Signals of_changes;  ///< from the detectors; empty for matrices
   Signals in_force;    ///< with the episodes
   bool by_moves = false;
 

@@ -14,6 +14,15 @@ namespace {
 
 /// A cluster's shock, in deviations of its own returns beside the market's.
 constexpr double shock_depth = 2;
+/// The median absolute value of a normal variable is its deviation over this.
+constexpr double median_to_deviation = 1.4826;
+/// The level is judged on three weeks, which find a slow crisis, and on one, which finds it soon.
+constexpr Index longer_stretch = 15;
+constexpr Index shorter_stretch = 5;
+/// At most one part in so many of a window is recent, so that the rest shows what is usual.
+constexpr Index recent_of = 4;
+/// The mean of fewer members is one instrument's own news.
+constexpr double fewest_for_a_shock = 3.0;
 
 double median_of(std::vector<double> values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
@@ -24,7 +33,7 @@ double median_of(std::vector<double> values) {
 /// A deviation that a few large values do not change.
 double robust_deviation(std::vector<double> values) {
   for (double& value : values) value = std::abs(value);
-  return 1.4826 * median_of(std::move(values));
+  return median_to_deviation * median_of(std::move(values));
 }
 
 struct Preference {
@@ -166,9 +175,9 @@ std::array<RecentLevel, 2> recent_levels(const Standardised& ranks, Index stride
   if (ranks.active < 2) return {};
   std::vector<double> squares = ranks.mean_row;
   for (double& value : squares) value *= value * static_cast<double>(ranks.z.cols);
-  const Index most = ranks.z.cols / 4;
-  return {level_of_last(squares, std::min(std::max<Index>(15, stride), most)),
-          level_of_last(squares, std::min<Index>(5, most))};
+  const Index most = ranks.z.cols / recent_of;
+  return {level_of_last(squares, std::min(std::max(longer_stretch, stride), most)),
+          level_of_last(squares, std::min(shorter_stretch, most))};
 }
 
 std::vector<int> firm_members(const Comm& comm, const Standardised& ranks,
@@ -204,12 +213,12 @@ void find_shocks(const Comm& comm, const Standardised& ranks, const std::vector<
   const std::vector<double> sizes = cluster_sizes(comm, earlier_firm, k);
   std::vector<Index> judged;
   for (Index c = 0; c < k; ++c) {
-    if (sizes[c] >= 3) judged.push_back(c);
+    if (sizes[c] >= fewest_for_a_shock) judged.push_back(c);
   }
   if (std::ssize(judged) < fewest_clusters_for_shocks) return;
   Small choice(std::ssize(judged), k);
   for (Index at = 0; at < choice.rows; ++at) choice(at, judged[at]) = 1;
-  const Range usual{0, ranks.z.cols - ranks.z.cols / 4};
+  const Range usual{0, ranks.z.cols - ranks.z.cols / recent_of};
   const Small returns = choice * day_means(comm, ranks, earlier_firm, k);
   const Small days = beside_the_market(returns, usual.end);
   const Small earlier = shock_days(days.columns(usual), returns.columns(usual));

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "src/monitor/daily_signals.hpp"
 #include "src/series/measure.hpp"
 
 namespace symnmf {
@@ -29,6 +30,7 @@ struct Changes {
   /// recent ones, and how many the other days lead one to expect. Empty with too few clusters.
   Small shocks;
   Small expected_shocks;
+  NewestDays newest;
 };
 
 /// Fewer clusters than this are themselves the market when two of them fall.

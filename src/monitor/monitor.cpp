@@ -18,6 +18,9 @@
 namespace symnmf {
 namespace {
 
+/// A cluster that parts in two is matched with its members of so many widths back.
+constexpr Index widths_remembered = 3;
+
 /// Clusters that came later have no entries.
 void pad_tables(WindowResult& result, Index k) {
   const auto pad = [k](Small& table) {
@@ -151,7 +154,8 @@ class Monitor {
     settings.of_a_window = source_.of_returns;
     if (source_.of_returns && window > 0)
       settings.inertia = {before.back().labels, options_.inertia};
-    for (Index back = source_.lag; back <= std::min(window, 3 * source_.lag); back += source_.lag)
+    for (Index back = source_.lag; back <= std::min(window, widths_remembered * source_.lag);
+         back += source_.lag)
       settings.older_labels.push_back(&before[window - back].labels);
     Factorization found = source_.examine(window, measure, settings, search, result);
     result.error = found.error;

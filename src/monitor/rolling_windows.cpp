@@ -21,6 +21,20 @@
 namespace symnmf {
 namespace {
 
+/// A shorter window has no correlations to speak of.
+constexpr Index narrowest_window = 10;
+/// A cluster's crash days are its worst one in so many.
+constexpr Index days_to_a_crash = 20;
+/// So many returns tell an instrument from any other.
+constexpr Index days_of_a_digest = 60;
+/// A year shows only the strongest groups, so k is chosen on up to so many widths and days.
+constexpr Index widths_to_choose_k = 4;
+constexpr Index days_to_choose_k = 1000;
+/// A smaller cluster that only a wider fit finds would not last from window to window.
+constexpr Index fewest_lasting = 10;
+/// Moves need about a year to show.
+constexpr Index days_for_moves = 250;
+
 /// A window needs the one before it, so only its measures run side by side.
 int groups_for_windows(const Comm& comm, const Series& series, const WindowOptions& options) {
   if (options.storage == Storage::stream ||
@@ -73,6 +87,7 @@ class RollingWindows : public WindowSource {
   std::vector<Index> stops_;  ///< the observation after each window
   Index ranked_number_ = -1;
   std::optional<RankedWindow> ranked_;
+  std::optional<DailyMarket> daily_;
   mutable std::vector<double> day_hashes_;
 };
 
@@ -83,14 +98,14 @@ RollingWindows::RollingWindows(const Comm& comm, const Series& series, const Win
       options_(options),
       comm_(groups.own()),
       series_(&series) {
-  if (options_.width < 10 || options_.width > series.observations) {
+  if (options_.width < narrowest_window || options_.width > series.observations) {
     throw InputError(fmt::format("--window {} must be from 10 to the {} returns of the series",
                                  options_.width, series.observations));
   }
   rows = comm_.partition(series.rows.n);
   names = series.names.all(comm);
   of_returns = true;
-  crash_days = std::max<Index>(options_.width / 20, 2);
+  crash_days = std::max<Index>(options_.width / days_to_a_crash, 2);
   add_windows_from(options_.width);
   if (groups.count() > 1 || has_room_for_returns(comm, rows.block(), series.observations)) {
     held_ = hold_in_groups(groups, series);
@@ -166,9 +181,9 @@ std::vector<Index> RollingWindows::continue_from(const std::vector<std::string>&
 }
 
 std::string RollingWindows::digest_start(Index window) const {
-  const Index days = window == 0
-                         ? options_.width
-                         : std::max(options_.stride, std::min<Index>(options_.width / 2, 60));
+  const Index days = window == 0 ? options_.width
+                                 : std::max(options_.stride,
+                                            std::min<Index>(options_.width / 2, days_of_a_digest));
   return day_name(std::max<Index>(stops_[window] - days, 0));
 }
 
@@ -233,10 +248,10 @@ const Series& RollingWindows::sums_of(Index days) {
   return *sums_;
 }
 
-// A year of days shows only the strongest groups, so k is chosen on up to four years. That is by
-// the default solver and seed, so that k is a fact of the data.
+// k is chosen by the default solver and seed, so that k is a fact of the data.
 RankChoice RollingWindows::choose_rank(Index window, Index sum_days) {
-  const Index length = std::max(options_.width, std::min<Index>(4 * options_.width, 1000));
+  const Index length =
+      std::max(options_.width, std::min(widths_to_choose_k * options_.width, days_to_choose_k));
   const Range days{std::max<Index>(stops_[window] - length, 0), stops_[window]};
   // Tails are too few to count groups by, where there is a correlation to ask.
   const auto first_correlation =
@@ -257,12 +272,13 @@ RankChoice RollingWindows::choose_rank(Index window, Index sum_days) {
   if (rank.k == 1 || 2 * days.size() > length) return rank;
   // So few days hide clusters under the noise of the spectrum, but a wider fit keeps those that are
   // distinct.
-  settings.k = std::min(2 * rank.k + 2, source.z().active / 10);
+  settings.k = std::min(2 * rank.k + 2, source.z().active / fewest_lasting);
   settings.k_is_a_ceiling = true;
   if (settings.k <= rank.k) return rank;
   const std::vector<Index> sizes =
       fit_quietly(source, [&] { return fit(source, settings); }).clustering.sizes;
-  rank.k = std::max(rank.k, std::ranges::count_if(sizes, [](Index size) { return size >= 10; }));
+  rank.k = std::max(
+      rank.k, std::ranges::count_if(sizes, [](Index size) { return size >= fewest_lasting; }));
   return rank;
 }
 
@@ -283,7 +299,8 @@ RankedWindow& RollingWindows::ranked(Index window) {
   if (std::exchange(ranked_number_, window) == window) return ranked_.value();
   WindowNeeds needs{idle_days(), options_.stride};
   // A move shows once it fills half of the days, so a long window is judged on its later half.
-  const Index recent = std::max(options_.width / 2, std::min<Index>(options_.width, 250));
+  const Index recent =
+      std::max(options_.width / 2, std::min<Index>(options_.width, days_for_moves));
   if (window >= lag && recent < options_.width) needs.recent_days = recent;
   for (Index m = 0; m < std::ssize(options_.measures); ++m) {
     if (!groups.takes(m) || !shares_ranks(options_.measures[m])) continue;
@@ -335,6 +352,8 @@ void RollingWindows::find_changes(Index window, Index measure, const WindowResul
   const std::vector<int> none(rows.local(), -1);
   Changes& changes = result.changes.emplace(Changes{none, none});
   changes.levels = shared.levels;
+  if (!daily_) daily_.emplace(comm_, *series_);
+  changes.newest = daily_->newest(time(window), options_.stride);
   if (k == 1 || ranks.active < 2) return;
   // The fewer days a measure rests on, the rougher its labels.
   const Measure own = options_.measures[measure].measure;

@@ -16,6 +16,8 @@ namespace {
 
 /// Windows of an earlier method are solved again, since their labels cannot be compared.
 constexpr int oldest_standing_method = 2;
+/// Dividends and corrections move a window's mean dependence by under this share.
+constexpr double most_drift_of_dependence = 0.02;
 
 std::vector<std::string> or_numbers(std::vector<std::string> names, Index count) {
   while (std::ssize(names) < count) names.push_back(std::to_string(names.size()));
@@ -219,7 +221,8 @@ void WindowStore::check_by_sum(Index window, const Head& head) const {
   });
   if (head.end != source_.ends[window]) refuse_other_data(head.end);
   if (head.state.at(0) == source_.checksum(window)) return;
-  if (!(std::abs(source_.mean_dependence(window) - dependence) < 0.02 * std::abs(dependence)))
+  if (!(std::abs(source_.mean_dependence(window) - dependence) <
+        most_drift_of_dependence * std::abs(dependence)))
     refuse_other_data(head.end);
 }
 

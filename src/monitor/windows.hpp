@@ -48,6 +48,7 @@ void visit_parts(WindowResult& result, const OfRows& of_rows, const Numbers& num
     std::vector<double> values{static_cast<double>(fields)...};
     numbers(name, values, 0);
     std::size_t at = 0;
+
     ((fields = static_cast<std::decay_t<decltype(fields)>>(values.at(at++))), ...);
   };
   const auto square = [&](const char* name, Small& table) {
@@ -66,6 +67,9 @@ void visit_parts(WindowResult& result, const OfRows& of_rows, const Numbers& num
   auto& [weeks, week] = changes.levels;
   scalars("/levels", weeks.recent, weeks.usual, weeks.variance, week.recent, week.usual,
           week.variance);
+  NewestDays& days = changes.newest;
+  scalars("/newest_days", days.loss, days.largest_move, days.share_of_days, days.frozen_run,
+          days.longest_run);
   square("/shocks", changes.shocks);
   square("/expected_shocks", changes.expected_shocks);
 }

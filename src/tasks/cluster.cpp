@@ -22,10 +22,10 @@ FitSettings settings_of(const ClusterTask& task, Index k) {
 
 /// Z and S last only as long as this call.
 Factorization build_and_fit(Call& call, SeriesSource source, const ClusterTask& task,
-                            const SideInputs& given, bool finest_level) {
+                            const SideInputs& given) {
   call.timed(Phase::build, [&] { source.prepare(); });
   require_instruments(call, source);
-  return fit_for_task(call, source, task, given, finest_level);
+  return fit_for_task(call, source, task, given);
 }
 
 void refit(const SeriesSource& source, const ClusterTask& task, ClusterRun& run) {
@@ -39,7 +39,7 @@ void refit(const SeriesSource& source, const ClusterTask& task, ClusterRun& run)
 }  // namespace
 
 Factorization fit_for_task(Call& call, Source& source, const ClusterTask& task,
-                           const SideInputs& given, bool finest_level) {
+                           const SideInputs& given) {
   FitSettings settings = settings_of(task, task.k);
   settings.initial = given.initial;
   const double usual = source.series() == nullptr ? 0 : usual_lead(source.series()->days.size());
@@ -48,7 +48,7 @@ Factorization fit_for_task(Call& call, Source& source, const ClusterTask& task,
     settings.start_labels = given.earlier_labels;
     settings.inertia = {*given.earlier_labels, lead};
   }
-  settings.finest_level = finest_level;
+  settings.most_clusters = std::min(settings.most_clusters, given.most_clusters);
   if (call.outputs && source.storage != Storage::sampled)
     settings.checkpoint = &call.checkpoint(source.rows, source.fingerprint(), task.resume,
                                            task.fit.checkpoint_interval);
@@ -70,7 +70,7 @@ Factorization fit_for_task(Call& call, Source& source, const ClusterTask& task,
 }
 
 ClusterRun cluster_series(Call& call, const Series& series, const ClusterTask& task,
-                          bool finest_level) {
+                          Index most_clusters) {
   const Comm& comm = call.comm;
   const Index n = series.rows.n;
   const Range days{0, series.observations};
@@ -81,6 +81,7 @@ ClusterRun cluster_series(Call& call, const Series& series, const ClusterTask& t
   }
   ClusterRun run{series.rows, series.names, &series,
                  read_side_inputs(comm, task, series.rows, series.names)};
+  run.given.most_clusters = most_clusters;
   if (!run.given.truth && series.has_truth) run.given.truth = series.truth(days.end - 1);
   run.storage = plan_storage(
       comm, task.storage,
@@ -91,7 +92,7 @@ ClusterRun cluster_series(Call& call, const Series& series, const ClusterTask& t
   if (sums) run.overlap = sums->overlap;
   SeriesSource source(comm, sums ? *sums : series, days, task.measure, run.storage, call.scratch());
   source.unknown = run.given.unknown;
-  run.fit = build_and_fit(call, source.of(days), task, run.given, finest_level);
+  run.fit = build_and_fit(call, source.of(days), task, run.given);
   if (can_refit && (task.resamples > 0 || (is_given(task.fit.truth) && n <= most_for_extras)))
     call.timed(Phase::refit, [&] { refit(source, task, run); });
   if (!is_planted(call.input) || n <= most_for_extras) {
@@ -106,7 +107,8 @@ ClusterRun cluster_series(Call& call, const Series& series, const ClusterTask& t
 Factorization cluster_again(Call& call, const Series& series, const ClusterTask& task,
                             Storage storage) {
   FitSettings settings = settings_of(task, task.k);
-  settings.finest_level = settings.only_labels = true;
+  settings.only_labels = true;
+  settings.most_clusters = most_factors(series.observations);
   const Range days{0, series.observations};
   const std::unique_ptr<Series> sums = sums_if_hours_apart(call.comm, series, days.size());
   return fit(
@@ -118,7 +120,8 @@ Result cluster(Context& context, const Input& input, const ClusterTask& task) {
   Call call(context, "cluster", input, task);
   check_options(task);
   call.open_folder(task.output, task.resume, side_files(task.fit));
-  const std::unique_ptr<Series> series = open_input(call, input, task.read, task.planted);
+  const std::unique_ptr<Series> series =
+      open_input(call, input, day_by_day(task.read), task.planted);
   const ClusterRun run = cluster_series(call, *series, task);
   Findings findings(call.comm, series->rows, series->names);
   return findings.finish(call, add_clustering(call.comm, run, findings));

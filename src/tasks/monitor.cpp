@@ -97,13 +97,18 @@ Result monitor(Context& context, const Input& input, const MonitorTask& asked) {
     throw InputError("a monitor takes its measures from `measures`, each once");
   call.open_folder(task.output, task.resume, {path_of(task.truth)});
 
+  AlarmLog log;
+  comm.agree([&] {
+    if (task.resume && comm.root()) log.resume(task.output);
+  });
+
   const bool of_matrices = comm.any(holds_matrices(path_of(input)));
   const WindowOptions windows = windows_of(call, input, task, of_matrices);
   PlantedOptions planted = task.planted;
   if (planted.observations == 0 && planted.model == Model::sectors)
     planted.observations = stream_observations;
   const std::unique_ptr<Series> series =
-      of_matrices ? nullptr : open_input(call, input, task.read, planted);
+      of_matrices ? nullptr : open_input(call, input, day_by_day(task.read), planted);
   std::unique_ptr<WindowSource> source;
   call.timed(Phase::load, [&] {
     const bool may_group = !task.keep_loadings;  // which stay with the ranks that made them
@@ -150,7 +155,7 @@ Result monitor(Context& context, const Input& input, const MonitorTask& asked) {
     for (auto& results : timeline.results) results.pop_back();
     judge();
   }
-  return present(call, run, latest);
+  return present(call, run, latest, std::move(log));
 }
 
 }  // namespace symnmf

@@ -46,7 +46,8 @@ std::vector<double> weights_of(const Comm& comm, const RiskTask& task, const Ser
       const std::string name = series.names[i];
       if (name == holdings.doubtful_header.first) throw InputError(holdings.doubtful_header.second);
       const auto position = portfolio.find(name);
-      const bool is_held = position != portfolio.end() && !holdings.cash.contains(name);
+      const bool is_held =
+          position != portfolio.end() && !(holdings.cash.contains(name) && names_cash(name));
       weights.push_back(!is_held
                             ? 0
                             : position->second *
@@ -162,7 +163,10 @@ Result risk(Context& context, const Input& input, const RiskTask& task) {
   series = without_doubtful(std::move(series));
   const std::optional<double> level = level_of(task, series->observations);
 
-  ClusterRun run = cluster_series(call, *series, task.run, true);
+  ClusterTask clustering = task.run;
+  if (clustering.k == automatic_k && !is_given(clustering.fit.init) && !clustering.fit.hierarchy)
+    clustering.k = finest_k;
+  ClusterRun run = cluster_series(call, *series, clustering, most_factors(series->observations));
   for (const Doubt& each : series->doubts)
     run.fit.reasons[each.instrument - series->rows.mine().begin] = Exclusion::doubtful;
   std::unique_ptr<Series> held;
@@ -186,7 +190,7 @@ Result risk(Context& context, const Input& input, const RiskTask& task) {
     BacktestOptions options{task.half_life, level.value_or(usual_level)};
     if (is_given(task.portfolio)) options.portfolio = weights;
     options.cluster = [&](const Series& past) {
-      return cluster_again(call, past, task.run, run.storage);
+      return cluster_again(call, past, clustering, run.storage);
     };
     call.timed(Phase::refit, [&] {
       fields["backtest"] = add_backtest(backtest(comm, returns, options), options.level, findings);

@@ -115,8 +115,8 @@ def test_automatic_rank_of_stored_matrices():
     for k in (1, 3):
         assert Result("factor", save("S.h5", S=grouped_matrix(200, k)[0]))["k"] == k
     smooth = np.exp(-np.abs(np.subtract.outer(np.arange(100), np.arange(100))) / 5)
-    message = refusal("factor", save("S.h5", S=smooth))
-    assert "--k" in message and "eigenvalues: 9.8" in message
+    stretches = Result("factor", save("S.h5", S=smooth))
+    assert np.count_nonzero(np.diff(stretches["labels"])) + 1 == stretches["k"] > 1
 
 
 @pytest.mark.parametrize("deck", ["mixing-correlation", "mixing-tpdm"])

@@ -24,7 +24,7 @@ on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
 def test_k_is_found_for_small_groups(sizes, days, ranks):
     returns, groups = market(sizes, 0.3, days)
     result = Result("cluster", csv(returns), ranks=ranks)
-    assert result["k"] == pytest.approx(len(sizes), rel=0.03)
+    assert result["k"] == len(sizes)
     assert ari(groups, result["labels"]) > 0.99
 
 
@@ -41,7 +41,7 @@ def test_a_market_and_noise_are_one_cluster(n, days):
 
 @on_1_and_3_ranks
 @pytest.mark.parametrize("command", ["cluster", "factor"])
-def test_a_giant_beside_crumbs_is_mended(command, ranks):
+def test_a_giant_beside_crumbs_is_split(command, ranks):
     returns, groups = market([12] * 20 + [25] * 3, [0.2] * 20 + [0.74] * 3, 250)
     given = csv(returns if command == "cluster" else returns.corr())
     assert ari(groups, Result(command, given, ranks=ranks)["labels"]) > 0.9
@@ -58,7 +58,7 @@ def test_a_true_giant_stays_whole():
 def test_nested_groups_offer_their_finer_level():
     sectors, industries = market([60] * 5, 0.4, 250)[0], market([6] * 50, 0.6, 250, seed=1)[0]
     levels = Result("cluster", csv(sectors + industries))["rank"]["levels"]
-    assert levels[0] == 5 and levels[-1] == pytest.approx(50, rel=1 / 3)  # a rough count
+    assert levels[0] == 5 and 40 <= levels[-1] <= 60
 
 
 @on_1_and_3_ranks
@@ -67,7 +67,7 @@ def test_outsiders_are_flagged_and_not_confident(sizes, ranks):
     returns, groups = market([*sizes, 60], [0.2] * len(sizes) + [0])
     members = Result("cluster", csv(returns), "--resamples", 6, ranks=ranks).table("members.csv")
     outside, flagged = groups == len(sizes), members["flags"].str.contains("outsider")
-    assert flagged[outside].mean() >= 0.8 and flagged[~outside].mean() <= 0.06
+    assert flagged[outside].mean() >= 0.8 and flagged[~outside].mean() <= 0.05
     assert (members.confidence[flagged] == 0).all()
 
 

@@ -100,7 +100,7 @@ def test_released_windows_of_other_options_are_left_alone():
     assert Path("old/monitor/windows/000000.h5").read_bytes() == before
 
 
-def test_a_signal_while_clusters_are_mended_loses_nothing():
+def test_a_signal_while_clusters_are_refined_loses_nothing():
     prices, groups = hard_markets.dominant(np.random.default_rng(0))
     solve = ["cluster", save("r.h5", returns=prices.pct_change().to_numpy()[1:].T), "--k", 8]
     with subprocess.Popen(command([*solve, "-o", "out"]), stderr=subprocess.PIPE, text=True) as job:

@@ -218,7 +218,7 @@ def test_a_hierarchy_of_noise_is_called_noise():
 def test_the_number_of_observations_is_not_taken_for_a_rank():
     rng = np.random.default_rng(0)
     noise = save("noise.h5", S=np.corrcoef(rng.standard_normal((300, 50))))
-    assert "give --k" in run("factor", noise, status=2).stderr
+    assert Result("factor", noise)["k"] == 1
     blocks = Result("factor", save("S.h5", S=np.kron(np.eye(50), np.ones((4, 4)))))
     assert blocks["k"] == 50 and blocks["structure"]
 

@@ -6,12 +6,32 @@
 
 namespace symnmf {
 
+std::vector<float> Closeness::strengths(const Grouping& grouping) const {
+  return own_entries(grouping.labels, grouping.closeness);
+}
+
+std::array<std::vector<float>, 2> RowSpace::closeness_to(const std::vector<int>& labels, Index k,
+                                                         const std::vector<int>& others) {
+  Grouping grouping{k, labels};
+  measure_plainly(grouping);
+  return {own_entries(labels, grouping.closeness), own_entries(others, grouping.closeness)};
+}
+
 std::vector<double> cluster_sizes(const Comm& comm, const std::vector<int>& labels, Index k) {
   std::vector<double> sizes(k);
   for (const int label : labels) {
     if (label >= 0) ++sizes[label];
   }
   return comm.sum(sizes);
+}
+
+std::vector<double> sums_by_cluster(const Comm& comm, const std::vector<int>& labels, Index k,
+                                    const std::vector<double>& values) {
+  std::vector<double> sums(k);
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    if (labels[i] >= 0) sums[labels[i]] += values[i];
+  }
+  return comm.sum(sums);
 }
 
 Small cosines(const Small& centres) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// From first labels to settled ones, and from too many clusters to the distinct ones. All calls are
+// From first labels to settled ones, and what is wrong with those. All calls are
 // collective.
 
 #include <array>
@@ -61,18 +61,20 @@ struct Inertia {
   void hold(In closeness, std::vector<int>& labels) const;
 };
 
+constexpr int usual_settling_steps = 20;
+
 /// Spherical k-means: moves every row to its closest cluster, until hardly any moves.
-void settle(const Comm& comm, Closeness& space, Grouping& grouping, int most_steps = 20,
-            const Inertia& inertia = {});
+void settle(const Comm& comm, Closeness& space, Grouping& grouping,
+            int most_steps = usual_settling_steps, const Inertia& inertia = {});
 
 /// What is wrong with a settled grouping.
 struct Faults {
   std::vector<int> empty;
   std::vector<int> hollow;
   std::vector<int> cohorts;  ///< the hollow ones that short histories made up
-  /// Pairs that are one cluster cut in two, those with the most members first.
+  /// Pairs that are one cluster cut in two, those with the most members first, and in each the
+  /// larger half.
   std::vector<std::array<int, 2>> alike;
-  std::vector<std::array<int, 2>> nearest;  ///< all pairs, by what merging them would lose
   std::vector<bool> outsiders;
 
   /// Of the clusters that are not distinct.
@@ -80,11 +82,6 @@ struct Faults {
   bool any() const { return !empty.empty() || !hollow.empty() || !alike.empty(); }
 };
 Faults find_faults(const Comm& comm, const Closeness& space, const Grouping& grouping);
-
-/// Merges alike clusters and dissolves hollow ones, until there is no fault or `fewest` are left.
-/// Then merges the nearest until at most `most` are.
-Grouping thin_out(const Comm& comm, Closeness& space, const Grouping& grouping, Index fewest,
-                  Index most);
 
 /// One loading a row, in S's true units: a power step from a constant within each cluster.
 Array<float> block_loadings(Operator& s, const std::vector<int>& labels, Index k);

@@ -12,6 +12,14 @@ namespace {
 
 /// Up to this many values, residuals are kept. More are made block by block whenever they are read.
 constexpr Index most_kept = 1 << 21;
+/// Centres that correlate by more move together, and not by chance.
+constexpr double least_common = 0.15;
+/// A market that is closer to one centre is partly that cluster.
+constexpr double harmless_likeness = 0.5;
+/// Signs settle in two or three rounds, so this is a guard.
+constexpr int most_turns = 6;
+/// The market is taken again, at the cost of a pass, once its weights change by this share.
+constexpr double weights_have_changed = 0.05;
 
 /// In the market, no cluster counts for more than twice the median size.
 double size_cap(std::vector<double> sizes) {
@@ -26,7 +34,7 @@ bool share_a_factor(const Small& correlations) {
   for (Index c = 0; c < correlations.rows; ++c) {
     for (Index d = 0; d < c; ++d) {
       if (correlations(c, c) > 0 && correlations(d, d) > 0)
-        balance += correlations(c, d) > 0.15 ? 1 : -1;
+        balance += correlations(c, d) > least_common ? 1 : -1;
     }
   }
   return balance >= 0;
@@ -50,8 +58,8 @@ Residuals::Residuals(const Comm& comm, const Standardised& series, const Groupin
   const Small with_market = cosines(transpose(side_by_side(
       transpose(centres), transpose(fetch_row(comm, market_, {.owner = 0, .row = 0})))));
   const std::vector<double> last = with_market.slice({start.k, start.k + 1}).values;
-  own_market_is_harmless_ =
-      std::all_of(last.begin(), last.end() - 1, [](double c) { return std::abs(c) < 0.5; });
+  own_market_is_harmless_ = std::all_of(last.begin(), last.end() - 1,
+                                        [](double c) { return std::abs(c) < harmless_likeness; });
 }
 
 // Turns over the rows that move against their cluster, until none does. Where the market is in,
@@ -63,7 +71,7 @@ void Residuals::orient(const Grouping& start) {
   fill_gaussian(pulls, 0, series_.rows.mine().begin);
   apply_transform(Transform::squared, pulls);
   Small sums;
-  for (int round = 0; round < 6; ++round) {
+  for (int round = 0; round < most_turns; ++round) {
     sums = comm_.sum(local_cluster_sums(start.labels, start.k, pulls, series_.z));
     mix(series_.z, transpose(sums), products);
     std::vector<float> along = own_entries(start.labels, products);
@@ -99,7 +107,8 @@ Small Residuals::whole_centres(const Grouping& grouping) const {
 
 std::vector<float> Residuals::capped_weights(const std::vector<int>& labels,
                                              const std::vector<double>& sizes) const {
-  const double cap = size_cap(sizes);
+  // Two clusters part at the market, which must then lie midway between them.
+  const double cap = sizes.size() == 2 ? std::ranges::min(sizes) : size_cap(sizes);
   std::vector<float> capped(labels.size(), 1);
   for (std::size_t i = 0; i < labels.size(); ++i) {
     if (labels[i] >= 0) capped[i] = static_cast<float>(std::min(1.0, cap / sizes[labels[i]]));
@@ -120,7 +129,7 @@ void Residuals::suit(const std::vector<int>& labels, const std::vector<double>& 
     change_and_total[1] += capped[i];
   }
   change_and_total = comm_.sum(change_and_total);
-  if (market_.cols > 0 && change_and_total[0] <= 0.05 * change_and_total[1]) return;
+  if (market_.cols > 0 && change_and_total[0] <= weights_have_changed * change_and_total[1]) return;
   weights = capped;
   // Signs that were found without the market say nothing of it.
   for (std::size_t i = 0; i < capped.size() && series_.market.cols == 0; ++i) capped[i] *= signs[i];

@@ -12,6 +12,15 @@
 namespace symnmf {
 namespace {
 
+/// Settling ends once so small a share moves: from the loadings, and from earlier labels, which
+/// start near their end.
+constexpr double few_moves = 1e-3;
+constexpr double few_moves_from_earlier = 0.02;
+/// Under this share, moves that no longer get fewer are rows that swap for ever.
+constexpr double share_that_swaps = 0.01;
+/// Most rows have found their cluster after so many steps.
+constexpr int steps_of_most = 4;
+
 /// How closely the members of c follow d, over how closely they follow c, once the mean of all the
 /// other centres is taken out. That stands for the market, and holds nothing of these two.
 class Likeness {
@@ -52,27 +61,6 @@ class Likeness {
   std::vector<double> centre_sums_;
   double total_ = 0;
 };
-
-/// Without the second cluster of up to `most` pairs, which share none. Its members go to the first,
-/// or to none until the next step if that is -1.
-Grouping without_clusters(const Grouping& grouping, const std::vector<std::array<int, 2>>& pairs,
-                          Index most) {
-  std::vector<int> heirs(grouping.k);
-  std::iota(heirs.begin(), heirs.end(), 0);
-  std::vector<bool> touched(grouping.k);
-  for (const auto& [heir, gone] : pairs) {
-    if (touched[gone] || (heir >= 0 && touched[heir]) || most-- <= 0) continue;
-    heirs[gone] = heir;
-    touched[gone] = touched[heir < 0 ? gone : heir] = true;
-  }
-  Grouping fewer{0, grouping.labels};
-  std::vector<int> numbers(grouping.k);
-  for (int c = 0; c < grouping.k; ++c)
-    numbers[c] = heirs[c] == c ? static_cast<int>(fewer.k++) : -1;
-  for (int& label : fewer.labels)
-    label = label < 0 || heirs[label] < 0 ? -1 : numbers[heirs[label]];
-  return fewer;
-}
 
 std::vector<float> strengths_among_others(std::vector<float> strengths, const Grouping& grouping,
                                           const std::vector<Index>& sizes) {
@@ -122,8 +110,7 @@ void settle(const Comm& comm, Closeness& space, Grouping& grouping, int most_ste
   const std::vector<double> counts = comm.sum(
       std::vector{static_cast<double>(local), static_cast<double>(inertia.earlier.size())});
   const double rows = counts[0];
-  // Earlier labels start near their end.
-  const double negligible = counts[1] == 0 ? 1e-3 : 0.02;
+  const double negligible = counts[1] == 0 ? few_moves : few_moves_from_earlier;
   double moved_before = rows;
   std::vector<int> earlier = grouping.labels;
   space.measure(grouping);
@@ -134,12 +121,12 @@ void settle(const Comm& comm, Closeness& space, Grouping& grouping, int most_ste
     const double moved =
         comm.sum(std::inner_product(before.begin(), before.end(), grouping.labels.begin(), 0.0,
                                     std::plus<>(), std::not_equal_to<>()));
-    const bool stalled = moved <= 0.01 * rows && moved >= moved_before;
+    const bool stalled = moved <= share_that_swaps * rows && moved >= moved_before;
     moved_before = moved;
     if (moved <= negligible * rows || stalled || step == most_steps) return;
     // All rows move at once, so two that follow each other swap clusters for ever. Among many small
     // clusters that is common, so a row may go straight back only to one with a lower number.
-    for (Index i = 0; i < local && step > 4 && grouping.k >= many_clusters; ++i) {
+    for (Index i = 0; i < local && step > steps_of_most && grouping.k >= many_clusters; ++i) {
       int& label = grouping.labels[i];
       if (label == earlier[i] && label > before[i] && before[i] >= 0) label = before[i];
     }
@@ -161,7 +148,6 @@ Faults find_faults(const Comm& comm, const Closeness& space, const Grouping& gro
   const std::vector<double> sizes = cluster_sizes(comm, grouping.labels, grouping.k);
   const Likeness likeness(relations);
   Faults faults{.outsiders = std::move(relations.outsiders)};
-  std::vector<std::pair<double, std::array<int, 2>>> losses;
   for (int c = 0; c < grouping.k; ++c) {
     if (sizes[c] == 0) {
       faults.empty.push_back(c);
@@ -172,50 +158,16 @@ Faults find_faults(const Comm& comm, const Closeness& space, const Grouping& gro
     for (int d = 0; d < c; ++d) {
       if (sizes[d] == 0) continue;
       const double both_ways = std::sqrt(likeness(c, d) * likeness(d, c));
-      if (both_ways >= relations.alike_from) faults.alike.push_back({d, c});
-      losses.push_back({(1 - both_ways) / (1 / sizes[c] + 1 / sizes[d]), {d, c}});  // Ward's
+      if (both_ways >= relations.alike_from)
+        faults.alike.push_back(sizes[c] > sizes[d] ? std::array{c, d} : std::array{d, c});
     }
   }
-  std::stable_sort(losses.begin(), losses.end(),
-                   [](const auto& a, const auto& b) { return a.first < b.first; });
-  for (const auto& loss : losses) faults.nearest.push_back(loss.second);
   const auto smaller_side = [&](const std::array<int, 2>& pair) {
     return std::min(sizes[pair[0]], sizes[pair[1]]);
   };
   std::stable_sort(faults.alike.begin(), faults.alike.end(),
                    [&](const auto& a, const auto& b) { return smaller_side(a) > smaller_side(b); });
   return faults;
-}
-
-Grouping thin_out(const Comm& comm, Closeness& space, const Grouping& grouping, Index fewest,
-                  Index most) {
-  Grouping thinned{grouping.k, grouping.labels};
-  while (true) {
-    settle(comm, space, thinned, thinned.k < 48 ? 4 : 2);
-    if (thinned.k <= fewest) return thinned;
-    const Faults faults = find_faults(comm, space, thinned);
-    // Among many clusters, one change hardly bears on the next, so several share a settling.
-    const Index at_once = std::min(thinned.k < 48 ? 1 : thinned.k / 7, thinned.k - fewest);
-    const auto dissolved = [&](const std::vector<int>& clusters) {
-      std::vector<std::array<int, 2>> pairs;
-      pairs.reserve(clusters.size());
-      for (const int c : clusters) pairs.push_back({thinned.k == 2 ? 1 - c : -1, c});
-      return without_clusters(thinned, pairs, at_once);
-    };
-    if (!faults.empty.empty()) {
-      thinned = dissolved(faults.empty);
-    } else if (!faults.cohorts.empty()) {
-      thinned = dissolved(faults.cohorts);
-    } else if (!faults.alike.empty()) {
-      thinned = without_clusters(thinned, faults.alike, at_once);
-    } else if (!faults.hollow.empty()) {
-      thinned = dissolved(faults.hollow);
-    } else if (thinned.k > most) {
-      thinned = without_clusters(thinned, faults.nearest, std::min(at_once, thinned.k - most));
-    } else {
-      return thinned;
-    }
-  }
 }
 
 // hᵢ = Σⱼ Sᵢⱼ / √(the sum of the cluster's block), over the members j of i's cluster.
@@ -257,7 +209,7 @@ void place_thin_rows(SeriesSource& source, Clustering& clustering) {
   const Standardised ranks = standardise(comm, source.returns, source.days, {});
   Grouping grouping{clustering.k(), clustering.labels};
   const auto space = closeness_of_returns(comm, ranks, grouping);
-  for (int step = 0; step < 4; ++step) {
+  for (int step = 0; step < steps_of_most; ++step) {
     const std::vector<int> held = grouping.labels;
     settle(comm, *space, grouping, 1);
     const std::vector<int> closest = std::exchange(grouping.labels, held);

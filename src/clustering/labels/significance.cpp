@@ -9,6 +9,20 @@ namespace {
 
 /// With fewer, as in the tail of a short window, even real members are seldom clear of chance.
 constexpr Index fewest_days_to_judge = 60;
+/// So many standard errors beyond a significant score, an instrument is well clear of chance.
+constexpr double well_clear = 1.5;
+/// Centres whose mean correlation is under this show no market.
+constexpr double least_market = 0.1;
+/// A squared loading cannot pass 1, so beyond noise the assumption is wrong.
+constexpr double most_squared_loading = 1.1;
+/// The members of a real group of short histories lead by so many standard errors.
+constexpr double lead_of_a_real_group = 3.0;
+/// By √(2 ln 5k), the closest of k unrelated clusters passes about one time in forty.
+constexpr double strictness = 5.0;
+/// A leak is known to about this share of itself.
+constexpr double error_of_a_leak = 0.125;
+/// Of a real cluster, at least this share is well clear of chance, however many outsiders join.
+constexpr double least_clear_share = 0.1;
 
 /// A row's part along the market, over the length of what is left of it.
 double market_ratio(double correlation) {
@@ -75,7 +89,7 @@ std::vector<double> market_leaks(const std::vector<Centre>& centres, const Small
   }
   const double total = std::accumulate(sums.begin(), sums.end(), 0.0);
   std::vector<double> leaks(k);
-  if (count < 2 || total < 0.1 * count * (count - 1)) return leaks;  // no market to be told
+  if (count < 2 || total < least_market * count * (count - 1)) return leaks;
   double lengths = 0;
   for (const Centre& centre : centres) lengths += centre.length;
   std::vector<double> loadings(k);
@@ -88,7 +102,7 @@ std::vector<double> market_leaks(const std::vector<Centre>& centres, const Small
       // Two centres give only λ·λ', so their members are taken to follow the market equally.
       const double own = centres[c].length;
       const double squared = total / 2 * (lengths - own) / own;
-      if (squared > 1.1) return leaks;
+      if (squared > most_squared_loading) return leaks;
       loadings[c] = std::sqrt(squared);
     }
     of_true += centres[c].weight * loadings[c];
@@ -125,7 +139,7 @@ std::vector<bool> find_cohorts(const Comm& comm, const Evidence& evidence) {
   std::vector<bool> cohorts(sums.rows - 1);
   for (Index c = 0; c < std::ssize(cohorts); ++c) {
     cohorts[c] = mean(c, short_ones) > (1 + mean(sums.rows - 1, short_ones)) / 2 &&
-                 mean(c, margin_scores) < 3;
+                 mean(c, margin_scores) < lead_of_a_real_group;
   }
   return cohorts;
 }
@@ -142,7 +156,9 @@ double score_of(double correlation, double observations) {
          std::sqrt(std::max(observations - 3, 1.0));
 }
 
-double significant_score(Index k) { return std::sqrt(2 * std::log(5 * static_cast<double>(k))); }
+double significant_score(Index k) {
+  return std::sqrt(2 * std::log(strictness * static_cast<double>(k)));
+}
 
 Relations test_significance(const Comm& comm, const Evidence& evidence) {
   const Index k = evidence.centres.rows;
@@ -179,13 +195,12 @@ Relations test_significance(const Comm& comm, const Evidence& evidence) {
                                 ? 0
                                 : evidence.market_weights[i] / market_weight / centres[c].residual;
     const double found = centres[c].size > 1 ? evidence.closeness[i] + own_part : 0;
-    // A leak is known to about an eighth of itself.
-    const double at_most = leak + std::abs(leak) / 8;
+    const double at_most = leak + error_of_a_leak * std::abs(leak);
     relations.outsiders[i] =
         centres[c].size == 1 || score_of(found - at_most, evidence.observations[i]) < chance;
     // The leak of one cluster in two rests on an assumption, which may flag but not dissolve it.
     const double real = found - (k > 2 && centres[c].size > 1 && leaks[c] > 0 ? leak : 0);
-    clear_members[c] += score_of(real, evidence.observations[i]) > chance + 1.5 ? 1 : 0;
+    clear_members[c] += score_of(real, evidence.observations[i]) > chance + well_clear ? 1 : 0;
     closeness[c] += real;
   }
   clear_members = comm.sum(clear_members);
@@ -196,7 +211,7 @@ Relations test_significance(const Comm& comm, const Evidence& evidence) {
     const double size = std::max(centres[c].size, 1.0);
     const double eigenvalue = std::pow(std::max(closeness[c], 0.0), 2) / size;
     relations.hollow.push_back(evidence.days >= fewest_days_to_judge &&
-                               clear_members[c] < std::max(2.0, size / 10) &&
+                               clear_members[c] < std::max(2.0, least_clear_share * size) &&
                                eigenvalue < noise_edge(evidence.instruments, evidence.days));
   }
   return relations;

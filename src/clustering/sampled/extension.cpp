@@ -12,6 +12,12 @@
 namespace symnmf {
 namespace {
 
+/// A solve that starts at its answer needs only a little polish.
+constexpr Index polishing_passes = 8;
+/// Each row's loadings are solved to about FP32's accuracy in S.
+constexpr float row_tolerance = 1e-4F;
+constexpr int most_row_sweeps = 200;
+
 /// The diagonal weighs n/m times as much among m landmarks as in S, and would lift their loadings.
 /// So they are fitted on without it.
 Array<float> basis_of(const Landmarks& landmarks, In loadings, const SolverOptions& solver) {
@@ -24,7 +30,7 @@ Array<float> basis_of(const Landmarks& landmarks, In loadings, const SolverOptio
     return clone(loadings);
   SolverOptions brief{.seed = solver.seed,
                       .tolerance = std::max(solver.tolerance, 1e-3),
-                      .max_passes = 8,
+                      .max_passes = polishing_passes,
                       .penalty = solver.penalty};
   // Without the diagonal, nothing else keeps the hub of a small cluster from growing.
   brief.penalty.upper_bound = s.comm().max(largest_size(loadings));
@@ -93,7 +99,7 @@ Extension extend(const Source& whole, const Landmarks& landmarks, const Factoriz
       basis, settings.of_a_window && !fit.labelled_on_series ? nullptr : &known.labels,
       {!settings.goes_on(), solver.seed})};
   Array<float> h("H", whole.rows.local(), basis.cols);
-  nonnegative_rows({g, extension.pass.products}, solver.penalty, 1e-4F, 200, h);
+  nonnegative_rows({g, extension.pass.products}, solver.penalty, row_tolerance, most_row_sweeps, h);
   // A landmark's own row of C has the diagonal in it.
   put_rows<float>(basis.slice(own_places(whole.rows, landmarks.instruments)),
                   upload("landmarks", own_chosen(whole.rows, landmarks.instruments)), h);

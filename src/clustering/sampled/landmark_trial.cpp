@@ -7,6 +7,13 @@
 namespace symnmf {
 namespace {
 
+/// A cluster of fewer landmarks comes and goes by chance.
+constexpr double fewest_to_be_lost = 8.0;
+/// A new cluster overlaps no old one by this Jaccard index, and the old loadings explained its
+/// members by under that share of what the new ones do.
+constexpr double most_overlap_of_new = 0.8;
+constexpr double most_explained_before = 0.6;
+
 /// For each cluster, whether it is neither hollow nor half of one that was cut in two.
 std::vector<bool> real_clusters(const Factorization& fit) {
   std::vector<bool> real(fit.rank.k, true);
@@ -52,12 +59,14 @@ TrialVerdict judge_trial(const Source& whole, const LandmarkFit& now, const Land
     double jaccard = 0;
     for (Index d = 0; d < shared.cols && veterans[c] > 0; ++d) {
       jaccard = std::max(jaccard, shared(c, d) / (veterans[c] + sizes_before[d] - shared(c, d)));
-      if (sizes_before[d] < 8 ||
+      if (sizes_before[d] < fewest_to_be_lost ||
           (3 * shared(c, d) > 2 * veterans[c] && 4 * shared(c, d) > sizes_before[d]))
         lost[d] = false;
     }
-    const bool newcomers = 2 * veterans[c] < static_cast<double>(found.sizes[c]) && jaccard < 0.8;
-    if (real[c] && newcomers && squared_row(as_before, c) < 0.6 * squared_row(as_now, c))
+    const bool newcomers =
+        2 * veterans[c] < static_cast<double>(found.sizes[c]) && jaccard < most_overlap_of_new;
+    if (real[c] && newcomers &&
+        squared_row(as_before, c) < most_explained_before * squared_row(as_now, c))
       verdict.finds_a_cluster = true;
   }
   verdict.loses_a_cluster =

@@ -15,6 +15,9 @@
 namespace symnmf {
 namespace {
 
+/// Centres have settled once their mean cosine with the last ones is within this of 1.
+constexpr double settled_centres = 0.005;
+
 /// Turns over the rows that move against their own cluster, and returns each row's sign.
 std::vector<float> turn_to_own(const std::vector<int>& labels, Out closeness) {
   std::vector<float> signs = own_entries(labels, closeness);
@@ -102,7 +105,7 @@ bool Placing::end_pass() {
     turned += sizes[c] * (1 - dot(a, b) / std::max(std::sqrt(dot(a, a) * dot(b, b)), 1e-300));
     members += sizes[c];
   }
-  return turned <= 0.005 * members;
+  return turned <= settled_centres * members;
 }
 
 Clustering Placing::clustering(Array<float> loadings) const {

@@ -22,6 +22,11 @@ namespace {
 constexpr int most_rounds = 4;
 /// A cluster with fewer landmarks than this is given more of its members.
 constexpr Index fewest_to_a_cluster = 12;
+/// A draw ends once it has this share of the usable landmarks that were wanted.
+constexpr double enough_drawn = 0.9;
+/// Landmarks grow by this factor where groups are unclear, and never by under the second.
+constexpr Index growth_if_unclear = 3;
+constexpr double least_growth = 1.25;
 
 class SampledSolve {
  public:
@@ -115,7 +120,7 @@ class SampledSolve {
         throw InputError(fmt::format("there are {} usable instrument(s), and at least 2 are needed",
                                      chosen.size()));
       }
-      if (drawn_ == n_ || 10 * std::ssize(chosen) >= 9 * wanted) return landmarks;
+      if (drawn_ == n_ || double(chosen.size()) >= enough_drawn * double(wanted)) return landmarks;
       usable_share = (static_cast<double>(chosen.size()) + 1) / static_cast<double>(drawn_ + 1);
     }
   }
@@ -135,8 +140,9 @@ class SampledSolve {
       const double outsiders =
           comm_.sum(static_cast<double>(std::count(flags.begin(), flags.end(), true)));
       const bool unclear = !now.fit.structured || 2 * outsiders > static_cast<double>(wanted);
-      const Index more = std::max(called_for(now.fit.rank.k), unclear ? 3 * wanted : 0);
-      if (4 * more < 5 * wanted) break;
+      const Index more =
+          std::max(called_for(now.fit.rank.k), unclear ? growth_if_unclear * wanted : 0);
+      if (double(more) < least_growth * double(wanted)) break;
       wanted = std::min(more, most_landmarks);
       require_memory(comm_,
                      4.0 * static_cast<double>(wanted * ceil_div(wanted, comm_.size())) +

@@ -25,6 +25,8 @@ constexpr double probes_a_landmark = 16;
 constexpr Index trial_rows = 128;
 /// The model is used only where it would at least halve the flops.
 constexpr double least_saving = 2;
+/// Centres settle in two or three passes, so this is a guard.
+constexpr int most_placing_passes = 6;
 
 class SeriesLandmarks : public Landmarks {
  public:
@@ -91,7 +93,7 @@ class SeriesLandmarks : public Landmarks {
   }
 
   void refine(LandmarkPass& pass) const override {
-    for (int count = 0; !pass.placing->end_pass() && count < 6; ++count) {
+    for (int count = 0; !pass.placing->end_pass() && count < most_placing_passes; ++count) {
       for_pieces_of_z("settling labels", [&](Range rows, const Standardised& piece) {
         pass.placing->measure(rows, piece);
       });

@@ -20,7 +20,7 @@ class ClusterCovariance(EmpiricalCovariance):
 
     Parameters
     ----------
-    n_components : int, "auto" or "cv"
+    n_components : int, "auto", "finest" or "cv"
         The number of clusters.
     random_state : int
 

@@ -38,7 +38,7 @@ class SymNMF(ClusterMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_components : int, "auto" or "cv"
+    n_components : int, "auto", "finest" or "cv"
         The number of clusters. "auto" takes it from a gap in the spectrum, and refuses a matrix
         that has none.
     affinity : "auto", "precomputed", "distance" or "rbf"

@@ -58,7 +58,7 @@ def flag_text(value: Any) -> bytes:
 @functools.cache
 def choices_of_all() -> dict[str, set[str]]:
     """By keyword, over all commands."""
-    choices: dict[str, set[str]] = {"k": {"cv", "auto"}, "config": set()}
+    choices: dict[str, set[str]] = {"k": {"cv", "auto", "finest"}, "config": set()}
     for command in core.commands():
         for name, keyword in keywords_of(command).items():
             choices.setdefault(name, set()).update(keyword.choices)

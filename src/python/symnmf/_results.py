@@ -157,6 +157,11 @@ class Timeline(Drawn):
         """Episodes merged across short gaps and measures, the most severe first."""
         return self.table("events").set_index("event")
 
+    @cached_property
+    def alarms(self) -> pd.DataFrame:
+        """Each alarm that any run in the output folder has shown for its last day."""
+        return self.table("alarms")
+
 
 class Components(Result):
     """What `pca` finds."""

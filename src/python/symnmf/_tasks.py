@@ -27,7 +27,7 @@ from ._results import (
 Path: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = pd.DataFrame | ArrayLike | Path
 Option: TypeAlias = bool | int | float | Path | Sequence[str | float] | None
-Rank: TypeAlias = int | Literal["auto", "cv"]
+Rank: TypeAlias = int | Literal["auto", "finest", "cv"]
 Groups: TypeAlias = pd.Series | Mapping[Any, Any] | Path | None
 Pairs: TypeAlias = Iterable[tuple[Any, Any]] | Path | None
 
@@ -49,7 +49,7 @@ def cluster(
     series : DataFrame, array or path
         A row a day and a column an instrument, with NaN for a gap. A long frame of dates, tickers
         and values serves too, as does "planted:N". With `comm`, each rank gives its own columns.
-    k : int, "auto" or "cv"
+    k : int, "auto", "finest" or "cv"
         The number of clusters. By default it is found from the spectrum.
     truth : Series, mapping or path
         Sectors by ticker, to name the clusters by and to score against.

@@ -44,8 +44,10 @@ void check_options(const ClusterTask& task) {
         "--unknown-pairs needs exact storage, so it does not go with --storage sampled");
   if (task.fit.inertia > 0 && !started)
     throw InputError("--inertia needs --init, the result of an earlier run");
-  if (cross_validated && started)
-    throw InputError("--init fixes the rank, so it does not go with --k cv");
+  if (task.k < 0 && started)
+    throw InputError("--init fixes the rank, so it does not go with --k cv or finest");
+  if (task.k == finest_k && (task.fit.hierarchy || penalty.l1 > 0 || penalty.l2 > 0))
+    throw InputError("--k finest does not go with --hierarchy, --l1 or --l2");
 }
 
 SideInputs read_side_inputs(const Comm& comm, const ClusterTask& task, const Partition& rows,

@@ -10,9 +10,10 @@ namespace symnmf {
 
 /// What a user adds to an input, for this rank's instruments.
 struct SideInputs {
-  std::optional<std::vector<int>> truth;  ///< the known groups
-  std::vector<std::string> sectors;       ///< their names, if --truth gave them
-  std::vector<std::string> sector_names;  ///< of all ranks' groups, by number
+  Index most_clusters = most_instruments;  ///< at the finest level
+  std::optional<std::vector<int>> truth;   ///< the known groups
+  std::vector<std::string> sectors;        ///< their names, if --truth gave them
+  std::vector<std::string> sector_names;   ///< of all ranks' groups, by number
   Array<float> initial;
   std::optional<std::vector<int>> earlier_labels;  ///< that go with it
   std::vector<SparseEntry> unknown;

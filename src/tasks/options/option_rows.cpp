@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <map>
 #include <sstream>
 
 #include "src/core/cores.hpp"
@@ -23,26 +24,33 @@ void file_row(OptionTable& t, std::string& output) {
   t.section("Options", true);
 }
 
-Option& rank_row(OptionTable& t, Index& k, bool may_cross_validate, const char* help) {
+using RankWords = std::map<std::string, Index>;
+const RankWords only_auto{{"auto", automatic_k}};
+const RankWords auto_or_cv{{"auto", automatic_k}, {"cv", cross_validated_k}};
+const RankWords any_level{{"auto", automatic_k}, {"cv", cross_validated_k}, {"finest", finest_k}};
+
+Option& rank_row(OptionTable& t, Index& k, const RankWords& words, const char* help) {
   const auto get = [&k] {
-    return k == automatic_k ? "auto" : k == cross_validated_k ? "cv" : std::to_string(k);
+    const auto word = std::ranges::find(any_level, k, &RankWords::value_type::second);
+    return word == any_level.end() ? std::to_string(k) : word->first;
   };
-  const auto set = [&k, may_cross_validate](const std::string& text) {
-    if (text == "auto" || (text == "cv" && may_cross_validate)) {
-      k = text == "auto" ? automatic_k : cross_validated_k;
+  const auto set = [&k, &words](const std::string& text) {
+    if (words.contains(text)) {
+      k = words.at(text);
       return;
     }
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), k);
     if (error == std::errc() && end == text.data() + text.size() && k >= 1) return;
-    throw InputError(fmt::format("--k must be at least 1, or auto{}, not '{}'",
-                                 may_cross_validate ? " or cv" : "", text));
+    std::string others;
+    for (const auto& [word, value] : words) others += (others.empty() ? "" : " or ") + word;
+    throw InputError(fmt::format("--k must be at least 1, or {}, not '{}'", others, text));
   };
   return t.add(
       {.name = "k", .help = help, .get = get, .set = set, .placeholder = "K", .letter = 'k'});
 }
 
 constexpr const char* rank_help =
-    "Clusters: a number, auto (from the spectrum) or cv (cross-validated)";
+    "Clusters: a number, auto (the broad level), finest, or cv (cross-validated)";
 
 /// One flag seeds both, where there are two.
 void seed_row(OptionTable& t, std::uint64_t& seed, PlantedOptions* planted = nullptr) {
@@ -212,7 +220,7 @@ void storage_rows(OptionTable& t, Task& task) {
 }
 
 void cluster_rows(OptionTable& t, ClusterTask& task) {
-  rank_row(t, task.k, true, rank_help);
+  rank_row(t, task.k, any_level, rank_help);
   seed_row(t, task.solver.seed, &task.planted);
   measure_rows(t, task.measure);
   fit_rows(t, task.solver, task.fit);
@@ -250,7 +258,7 @@ void add_rows(OptionTable& t, AssignTask& task) {
 
 void add_rows(OptionTable& t, FactorTask& task) {
   folder_rows(t, task.output, &task.resume);
-  rank_row(t, task.k, true, rank_help);
+  rank_row(t, task.k, any_level, rank_help);
   seed_row(t, task.solver.seed);
   fit_rows(t, task.solver, task.fit);
   text_rows(t, task.decimal, task.encoding);
@@ -260,7 +268,7 @@ void add_rows(OptionTable& t, FactorTask& task) {
 
 void add_rows(OptionTable& t, MonitorTask& task) {
   folder_rows(t, task.output, &task.resume);
-  rank_row(t, task.k, false, "Clusters: a number, or auto (from the days so far)");
+  rank_row(t, task.k, only_auto, "Clusters: a number, or auto (from the days so far)");
   seed_row(t, task.solver.seed, &task.planted);
   measure_rows(t, task.measure, &task.measures);
   solver_rows(t, task.solver, task.restarts, true);
@@ -282,7 +290,7 @@ void add_rows(OptionTable& t, MonitorTask& task) {
 
 void add_rows(OptionTable& t, PcaTask& task) {
   folder_rows(t, task.output);
-  rank_row(t, task.k, false, "Components").required = true;
+  rank_row(t, task.k, only_auto, "Components").required = true;
   seed_row(t, task.seed, &task.planted);
   t.toggle("correlation", task.correlation, "Of the correlation rather than the covariance");
   t.number("tol", task.tolerance, 0, 1, "On each eigenpair's relative residual");
@@ -295,7 +303,7 @@ void add_rows(OptionTable& t, PcaTask& task) {
 
 void add_rows(OptionTable& t, NmfTask& task) {
   folder_rows(t, task.output, &task.resume);
-  rank_row(t, task.k, true, "Factors: a number, or cv (cross-validated)");
+  rank_row(t, task.k, auto_or_cv, "Factors: a number, or cv (cross-validated)");
   t.number("seed", task.seed, 0, 4294967295.0, "Of the start, and of the entries that cv hides");
   t.choice("loss", task.loss, "Squared error, Kullback-Leibler, Huber or absolute error");
   t.number("huber-delta", task.huber_delta, 1e-15, 1e15,
@@ -332,7 +340,7 @@ void add_rows(OptionTable& t, NmfTask& task) {
 
 void add_rows(OptionTable& t, SvdTask& task) {
   folder_rows(t, task.output);
-  rank_row(t, task.k, false, "Singular triplets").required = true;
+  rank_row(t, task.k, only_auto, "Singular triplets").required = true;
   t.number("seed", task.seed, 0, 4294967295.0, "Of the random start");
   t.choice("method", task.method, "Iterate to --tol, or take a fixed number of passes");
   t.toggle("center", task.center,

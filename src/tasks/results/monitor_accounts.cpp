@@ -120,6 +120,12 @@ Account account_of(const MonitorRun& run, Index measure, const Episode& episode)
   if (episode.kind == Alarm::membership) return of_moves(run, measure, episode);
   if (episode.kind == Alarm::co_crash) return of_crash(run, measure, episode);
   const Signal& peak = run.alarms[measure].in_force[episode.kind][episode.peak];
+  if (episode.kind == Alarm::crash)
+    return {fmt::format("the mean loss of one day is {:.1f} times the largest move before it",
+                        peak.value)};
+  if (episode.kind == Alarm::frozen)
+    return {
+        fmt::format("many prices have stood still for {} days; is the feed frozen?", peak.value)};
   return {run.source.of_returns
               ? fmt::format("the last days' co-movement is {:.1f} times the rest of the window's",
                             peak.value)

@@ -48,11 +48,10 @@ void add_measure(const MonitorRun& run, Index m, Findings& findings) {
     for (const Signal& signal : signals) all.insert(all.end(), {signal.value, signal.limit});
     if (!all.empty()) findings.add(group + name, all, 2);
   };
-  constexpr std::array of_changes{"moved", "recent_level", "joint_shocks"};
-  for (const Alarm kind : all_alarms) {
+  for (const Alarm kind : {Alarm::membership, Alarm::level, Alarm::co_crash})
     add_signal(name_of(kind), run.alarms[m].of_windows[kind]);
-    add_signal(of_changes[static_cast<int>(kind)], run.alarms[m].of_changes[kind]);
-  }
+  for (const Detector& detector : detectors)
+    add_signal(detector.signal, run.alarms[m].of_changes[detector.kind]);
   for (Index w = 0; w < std::ssize(results) && run.options.keep_loadings; ++w) {
     findings.add_rows(fmt::format("{}H/{:06}", group, w), results[w].k, [&run, w, m] {
       return run.options.store.empty()
@@ -147,7 +146,7 @@ void add_score(const MonitorRun& run, Json& fields) {
 
 }  // namespace
 
-Result present(Call& call, const MonitorRun& run, const Latest& latest) {
+Result present(Call& call, const MonitorRun& run, const Latest& latest, AlarmLog log) {
   Findings findings(run.comm, run.rows, Names(run.rows, run.source.names));
   for (const Index number : run.timeline.numbers)
     findings.stored_work.push_back("windows/" + window_file(number));
@@ -162,6 +161,8 @@ Result present(Call& call, const MonitorRun& run, const Latest& latest) {
   Json fields = monitor_fields(run);
   add_score(run, fields);
   fields["latest"] = latest.state;
+  log.add(latest.state);
+  findings.add_table("alarms.csv", log.text);
   for (std::size_t m = 0; m < run.alarms.size() && !run.given.sector_names.empty(); ++m)
     fields["cluster_names"][run.source.measures[m]] =
         names_by_sector(run.comm, run.given, latest.labels[m], run.timeline.k);

@@ -5,6 +5,7 @@
 #include "src/monitor/alarms.hpp"
 #include "src/monitor/window_store.hpp"
 #include "src/tasks/inputs/fit_inputs.hpp"
+#include "src/tasks/results/alarm_log.hpp"
 
 namespace symnmf {
 
@@ -56,6 +57,6 @@ inline std::string figure(double value) {
 void add_events(const MonitorRun& run, Findings& findings, Json& fields);
 /// Warns of the alarms that had no power, and lists them for the summary.
 Json silent_alarms(const MonitorRun& run);
-Result present(Call& call, const MonitorRun& run, const Latest& latest);
+Result present(Call& call, const MonitorRun& run, const Latest& latest, AlarmLog log);
 
 }  // namespace symnmf

@@ -44,6 +44,7 @@ constexpr auto output_tables = std::to_array<OutputTable>({
     {"moves.csv", "monitor"},
     {"co_crashes.csv", "monitor"},
     {"events.csv", "monitor", nullptr, "events"},
+    {"alarms.csv", "monitor", nullptr, "files"},
     {"components.csv", "pca", nullptr, "command", "n"},
     {"exposures.csv", "risk regress"},
     {"factor_covariance.csv", "risk"},

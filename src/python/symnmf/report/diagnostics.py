@@ -13,6 +13,7 @@ RULES = {
     "one-factor": "One eigenvalue stands alone.",
     "cross-validation": "The rank was cross-validated.",
     "partners": "The rank counts small groups from how many close partners each instrument has.",
+    "finest": "The rank is the finest level: no further split raises the score of the clusters.",
     "hierarchy": "The rank is the number of leaves of the tree.",
 }
 

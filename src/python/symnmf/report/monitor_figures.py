@@ -12,6 +12,8 @@ SIGNALS = {
     "moved": ("membership", "share that moved"),
     "recent_level": ("level", "recent over usual\nco-movement"),
     "joint_shocks": ("co-crash", "joint shocks (z)"),
+    "worst_day": ("crash", "worst day over\nlargest move"),
+    "frozen_days": ("frozen", "days standing still"),
     "membership": ("membership", "stability (ARI)"),
     "level": ("level", "mean dependence"),
     "co-crash": ("co-crash", "co-crash score"),
@@ -41,6 +43,9 @@ def axis_of(ends: list[str]) -> np.ndarray:
 def signals_in_force(page: Page, group: Any, measure: str) -> list[str]:
     by_moves = "moved" in group and page.summary["options"].get("membership-rule") != "stability"
     names = ["moved" if by_moves else "membership", "recent_level" if "moved" in group else "level"]
+    for name in ("worst_day", "frozen_days"):
+        if name in group and np.greater(*group[name][:].T).any():
+            names.append(name)
     if measure not in OF_LOSSES:
         return names
     if "joint_shocks" not in group:

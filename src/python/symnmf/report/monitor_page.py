@@ -119,7 +119,7 @@ def write_monitor(page: Page) -> None:
         page.heading("Signals")
         add_signals(page, result, ends, episodes)
         add_dependence(page, result, ends)
-        if detailed := [event for event in events if event["kind"] != "level"]:
+        if detailed := [event for event in events if event["kind"] in ("membership", "co-crash")]:
             page.heading("Who moved, and who fell together")
         for event in detailed:
             episode = episodes[int(event["episode"])]
