@@ -117,6 +117,7 @@ struct ReadOptions {
   /// Whether the move across a gap is a return. Commands that only compare instruments day by day
   /// turn it off, since that move belongs to no one day.
   bool spans_gaps = true;
+  bool ends_on_last_day = false;  ///< the last period of `horizon` days does, as in risk()
 };
 
 constexpr Index most_instruments = 100'000'000;

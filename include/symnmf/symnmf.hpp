@@ -64,6 +64,8 @@ Result factor(Context& context, const Input& matrix, const FactorTask& task = {}
 Result monitor(Context& context, const Input& series, const MonitorTask& task = {});
 /// Clusters as cluster() does, and builds a factor risk model on the clusters.
 Result risk(Context& context, const Input& series, const RiskTask& task = {});
+/// The risk of holdings under the result of risk(), without a refit.
+Result portfolio(Context& context, const Weights& holdings, const PortfolioTask& task);
 /// Places instruments in an earlier run's clusters, without a refit.
 Result assign(Context& context, const Input& series, const AssignTask& task);
 Result pca(Context& context, const Input& series, const PcaTask& task);

@@ -54,12 +54,35 @@ struct ClusterTask {
   Index landmarks = 0;  ///< with sampled storage; 0 for as many as k calls for
 };
 
+/// The path of a table of holdings, or amounts by name.
+using Weights = std::variant<std::string, std::map<std::string, double>>;
+
+/// What `risk` and `portfolio` can be asked about holdings.
+struct PortfolioOptions {
+  Weights benchmark = {};  ///< text may also be one ticker
+  double nav = 0;          ///< what shares or money are divided by; with 0, their risk is in money
+  Index forecast_days = 1;
+  std::string scenarios = {};  ///< FROM:TO, with commas between several
+  std::string shocks = {};     ///< FACTOR=RETURN, likewise
+  std::string group_by = {};   ///< the path of a table of tickers and groups
+};
+
 struct RiskTask {
   ClusterTask run = {};
-  std::variant<std::string, std::map<std::string, double>> portfolio = {};  ///< weights by name
+  Weights portfolio = {};
   double half_life = 120;  ///< in observations; 0 weighs all alike
   double level = 0;        ///< of value at risk; 0 for 0.99, where there are days enough
   bool backtest = false;
+  PortfolioOptions options = {};
+};
+
+struct PortfolioTask {
+  std::variant<std::string, const Result*> model = {};  ///< a `risk` run's folder, or its result
+  PortfolioOptions options = {};
+  double level = 0;  ///< as in RiskTask
+  Decimal decimal = Decimal::automatic;
+  std::string encoding = {};
+  std::string output = {};
 };
 
 struct AssignTask {

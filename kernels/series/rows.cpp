@@ -191,6 +191,12 @@ void fill_gaps(In fallback, Out x) {
       KOKKOS_LAMBDA(Index i, Index j) { x(i, j) = missing(x(i, j)) ? fallback(i, j) : x(i, j); });
 }
 
+void mark_moves(Out x) {
+  for_entries(
+      "mark moves", x.rows, x.cols,
+      KOKKOS_LAMBDA(Index i, Index t) { x(i, t) = fabsf(x(i, t)) > 0 ? 1 : 0; });
+}
+
 void mark_present(In x, Out out) {
   for_entries(
       "mark present", x.rows, x.cols,

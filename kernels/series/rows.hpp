@@ -70,5 +70,7 @@ void fill_gaps(In fallback, Out x);
 
 /// out = 1 where x has a value, else 0.
 void mark_present(In x, Out out);
+/// Each entry becomes 1 if it is a return other than zero, and else 0.
+void mark_moves(Out x);
 
 }  // namespace symnmf

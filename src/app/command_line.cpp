@@ -70,6 +70,7 @@ void declare(CLI::App& app, const Option& row) {
   CLI::Option* option = row.is_toggle() ? app.add_flag(flags) : app.add_option(flags);
   option->description(row.help)->group(row.section)->required(row.required);
   if (row.is_toggle()) return;
+  if (row.repeats) option->multi_option_policy(CLI::MultiOptionPolicy::Join)->delimiter(',');
   option->type_name(row.choices.empty() ? row.placeholder
                                         : fmt::format("{{{}}}", fmt::join(row.choices, ",")));
   if (!row.required) option->default_str(row.shown_default);

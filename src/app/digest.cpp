@@ -42,6 +42,37 @@ std::string of_trust(const Json& s) {
                         : "");
 }
 
+std::string of_holdings(const std::string& name, const Json& p) {
+  const auto amount = [&](const Json& value) {
+    return p["unit"] == "money" ? fmt::format("{:.0f}", real(value))
+                                : fmt::format("{:.3g}%", 100 * real(value));
+  };
+  std::string text = fmt::format(
+      "{}: volatility {} over {} period(s), {:.0f}% of its variance specific, {:.1f} independent "
+      "bets\n",
+      name, amount(p["volatility"]), plain(p["forecast_days"]), 100 * real(p["specific_share"]),
+      real(p["effective_bets"]));
+  if (!std::isnan(real(p["level"])))
+    text += fmt::format("  at {:g}%, its value at risk is {} and its expected shortfall {}\n",
+                        100 * real(p["level"]), amount(p["value_at_risk"]),
+                        amount(p["expected_shortfall"]));
+  if (p.contains("beta"))
+    text += fmt::format("  tracking error {}, beta {:.2f}\n", amount(p["tracking_error"]),
+                        real(p["beta"]));
+  const Json scenarios = p.value("scenarios", Json::object());
+  for (const auto& [scenario, result] : scenarios.items())
+    text += fmt::format("  under {}: {}\n", scenario, amount(result));
+  return text;
+}
+
+std::string of_portfolios(const Json& s) {
+  if (s.contains("portfolio")) return of_holdings("the portfolio", s["portfolio"]);
+  std::string text;
+  const Json funds = s.value("portfolios", Json::object());
+  for (const auto& [name, fund] : funds.items()) text += of_holdings(name, fund);
+  return text;
+}
+
 std::string of_risk(const Json& s) {
   if (s["command"] != "risk") return "";
   std::string text =
@@ -54,17 +85,7 @@ std::string of_risk(const Json& s) {
         name, real(record["bias"]), 100 * real(record["breaches"]) / real(record["days"]),
         plain(record["days"]));
   }
-  if (!s.contains("portfolio")) return text;
-  const Json& p = s["portfolio"];
-  text += fmt::format(
-      "the portfolio: volatility {:.4g} a period, {:.0f}% of its variance specific, "
-      "{:.1f} independent bets\n",
-      real(p["volatility"]), 100 * real(p["specific_share"]), real(p["effective_bets"]));
-  if (std::isnan(real(p["level"]))) return text;
-  return text +
-         fmt::format("at {:g}%, its value at risk is {:.4g} and its expected shortfall {:.4g}\n",
-                     100 * real(p["level"]), real(p["value_at_risk"]),
-                     real(p["expected_shortfall"]));
+  return text + of_portfolios(s);
 }
 
 std::string of_error(const Json& s) {
@@ -238,11 +259,20 @@ std::string of_info(const Json& s) {
 
 std::string digest(const std::string& command, const std::string& summary) {
   const std::map<std::string, std::string (*)(const Json&)> writers{
-      {"cluster", of_clusters},   {"factor", of_clusters},   {"monitor", of_monitor},
-      {"risk", of_clusters},      {"assign", of_assignment}, {"pca", of_pca},
-      {"regress", of_regression}, {"matrix", of_matrix},     {"generate", of_returns},
-      {"plan", of_plan},          {"info", of_info},         {"nmf", of_factors},
-      {"svd", of_factors}};
+      {"cluster", of_clusters},
+      {"factor", of_clusters},
+      {"monitor", of_monitor},
+      {"risk", of_clusters},
+      {"assign", of_assignment},
+      {"pca", of_pca},
+      {"regress", of_regression},
+      {"matrix", of_matrix},
+      {"generate", of_returns},
+      {"plan", of_plan},
+      {"info", of_info},
+      {"nmf", of_factors},
+      {"svd", of_factors},
+      {"portfolio", [](const Json& s) { return of_portfolios(s) + where_to_look(s); }}};
   return writers.at(command)(Json::parse(summary));
 }
 

@@ -151,7 +151,7 @@ bool needs_refining(const Problem& problem, const Labelled& now) {
 
 /// The most clusters that a level may have: two members each, within the memory of a solve.
 Index most_clusters(const Problem& problem) {
-  Index most = std::min(problem.settings.most_clusters, problem.source.rows.n / 2);
+  Index most = std::min(problem.settings.limits.most, problem.source.rows.n / 2);
   const double memory = memory_per_rank(problem.comm());
   while (solver_bytes(problem.source.rows.block(), most) > memory) most /= 2;
   return most;
@@ -184,6 +184,10 @@ bool refine_labels(const Problem& problem, Labelled& now) {
   if (descends) {
     FinestLevel finest =
         finest_level(comm, problem.source.rows, space, grouping, most_clusters(problem));
+    if (const Index most = settings.limits.most_within_broad;
+        !finest.is_needed && finest.grouping.k > most)
+      finest.grouping =
+          most > grouping.k ? coarsened(comm, space, std::move(finest.grouping), most) : Grouping();
     if (finest.grouping.k > grouping.k) {
       if (finest.is_needed) rank.levels.clear();
       std::erase_if(rank.levels, [&](Index level) { return level > grouping.k; });

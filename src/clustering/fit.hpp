@@ -11,6 +11,12 @@
 
 namespace symnmf {
 
+/// Of the clusters at the finest level.
+struct LevelLimits {
+  Index most = 1024;
+  Index most_within_broad = 1024;  ///< where they only divide broad clusters that are real
+};
+
 struct FitSettings {
   Index k = automatic_k;  ///< or cross_validated_k or finest_k; a start settles an automatic one
   Index restarts = 1;
@@ -19,10 +25,10 @@ struct FitSettings {
   /// This rank's rows of a start. Its columns keep their numbers; otherwise clusters go by size.
   In initial;
   const Checkpoint* checkpoint = nullptr;
-  Index landmarks = 0;         ///< of sampled storage; 0 for as many as the rank calls for
-  Index most_clusters = 1024;  ///< at the finest level
-  bool only_labels = false;    ///< of a refit or a window, which spares the checks behind a report
-  bool of_a_window = false;    ///< which takes fewer landmarks
+  Index landmarks = 0;  ///< of sampled storage; 0 for as many as the rank calls for
+  LevelLimits limits = {};
+  bool only_labels = false;  ///< of a refit or a window, which spares the checks behind a report
+  bool of_a_window = false;  ///< which takes fewer landmarks
   /// Labels of this rank's rows to go on from, which also give the start if there is none.
   std::optional<std::vector<int>> start_labels = {};
   Inertia inertia = {};

@@ -1,7 +1,6 @@
 #include "src/monitor/daily_signals.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "src/series/market.hpp"
 
@@ -13,10 +12,7 @@ DailyMarket::DailyMarket(const Comm& comm, const Series& series) {
   series.for_blocks(comm, {0, series.observations}, "daily means", [&](Range, Out block) {
     const std::vector<float> weights(block.rows, 1);
     returns.add(block, weights);
-    finish_rows(block, false);
-    apply_transform(Transform::absolute, block);
-    scale(std::numeric_limits<float>::max(), block, block);
-    clamp(block, 0, 1);
+    mark_moves(block);
     moves.add(block, weights);
   });
   returns.finish(comm);

@@ -91,6 +91,10 @@ void set_from_memory(Request& request, const std::string& name, nb::handle given
     std::any_cast<AssignTask&>(request.task).to = &(kept = result_of(given));
     return;
   }
+  if (name == "model") {
+    std::any_cast<PortfolioTask&>(request.task).model = &(kept = result_of(given));
+    return;
+  }
   if (name == "portfolio") {
     auto& weights = std::any_cast<RiskTask&>(request.task).portfolio.emplace<1>();
     for (const nb::handle position : given)

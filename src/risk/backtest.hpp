@@ -10,26 +10,28 @@ namespace symnmf {
 struct BacktestOptions {
   double half_life = 0;
   double level = 0.99;
-  /// This rank's weights of the user's portfolio, if there is one.
-  std::optional<std::vector<double>> portfolio;
+  /// The user's portfolios by name, with this rank's weights.
+  std::vector<std::pair<std::string, std::vector<double>>> portfolios;
   std::function<Factorization(const Series&)> cluster;
 };
 
-/// One portfolio's record over a calendar year, or without dates over 252 days.
-struct BacktestYear {
-  std::string year;
+/// One day of one portfolio, with the forecasts that the days before it gave.
+struct BacktestDay {
+  Index day = 0;
   std::string portfolio;
-  Index days = 0;
-  double squares = 0;  ///< of each return over its forecast volatility
-  Index breaches = 0;  ///< days with a loss over the value at risk
-
-  double bias() const { return std::sqrt(squares / static_cast<double>(days)); }
+  double earned = 0;
+  double mean = 0;  ///< of the days before
+  double volatility = 0;
+  double value_at_risk = 0;
 };
+
+/// The p-value of Kupiec's test that so many of the days are breaches at the rate 1 − level.
+double kupiec_test(Index days, Index breaches, double level);
 
 /// Throws unless a series of so many returns is long enough.
 void require_days_to_backtest(Index days, double level);
-/// In order of year. Collective.
-std::vector<BacktestYear> backtest(const Comm& comm, const Series& series,
-                                   const BacktestOptions& options);
+/// In order of day. Collective.
+std::vector<BacktestDay> backtest(const Comm& comm, const Series& series,
+                                  const BacktestOptions& options);
 
 }  // namespace symnmf

@@ -13,6 +13,7 @@ namespace symnmf {
 namespace {
 
 constexpr Index most_blocks = 12;
+constexpr Index fewest_days = 10;  ///< or a block that is left out would take most of them
 constexpr Index days_of_momentum = 252;
 constexpr std::array styles{"low_beta", "volatility", "momentum", "short_momentum"};
 
@@ -169,11 +170,10 @@ Exposures fit_exposures(const Comm& comm, const Series& series, const Series& ta
   const Index local = series.rows.local();
   const Index days = series.observations;
   const Index f = clustering.k() > 1 ? 1 + clustering.k() : 1;
-  if (days <= 2 * f) {
-    throw InputError(
-        fmt::format("a risk model of {} factors needs at least {} returns, and there are {}; give "
-                    "a smaller --k",
-                    f, 2 * f + 1, days));
+  if (days < std::max(2 * f + 1, fewest_days)) {
+    throw InputError(fmt::format(
+        "a risk model of {} factors needs at least {} returns, and there are {}{}", f,
+        std::max(2 * f + 1, fewest_days), days, days < fewest_days ? "" : "; give a smaller --k"));
   }
   Exposures result{{"market"}, market_and_clusters(comm, tamed, clustering, f - 1)};
   for (Index c = 0; c + 1 < f; ++c) result.names.push_back(fmt::format("cluster_{}", c));

@@ -8,50 +8,73 @@
 
 namespace symnmf {
 
-// The sources are each specific risk, the market, and the uncorrelated factors that are closest to
-// the rest of the model's own: those that the symmetric root of their correlations gives.
-PortfolioRisk portfolio_risk(const Comm& comm, const RiskModel& model,
-                             const std::vector<double>& weights) {
-  const Array<float> exposures = clone(model.exposures);
-  finish_rows(exposures, false);
-  const Small held = exact_gram(comm, exposures, upload_rounded("weights", weights));
-  const Small& covariance = model.factor_covariance;
-  const Array<float> marginal("covariances with the portfolio", exposures.rows);
-  mix(exposures, covariance * held, marginal);
-  const std::vector<float> common = download(marginal);
+void PortfolioRisk::scale(double factor) {
+  variance *= factor;
+  specific *= factor;
+  for (double& part : factor_parts) part *= factor;
+  for (double& covariance : covariances) covariance *= factor;
+}
 
+// The sources are each specific risk, the market, and the uncorrelated factors that are closest to
+// the rest of the model's own: those that the symmetric root of their correlations gives. A link
+// is uncorrelated as it is.
+Attribution::Attribution(const FactorModel& model)
+    : model_(model),
+      exposures_(clone(model.exposures)),
+      sources_(exposures_.cols, exposures_.cols) {
+  finish_rows(exposures_, false);
+  const Small& covariance = model.factor_covariance;
   const Small with_market =
       (covariance(0, 0) > 0 ? 1 / std::sqrt(covariance(0, 0)) : 0) * covariance.columns({0, 1});
-  const Range others{1, held.rows};
-  const Small rest =
-      (covariance - with_market * transpose(with_market)).slice(others).columns(others);
-  std::vector<double> deviations(rest.rows);
-  for (Index j = 0; j < rest.rows; ++j) deviations[j] = std::sqrt(std::max(rest(j, j), 0.0));
-  std::vector<double> sources =
-      (scale_columns(symmetric_power(correlations_of(rest), 0.5), deviations) * held.slice(others))
-          .values;
-  sources.push_back(dot(with_market, held));
+  const Range mixed{1, std::ranges::count_if(model.factors.names, [](const std::string& name) {
+                      return !name.starts_with("link_");
+                    })};
+  const Small rest = covariance - with_market * transpose(with_market);
+  const Small root = symmetric_power(correlations_of(rest.slice(mixed).columns(mixed)), 0.5);
+  for (Index j = 0; j < rest.rows; ++j) {
+    const double deviation = std::sqrt(std::max(rest(j, j), 0.0));
+    sources_(0, j) = with_market(j, 0);
+    if (j >= mixed.end) sources_(j, j) = deviation;
+    for (Index s = mixed.begin; s < mixed.end && mixed.contains(j); ++s)
+      sources_(s, j) = root(s - 1, j - 1) * deviation;
+  }
+}
 
-  PortfolioRisk risk{.factor_exposures = held.values, .contributions = weights};
+PortfolioRisk Attribution::of(const Comm& comm, const std::vector<double>& weights,
+                              const OwnHistory* history) const {
+  const Small held = exact_gram(comm, exposures_, upload_rounded("weights", weights));
+  const Small with_factors = model_.factor_covariance * held;
+  const Array<float> common("covariances with the portfolio", exposures_.rows);
+  mix(exposures_, with_factors, common);
+  PortfolioRisk risk{.factor_exposures = held.values,
+                     .factor_parts = held.values,
+                     .covariances = on_host(common).values};
+  std::ranges::transform(held.values, with_factors.values, risk.factor_parts.begin(),
+                         std::multiplies<>());
   const auto v_log_v = [](double v) { return v > 0 ? v * std::log(v) : 0; };
-  std::vector<double> totals(2);  // of the specific variances v, and of v·ln v
+  enum Total { of_v, of_v_log_v, of_squares, count };  // over the specific variances v
+  std::vector<double> totals(count);
   for (std::size_t i = 0; i < weights.size(); ++i) {
-    const double specific =
-        weights[i] == 0 ? 0 : weights[i] * weights[i] * model.specific_variances[i];
-    risk.contributions[i] = weights[i] * common[i] + specific;
-    totals[0] += specific;
-    totals[1] += v_log_v(specific);
+    if (weights[i] == 0) continue;
+    risk.covariances[i] += weights[i] * model_.specific_variances[i];
+    const double v = weights[i] * weights[i] * model_.specific_variances[i];
+    totals[of_v] += v;
+    totals[of_v_log_v] += v_log_v(v);
+    totals[of_squares] += v * v;
   }
   totals = comm.sum(totals);
-  for (const double source : sources) totals[1] += v_log_v(source * source);
-  const double variance =
-      std::inner_product(sources.begin(), sources.end(), sources.begin(), totals[0]);
-  if (variance == 0) return risk;
-  risk.volatility = std::sqrt(variance);
-  risk.specific_share = totals[0] / variance;
-  risk.market_share = sources.back() * sources.back() / variance;
-  risk.effective_bets = variance * std::exp(-totals[1] / variance);
-  for (double& contribution : risk.contributions) contribution /= risk.volatility;
+  risk.specific = totals[of_v];
+  risk.variance = std::max(dot(held, with_factors), 0.0) + risk.specific;
+  if (risk.variance == 0) return risk;
+  for (const double source : (sources_ * held).values)
+    totals[of_v_log_v] += v_log_v(source * source);
+  risk.effective_bets = risk.variance * std::exp(-totals[of_v_log_v] / risk.variance);
+  const double positions = risk.specific > 0 ? std::pow(risk.specific, 2) / totals[of_squares] : 0;
+  // The history is in periods too, so it is set against the model without what the days added.
+  const double added = (1 - 1 / model_.daily_regime) * std::pow((sources_ * held)(0, 0), 2);
+  if (history != nullptr)
+    risk.correction = history->correction(risk.variance - added, risk.specific, positions);
+  risk.scale(risk.correction);
   return risk;
 }
 
@@ -75,6 +98,13 @@ std::vector<double> least_variance(const Comm& comm, const RiskModel& model,
   return weights;
 }
 
+std::vector<double> gross_shares(const Comm& comm, std::vector<double> weights) {
+  for (double& weight : weights) weight = std::abs(weight);
+  const double gross = comm.sum(std::accumulate(weights.begin(), weights.end(), 0.0));
+  for (double& weight : weights) weight = gross > 0 ? weight / gross : 0;
+  return weights;
+}
+
 Small earnings_of(const Comm& comm, const Series& series, In holdings, const RiskModel* model) {
   const Array<double> sums("earnings", series.observations, holdings.cols);
   const Small by_factor = model == nullptr ? Small() : transpose(model->factors.returns);
@@ -91,26 +121,13 @@ Small earnings_of(const Comm& comm, const Series& series, In holdings, const Ris
   return comm.sum(on_host(sums));
 }
 
-Index days_for_level(double level) { return std::llround(std::ceil(1 / (1 - level) - 1e-6)); }
-
-// A new day exceeds the r-th largest of T losses with probability r/(T + 1).
-Tail tail_of(std::vector<double> returns, double half_life, double level) {
-  std::erase(returns, 0.0);  // prices that stood still tell nothing of the tail
-  if (returns.size() < 2) return {};
-  const auto days = static_cast<double>(returns.size());
-  const double mean = std::accumulate(returns.begin(), returns.end(), 0.0) / days;
-  std::vector<double> losses(returns.size());
-  std::ranges::transform(returns, losses.begin(), [&](double r) { return std::pow(r - mean, 2); });
-  std::ranges::transform(returns, forecast_variances(losses, half_life), losses.begin(),
-                         [](double r, double variance) { return -r / std::sqrt(variance); });
-  std::ranges::sort(losses, std::greater<>());
-  const double rank = std::max((1 - level) * (days + 1), 1.0);
-  const auto whole = static_cast<Index>(rank);
-  const double part = rank - static_cast<double>(whole);
-  const double quantile =
-      std::lerp(losses[whole - 1], losses[std::min(whole, std::ssize(losses) - 1)], part);
-  return {quantile,
-          std::accumulate(losses.begin(), losses.begin() + whole, part * quantile) / rank};
+Small coverage_of(const Comm& comm, const Series& series, In shares) {
+  const Array<double> sums("coverage", series.observations, shares.cols);
+  series.for_blocks(comm, {0, sums.rows}, "portfolio returns", [&](Range rows, Out block) {
+    mark_present(block, block);
+    add_product(block, shares.slice(rows), sums, {.transpose_a = true, .exact = true});
+  });
+  return comm.sum(on_host(sums));
 }
 
 }  // namespace symnmf

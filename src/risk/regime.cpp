@@ -40,14 +40,17 @@ std::vector<double> running_means(std::span<const double> squares, double half_l
 
 /// A mixture of two series of forecasts, in shares that are weighed by their likelihoods.
 std::vector<double> blend(std::span<const double> squares, std::vector<double> first,
-                          const std::vector<double>& second, double draws) {
+                          const std::vector<double>& second, double draws,
+                          double memory = INFINITY) {
+  const double kept = std::exp2(-1 / memory);
   constexpr std::array shares{0.0, 0.25, 0.5, 0.75, 1.0};
   std::array<double, shares.size()> log_likelihoods{};
   for (std::size_t at = 0; at < shares.size(); ++at) {
     for (std::size_t t = 0; t < squares.size(); ++t) {
       if (std::isnan(squares[t])) continue;
       const double variance = std::lerp(first[t], second[t], shares[at]);
-      log_likelihoods[at] -= draws * (std::log(variance) + squares[t] / variance) / 2;
+      log_likelihoods[at] =
+          kept * log_likelihoods[at] - draws * (std::log(variance) + squares[t] / variance) / 2;
     }
   }
   double total = 0;
@@ -65,9 +68,9 @@ std::vector<double> blend(std::span<const double> squares, std::vector<double> f
 }  // namespace
 
 std::vector<double> forecast_variances(std::span<const double> squares, double half_life,
-                                       double draws) {
+                                       double draws, double memory) {
   return blend(squares, running_means(squares, half_life), running_means(squares, half_life / 8),
-               draws);
+               draws, memory);
 }
 
 Regime::Regime(const Small& facts, std::vector<int> labels, Index k, double half_life)

@@ -11,9 +11,10 @@ namespace symnmf {
 /// Entry t is the variance expected on day t after the `squares` before it, and there is one for
 /// the day after the last. It mixes the means with half-lives of `half_life` and an eighth of that,
 /// by how well each mixture forecast the series, so steady data get a steady forecast. Each square
-/// counts as `draws` independent ones, and NaN for none.
+/// counts as `draws` independent ones, and NaN for none. A mixture's record fades with the
+/// half-life `memory`.
 std::vector<double> forecast_variances(std::span<const double> squares, double half_life,
-                                       double draws = 1);
+                                       double draws = 1, double memory = INFINITY);
 
 /// A variance for the market, for the residuals from it, and for those of each cluster's members.
 struct Levels {

@@ -37,7 +37,8 @@ void RiskModel::subtract_from(Range rows, Range days, Out block) const {
 }
 
 RiskModel fit_risk_model(const Comm& comm, const Series& series, const Clustering& clustering,
-                         const std::vector<Exclusion>& reasons, double half_life) {
+                         const std::vector<Exclusion>& reasons, double half_life,
+                         double market_variance) {
   const std::unique_ptr<Series> tamed = without_outliers(comm, series);
   Exposures exposures =
       fit_exposures(comm, series, *tamed, clustering, half_lives_of_exposures * half_life);
@@ -49,16 +50,19 @@ RiskModel fit_risk_model(const Comm& comm, const Series& series, const Clusterin
   const std::vector<double> weights = exposures.day_weights(half_life);
   const CrossSections found =
       regress_cross_sections(comm, series, *tamed, exposures, weights, regime.common());
-  RiskModel model{{found.returns, exposures.names, series.dates},
-                  found.covariance,
-                  std::move(exposures.fits.back()),
-                  {found.specific_variances.begin(), found.specific_variances.end()},
-                  found.returns.cols,
-                  std::move(regime),
-                  half_life};
+  RiskModel model{{{found.returns, exposures.names, series.dates},
+                   found.covariance,
+                   std::move(exposures.fits.back()),
+                   {found.specific_variances.begin(), found.specific_variances.end()},
+                   half_life},
+                  found.returns.cols};
   exposures.fits.clear();
   add_links(comm, series, weights, found.leverages, model);
-  follow_regime(model.regime.scales(weights), clustering.labels, model);
+  Levels scales = regime.scales(weights);
+  if (market_variance > 0)
+    model.daily_regime = market_variance / regime.forecast(series.observations).market;
+  scales.market *= model.daily_regime;
+  follow_regime(scales, clustering.labels, model);
 
   std::vector<float> known(reasons.size(), 1);
   for (Index i = 0; i < std::ssize(known); ++i) {

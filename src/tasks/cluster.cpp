@@ -48,7 +48,7 @@ Factorization fit_for_task(Call& call, Source& source, const ClusterTask& task,
     settings.start_labels = given.earlier_labels;
     settings.inertia = {*given.earlier_labels, lead};
   }
-  settings.most_clusters = std::min(settings.most_clusters, given.most_clusters);
+  settings.limits = given.limits;
   if (call.outputs && source.storage != Storage::sampled)
     settings.checkpoint = &call.checkpoint(source.rows, source.fingerprint(), task.resume,
                                            task.fit.checkpoint_interval);
@@ -70,7 +70,7 @@ Factorization fit_for_task(Call& call, Source& source, const ClusterTask& task,
 }
 
 ClusterRun cluster_series(Call& call, const Series& series, const ClusterTask& task,
-                          Index most_clusters) {
+                          LevelLimits limits) {
   const Comm& comm = call.comm;
   const Index n = series.rows.n;
   const Range days{0, series.observations};
@@ -81,7 +81,7 @@ ClusterRun cluster_series(Call& call, const Series& series, const ClusterTask& t
   }
   ClusterRun run{series.rows, series.names, &series,
                  read_side_inputs(comm, task, series.rows, series.names)};
-  run.given.most_clusters = most_clusters;
+  run.given.limits = limits;
   if (!run.given.truth && series.has_truth) run.given.truth = series.truth(days.end - 1);
   run.storage = plan_storage(
       comm, task.storage,
@@ -108,7 +108,7 @@ Factorization cluster_again(Call& call, const Series& series, const ClusterTask&
                             Storage storage) {
   FitSettings settings = settings_of(task, task.k);
   settings.only_labels = true;
-  settings.most_clusters = most_factors(series.observations);
+  settings.limits = limits_of_risk(series.observations);
   const Range days{0, series.observations};
   const std::unique_ptr<Series> sums = sums_if_hours_apart(call.comm, series, days.size());
   return fit(

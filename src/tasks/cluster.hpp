@@ -6,15 +6,18 @@
 
 namespace symnmf {
 
-/// The most clusters that a risk model takes of the finest level, so that each has four days.
-inline Index most_factors(Index days) { return days / 4; }
+/// A cluster's factor needs four days. With under twenty each, an optimiser gains more from the
+/// errors of industries within real sectors than from their truth.
+inline LevelLimits limits_of_risk(Index days) {
+  return {std::min(days / 4, LevelLimits().most), days / 20};
+}
 
 /// The fit of a task, with its checkpoint, timed as the call's `solve`. The source is prepared.
 Factorization fit_for_task(Call& call, Source& source, const ClusterTask& task,
                            const SideInputs& given);
 /// All of `cluster` between reading and writing.
 ClusterRun cluster_series(Call& call, const Series& series, const ClusterTask& task,
-                          Index most_clusters = most_instruments);
+                          LevelLimits limits = {});
 
 /// The clusters of some other returns by the same options, without what the task was given about
 /// its own.

@@ -4,96 +4,21 @@
 
 #include "src/comm/lists.hpp"
 #include "src/core/log.hpp"
-#include "src/io/borrowed.hpp"
-#include "src/io/lists/holdings.hpp"
-#include "src/risk/portfolio.hpp"
+#include "src/risk/exposures.hpp"
+#include "src/risk/forecast.hpp"
 #include "src/tasks/cluster.hpp"
+#include "src/tasks/results/portfolio_findings.hpp"
 #include "src/tasks/results/risk_findings.hpp"
 
 namespace symnmf {
 namespace {
 
-/// This rank's, as fractions or in money. A position that the series lacks is refused, since its
-/// risk would be missed.
-std::vector<double> weights_of(const Comm& comm, const RiskTask& task, const Series& series) {
-  Holdings holdings;
-  std::map<std::string, double>& portfolio = holdings.amounts;
-  Sameness same;
-  comm.agree([&] {
-    if (const auto* given = std::get_if<1>(&task.portfolio)) {
-      for (const auto& [name, weight] : *given) portfolio[normal_form(name)] += weight;
-    } else {
-      holdings = read_holdings(InputFile(path_of(task.portfolio), task.run.read.encoding),
-                               task.run.read.decimal);
-    }
-    std::erase_if(portfolio, [](const auto& position) { return position.second == 0; });
-    if (portfolio.empty()) throw InputError("--portfolio has no position");
-    for (const auto& [name, weight] : portfolio) {
-      if (!std::isfinite(weight)) throw InputError("--portfolio has no finite weight for " + name);
-      same.add(name).add_values(std::span(&weight, 1));
-    }
-  });
-  same.require(comm, "--portfolio must be whole, and the same, on every rank");
-  std::vector<double> weights;
-  std::vector<std::string> held;
-  const Range mine = series.rows.mine();
-  comm.agree([&] {
-    if (holdings.in_shares && series.last_prices.empty() && !mine.empty())
-      throw InputError(
-          "--portfolio counts shares, and the series has no prices of shares to value them by; "
-          "give money or weights");
-    for (Index i = mine.begin; i < mine.end; ++i) {
-      const std::string name = series.names[i];
-      if (name == holdings.doubtful_header.first) throw InputError(holdings.doubtful_header.second);
-      const auto position = portfolio.find(name);
-      const bool is_held =
-          position != portfolio.end() && !(holdings.cash.contains(name) && names_cash(name));
-      weights.push_back(!is_held
-                            ? 0
-                            : position->second *
-                                  (holdings.in_shares ? series.last_prices[i - mine.begin] : 1));
-      if (is_held) held.push_back(name);
-    }
-  });
-  if (holdings.in_shares)
-    note_change(path_of(task.portfolio),
-                {"counts of shares are valued at their last prices, so risk is in money",
-                 std::ssize(portfolio)});
-  if (comm.sum(static_cast<double>(held.size())) == static_cast<double>(portfolio.size()))
-    return weights;
-  const std::vector<std::string> all_held = join_texts(comm, held);
-  for (const std::string& name : all_held) portfolio.erase(name);
-  std::vector<std::string> unknown;
-  std::vector<std::string> cash;
-  for (const auto& [name, amount] : portfolio)
-    (holdings.cash.contains(name) || names_cash(name) ? cash : unknown).push_back(name);
-  if (!unknown.empty())
-    throw InputError("--portfolio holds instruments that the series lacks: " +
-                     format_list(unknown));
-  if (all_held.empty()) throw InputError("--portfolio holds only cash");
-  note_change("--portfolio", {"cash has no risk, and is left out", std::ssize(cash), cash});
-  return weights;
-}
-
-void require_model(const Comm& comm, const Series& series, const RiskModel& model,
-                   const std::vector<double>& weights) {
-  std::vector<Index> unknown;
-  for (Index i = 0; i < std::ssize(weights); ++i) {
-    if (weights[i] != 0 && std::isnan(model.specific_variances[i]))
-      unknown.push_back(series.rows.mine().begin + i);
-  }
-  if (const Names::Listed named = series.names.list(comm, unknown, 8); named.count > 0)
-    throw InputError("--portfolio holds instruments with too few returns to tell their risk: " +
-                     named.text);
-}
-
 /// A doubt about a held position stops the run, and so does a repair that the next days have yet to
 /// bear out. Any other instrument in doubt is left out.
-void heed_doubts(const Comm& comm, const Series& series, const std::vector<double>& weights,
-                 Splits treatment) {
+void heed_doubts(const Comm& comm, const Series& series, const Books& books, Splits treatment) {
   if (!series.doubt.empty()) throw InputError(series.doubt);
   const auto is_held = [&](Index instrument) {
-    return !weights.empty() && weights[instrument - series.rows.mine().begin] != 0;
+    return std::ranges::binary_search(books.held, instrument - series.rows.mine().begin);
   };
   std::vector<std::string> moves;
   std::vector<std::string> doubtful;
@@ -125,19 +50,60 @@ void heed_doubts(const Comm& comm, const Series& series, const std::vector<doubl
         format_list(moves));
 }
 
-constexpr double usual_level = 0.99;
+/// What `portfolio` needs of the series beside the model.
+void add_prices(const Comm& comm, const Series& series, Splits treatment, Findings& findings) {
+  if (comm.any(!series.last_prices.empty()))
+    findings.add_column("/last_prices",
+                        std::vector<float>(series.last_prices.begin(), series.last_prices.end()));
+  std::vector<int> recent(series.rows.local());
+  for (const Artefact& each : series.artefacts) {
+    if (each.is_recent && treatment == Splits::automatic)
+      recent[each.instrument - series.rows.mine().begin] = 1;
+  }
+  if (comm.any(std::ranges::count(recent, 1) > 0))
+    findings.add_column("/recently_repaired", recent);
+}
 
-/// A level that was asked for must be met. The usual one is left out where it cannot be.
-std::optional<double> level_of(const RiskTask& task, Index days) {
-  const double level = task.level > 0 ? task.level : usual_level;
-  if (task.backtest) require_days_to_backtest(days, level);
-  if (days >= days_for_level(level)) return level;
-  const std::string cause =
-      fmt::format("value at risk at {} needs at least {} returns, and there are {}", level,
-                  days_for_level(level), days);
-  if (task.level > 0) throw InputError(cause + "; give a lower --level");
-  if (is_given(task.portfolio)) warn(cause + ", so it is left out; a lower --level would give it");
-  return {};
+/// Of the next period of --horizon, from the market's daily returns; or 0 if a period is a day.
+double market_variance_by_day(Call& call, const Input& input, const RiskTask& task,
+                              const Clustering& clustering) {
+  ReadOptions read = task.run.read;
+  const Index days = std::exchange(read.horizon, 1);
+  if (days == 1 || task.half_life == 0) return 0;
+  const Hush hush;
+  const std::vector<Change> told = current_call()->changes;
+  const std::unique_ptr<Series> daily = open_input(call, input, read, task.run.planted);
+  current_call()->changes = told;
+  std::vector<double> returns = market_and_clusters(call.comm, *daily, clustering, 0).values;
+  std::erase_if(returns, [](double x) { return std::isnan(x); });
+  const OwnHistory market(std::move(returns), task.half_life);
+  return market.variances.back() * market.growth_over(days);
+}
+
+void check_risk_options(const RiskTask& task) {
+  constexpr double shortest_half_life = 10;
+  check_options(task.run);
+  if (task.half_life > 0 && task.half_life < shortest_half_life)
+    throw InputError(
+        "--half-life under 10 leaves too few days to measure a covariance; 0 weighs all alike");
+  const PortfolioOptions& p = task.options;
+  if (!is_given(task.portfolio) && (is_given(p.benchmark) || p.nav > 0 || p.forecast_days > 1 ||
+                                    !(p.scenarios + p.shocks + p.group_by).empty()))
+    throw InputError(
+        "--benchmark, --nav, --forecast-days, --scenario, --shock and --group-by need --portfolio");
+}
+
+BacktestOptions backtest_of(const RiskTask& task, const Books& books, Index local) {
+  BacktestOptions options{task.half_life, task.level > 0 ? task.level : usual_level};
+  for (const Book& book : books.funds) {
+    const bool is_taken = book.fund == "equal" || book.fund == "minimum_variance";
+    auto& [name, weights] = options.portfolios.emplace_back(
+        books.funds.size() == 1 ? "portfolio" : book.fund + (is_taken ? " (yours)" : ""),
+        std::vector<double>(local));
+    for (std::size_t at = 0; at < books.held.size(); ++at)
+      weights[books.held[at]] = book.weights[at];
+  }
+  return options;
 }
 
 }  // namespace
@@ -145,33 +111,39 @@ std::optional<double> level_of(const RiskTask& task, Index days) {
 Result risk(Context& context, const Input& input, const RiskTask& task) {
   Call call(context, "risk", input, task);
   const Comm& comm = call.comm;
-  check_options(task.run);
-  if (task.half_life > 0 && task.half_life < 10)
-    throw InputError(
-        "--half-life under 10 leaves too few days to measure a covariance; 0 weighs all alike");
+  check_risk_options(task);
   std::vector<std::string> also_read = side_files(task.run.fit);
   also_read.push_back(path_of(task.portfolio));
+  std::ranges::copy(side_files(task.options), std::back_inserter(also_read));
   call.open_folder(task.run.output, task.run.resume, also_read);
-  std::unique_ptr<Series> series = open_input(call, input, task.run.read, task.run.planted);
+  ReadOptions read = task.run.read;
+  read.ends_on_last_day = true;
+  std::unique_ptr<Series> series = open_input(call, input, read, task.run.planted);
   if (series->looks_like_percent && series->doubt.empty())
     throw InputError(
         "the returns are too large for fractions, so their risk has no known unit; give --values "
         "percent, or --values returns to take them as they are");
-  const std::vector<double> weights =
-      is_given(task.portfolio) ? weights_of(comm, task, *series) : std::vector<double>();
-  heed_doubts(comm, *series, weights, task.run.read.splits);
+  const Partition rows = series->rows;
+  const Books books = is_given(task.portfolio)
+                          ? read_books(comm, task.portfolio, task.options, read, rows,
+                                       series->names, series->last_prices)
+                          : Books();
+  heed_doubts(comm, *series, books, read.splits);
+  Findings findings(comm, rows, series->names);
+  add_prices(comm, *series, read.splits, findings);
   series = without_doubtful(std::move(series));
-  const std::optional<double> level = level_of(task, series->observations);
+  BacktestOptions walk = backtest_of(task, books, rows.local());
+  if (task.backtest) require_days_to_backtest(series->observations, walk.level);
 
   ClusterTask clustering = task.run;
   if (clustering.k == automatic_k && !is_given(clustering.fit.init) && !clustering.fit.hierarchy)
     clustering.k = finest_k;
-  ClusterRun run = cluster_series(call, *series, clustering, most_factors(series->observations));
+  ClusterRun run = cluster_series(call, *series, clustering, limits_of_risk(series->observations));
   for (const Doubt& each : series->doubts)
     run.fit.reasons[each.instrument - series->rows.mine().begin] = Exclusion::doubtful;
   std::unique_ptr<Series> held;
-  Findings findings(comm, series->rows, series->names);
   Json fields = add_clustering(comm, run, findings);
+  const double of_market = market_variance_by_day(call, input, task, run.fit.clustering);
   std::optional<PhaseScope> modelling(Phase::model);
   // The model reads the returns ten times over.
   if (has_room_for_returns(comm, series->rows.block(), series->observations)) {
@@ -179,21 +151,23 @@ Result risk(Context& context, const Input& input, const RiskTask& task) {
   }
   const Series& returns = held ? *held : *series;
   const RiskModel model =
-      fit_risk_model(comm, returns, run.fit.clustering, run.fit.reasons, task.half_life);
+      fit_risk_model(comm, returns, run.fit.clustering, run.fit.reasons, task.half_life, of_market);
   fields.update(add_model(returns, model, findings));
   if (is_given(task.portfolio)) {
-    require_model(comm, *series, model, weights);
-    fields["portfolio"] = add_portfolio(comm, run, model, weights, level, findings);
+    HeldModel part;
+    comm.agree([&] { part = held_part(returns, model, run.fit.clustering, books.held); });
+    part.return_type = read.return_type;
+    fields.update(add_portfolios(comm, books, part, task.options, task.level, rows, series->names,
+                                 read, findings));
   }
   modelling.reset();
   if (task.backtest) {
-    BacktestOptions options{task.half_life, level.value_or(usual_level)};
-    if (is_given(task.portfolio)) options.portfolio = weights;
-    options.cluster = [&](const Series& past) {
+    walk.cluster = [&](const Series& past) {
       return cluster_again(call, past, clustering, run.storage);
     };
     call.timed(Phase::refit, [&] {
-      fields["backtest"] = add_backtest(backtest(comm, returns, options), options.level, findings);
+      fields["backtest"] =
+          add_backtest(returns, backtest(comm, returns, walk), walk.level, findings);
     });
   }
   return findings.finish(call, fields);

@@ -135,12 +135,12 @@ def test_one_instrument_does_not_set_the_risk_of_others(trouble):
     assert found == pytest.approx(usual, rel=0.15)
 
 
-def test_a_backtest_scores_neither_a_delisted_position_nor_a_bills_interest():
+def test_a_backtest_scores_what_mostly_trades_and_not_a_bills_interest():
     prices = prices_of(market([20] * 3)[0].assign(BILL=2e-4 + 2e-5 * NOISE))
-    prices.iloc[400:, 0] = np.nan
-    Path("book.csv").write_text("S0,1\n")
+    prices.iloc[:570, 0] = np.nan
+    Path("book.csv").write_text("fund,ticker,weight\nA,S0,0.9\nA,S1,0.1\nB,S0,0.1\nB,S1,0.9\n")
     found = Result("risk", csv(prices), "--portfolio", "book.csv", "--backtest")["backtest"]
-    assert found["portfolios"]["portfolio"]["days"] < 170
+    assert found["portfolios"]["A"]["days"] < 170 and found["portfolios"]["B"]["days"] == 498
     assert found["portfolios"]["minimum_variance"]["bias"] == pytest.approx(1, abs=0.15)
 
 

@@ -284,7 +284,6 @@ def test_a_scale_heads_a_matrix_and_totals_are_refused(headings, corner):
         ("ticker,weight,size,bought\nAKX,1,L,2023-05-01\nBKX,-0.5,S,2024-01-02", None),
         ("date,ticker,weight\n2024-01-02,AKX,1\n2024-02-01,BKX,1", "2 dates"),
         ("ticker,weight,when\nAKX,1,2024-01-02\nAKX,1,2024-02-01", "2 dates"),
-        ("fund,ticker,weight\nGrowth,AKX,1\nValue,BKX,1", "2 portfolios"),
         ("quarter,ticker,weight\n2021Q1,AKX,0.2\n2021Q2,AKX,0.3", "2 dates"),
         ("ticker,weight,Fund\nAKX,1,Growth\nBKX,-0.5,Value", None),
         ("ticker,weight,B/S\nAKX,1,B\nBKX,0.5,S", None),

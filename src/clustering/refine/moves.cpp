@@ -194,7 +194,8 @@ void seed_clusters(const Comm& comm, const Partition& rows, RowSpace& space, Gro
   std::vector<bool> tried(rows.local());
   for (Index i = 0; i < rows.local(); ++i) tried[i] = grouping.labels[i] < 0 || gains[i] > price;
   for (const Index old = grouping.k; grouping.k < most;) {
-    Grouping seeds = next_seeds(comm, rows, gains, tried, std::min(seeds_at_once, most - grouping.k));
+    Grouping seeds =
+        next_seeds(comm, rows, gains, tried, std::min(seeds_at_once, most - grouping.k));
     if (seeds.k < 2) break;
     space.measure_plainly(seeds);
     std::vector<int> own = seeds.labels;
@@ -210,7 +211,8 @@ void seed_clusters(const Comm& comm, const Partition& rows, RowSpace& space, Gro
     const std::vector<double> offered = gains_of(space, closeness);
     for (Index i = 0; i < rows.local(); ++i) {
       const bool is_free = grouping.labels[i] >= 0 && grouping.labels[i] < old;
-      if (is_free && offered[i] > std::max(2 * gains[i], price) && (own[i] < 0 || partners[i] < own[i]))
+      if (is_free && offered[i] > std::max(2 * gains[i], price) &&
+          (own[i] < 0 || partners[i] < own[i]))
         own[i] = partners[i];
     }
     const std::vector<double> sizes = cluster_sizes(comm, own, seeds.k);
@@ -222,7 +224,8 @@ void seed_clusters(const Comm& comm, const Partition& rows, RowSpace& space, Gro
       grouping.labels[i] = numbers[own[i]];
       tried[i] = true;
     }
-    if (static_cast<double>(grouping.k - before) < least_yield * static_cast<double>(seeds.k)) break;
+    if (static_cast<double>(grouping.k - before) < least_yield * static_cast<double>(seeds.k))
+      break;
   }
   close_ranks(comm, grouping);
 }

@@ -1,8 +1,9 @@
 #include "src/clustering/refine/refine.hpp"
 
-#include "src/clustering/refine/moves.hpp"
-#include "src/clustering/labels/agreement.hpp"
 #include <numeric>
+
+#include "src/clustering/labels/agreement.hpp"
+#include "src/clustering/refine/moves.hpp"
 
 namespace symnmf {
 namespace {
@@ -22,8 +23,9 @@ bool has_risen(double before, double after) {
   return after > before + least_progress * std::abs(before);
 }
 
-/// The clusters that the diagnosis condemns, whatever they score: empty ones, those that short histories or
-/// the market's residue made up and, if `too_alike`, one half of each group that was cut in two.
+/// The clusters that the diagnosis condemns, whatever they score: empty ones, those that short
+/// histories or the market's residue made up and, if `too_alike`, one half of each group that was
+/// cut in two.
 std::vector<int> condemned_by(const Faults& faults, bool too_alike) {
   if (!faults.empty.empty()) return faults.empty;
   if (!faults.cohorts.empty()) return faults.cohorts;
@@ -37,7 +39,8 @@ void prune(const Comm& comm, RowSpace& space, Grouping& grouping, Index fewest, 
            bool too_alike) {
   while (grouping.k > fewest) {
     const Faults faults = find_faults(comm, space, grouping);
-    if (dissolve_clusters(comm, space, grouping, condemned_by(faults, too_alike), fewest, most) == 0)
+    if (dissolve_clusters(comm, space, grouping, condemned_by(faults, too_alike), fewest, most) ==
+        0)
       return;
     grouping.k = std::max(grouping.k, fewest);
     settle(comm, space, grouping, steps_between_moves);
@@ -50,8 +53,8 @@ bool heaps_together(const Comm& comm, const RowSpace& space, const Grouping& bro
   const Small overlaps = contingency(comm, fine.labels, broad.labels, fine.k);
   const Small correlations = space.centre_correlations();
   const std::vector<double> sizes = cluster_sizes(comm, fine.labels, fine.k);
-  const std::vector<double> days =
-      sums_by_cluster(comm, fine.labels, fine.k, {space.observations.begin(), space.observations.end()});
+  const std::vector<double> days = sums_by_cluster(
+      comm, fine.labels, fine.k, {space.observations.begin(), space.observations.end()});
   std::vector<Index> parents;
   std::vector<double> all;
   for (Index c = 0; c < fine.k; ++c) {
@@ -71,7 +74,8 @@ bool heaps_together(const Comm& comm, const RowSpace& space, const Grouping& bro
     }
     balance += squares.size() > before ? sizes[c] : -sizes[c];
   }
-  const double errors = std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0) / static_cast<double>(squares.size()));
+  const double errors = std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0) /
+                                  static_cast<double>(squares.size()));
   return balance > 0 && errors < most_errors_if_unrelated;
 }
 
@@ -110,19 +114,28 @@ bool refine(const Comm& comm, RowSpace& space, Grouping& grouping, Index fewest,
   return changed;
 }
 
+Grouping coarsened(const Comm& comm, RowSpace& space, Grouping grouping, Index most) {
+  settle(comm, space, grouping, 0);
+  prune(comm, space, grouping, 1, most, false);
+  settle(comm, space, grouping);
+  return grouping;
+}
+
 FinestLevel finest_level(const Comm& comm, const Partition& rows, RowSpace& space,
                          const Grouping& broad, Index most) {
   Grouping now{broad.k, broad.labels};
   close_ranks(comm, now);
   settle(comm, space, now, 0);
-  for (double score = score_of(comm, space, now), round = 0; round < most_rounds_of_moves; ++round) {
+  for (double score = score_of(comm, space, now), round = 0; round < most_rounds_of_moves;
+       ++round) {
     if (now.k > 1) {
       const Index k = now.k;
       seed_clusters(comm, rows, space, now, most);
       if (now.k != k) settle(comm, space, now, steps_between_moves);
     }
     const bool was_lone = now.k == 1;
-    if (split_clusters(comm, space, now, most - now.k) > 0) settle(comm, space, now, steps_between_moves);
+    if (split_clusters(comm, space, now, most - now.k) > 0)
+      settle(comm, space, now, steps_between_moves);
     if (was_lone && now.k > 1) continue;
     if (dissolve_clusters(comm, space, now, {}, 2, most) > 0) settle(comm, space, now, 1);
     const double last = std::exchange(score, score_of(comm, space, now));

@@ -11,9 +11,13 @@ namespace symnmf {
 /// Into from `fewest` to `most` distinct clusters. Returns whether the grouping changed.
 bool refine(const Comm& comm, RowSpace& space, Grouping& grouping, Index fewest, Index most);
 
+/// Dissolves the cheapest clusters until at most so many are left.
+Grouping coarsened(const Comm& comm, RowSpace& space, Grouping grouping, Index most);
+
 struct FinestLevel {
   Grouping grouping;
-  /// The broad clusters are only heaps of these, as where all groups are too small for the spectrum.
+  /// The broad clusters are only heaps of these, as where all groups are too small for the
+  /// spectrum.
   bool is_needed = false;
 };
 /// Where the moves end from a broad grouping, with k open up to `most`.

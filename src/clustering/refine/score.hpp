@@ -1,7 +1,7 @@
 #pragma once
 
-// The one score of a grouping, a log-likelihood. An instrument with T days and the correlation r ≥ 0
-// with the rest of its cluster, given the market, gains −(T/2)·ln(1 − r²). A cluster of m among n
+// The one score of a grouping, a log-likelihood. An instrument with T days and the correlation r ≥
+// 0 with the rest of its cluster, given the market, gains −(T/2)·ln(1 − r²). A cluster of m among n
 // instruments adds 2m·ln(m/n), the cost of naming its members. All calls are collective.
 
 #include "src/clustering/labels/closeness.hpp"

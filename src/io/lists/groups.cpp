@@ -21,8 +21,40 @@ bool names_a_group(const std::string& label) {
   return label == "NA" || (kind_of(label) > CellKind::missing && label != "-1");  // NA is a region
 }
 
-/// The column that names most instruments gives the names. The groups are in the one that is
-/// headed so, or else in the one beside it.
+std::vector<std::string> look_up(const GroupOf& group_of, const std::vector<std::string>& names,
+                                 Index n) {
+  std::vector<std::string> labels(n);
+  for (Index i = 0; i < n; ++i) {
+    const auto found = group_of.find(names.empty() ? std::to_string(i) : names[i]);
+    if (found != group_of.end()) labels[i] = found->second;
+  }
+  return labels;
+}
+
+Index known(const std::vector<std::string>& labels) {
+  return std::count_if(labels.begin(), labels.end(), names_a_group);
+}
+
+std::vector<std::string> checked(std::vector<std::string> groups, Index n,
+                                 const std::string& file) {
+  if (std::ssize(groups) != n)
+    throw InputError(fmt::format("{} has {} labels for {} instruments", file, groups.size(), n));
+  if (known(groups) == 0)
+    throw InputError(
+        file + " gives a group for none of the instruments; it should have rows of ticker,group");
+  if (known(groups) > 2 && std::ranges::max(number_groups(groups)) + 1 == known(groups))
+    throw InputError(
+        file + " gives each instrument a group of its own; head the column of groups `sector`");
+  if (known(groups) < n)
+    warn(fmt::format("{} gives no group for {} of the {} instruments; they are not scored", file,
+                     n - known(groups), n));
+  return groups;
+}
+
+}  // namespace
+
+// The column that names most instruments gives the names. The groups are in the one that is
+// headed so, or else in the one beside it.
 GroupOf read_group_table(const InputFile& source, const std::vector<std::string>& names, Index n) {
   Table table(open_grid(source, true), Holds::names);
   const std::vector<Column>& columns = table.columns;
@@ -60,38 +92,6 @@ GroupOf read_group_table(const InputFile& source, const std::vector<std::string>
   });
   return group_of;
 }
-
-std::vector<std::string> look_up(const GroupOf& group_of, const std::vector<std::string>& names,
-                                 Index n) {
-  std::vector<std::string> labels(n);
-  for (Index i = 0; i < n; ++i) {
-    const auto found = group_of.find(names.empty() ? std::to_string(i) : names[i]);
-    if (found != group_of.end()) labels[i] = found->second;
-  }
-  return labels;
-}
-
-Index known(const std::vector<std::string>& labels) {
-  return std::count_if(labels.begin(), labels.end(), names_a_group);
-}
-
-std::vector<std::string> checked(std::vector<std::string> groups, Index n,
-                                 const std::string& file) {
-  if (std::ssize(groups) != n)
-    throw InputError(fmt::format("{} has {} labels for {} instruments", file, groups.size(), n));
-  if (known(groups) == 0)
-    throw InputError(
-        file + " gives a group for none of the instruments; it should have rows of ticker,group");
-  if (known(groups) > 2 && std::ranges::max(number_groups(groups)) + 1 == known(groups))
-    throw InputError(
-        file + " gives each instrument a group of its own; head the column of groups `sector`");
-  if (known(groups) < n)
-    warn(fmt::format("{} gives no group for {} of the {} instruments; they are not scored", file,
-                     n - known(groups), n));
-  return groups;
-}
-
-}  // namespace
 
 std::vector<int> number_groups(const std::vector<std::string>& labels) {
   Dictionary dictionary;

@@ -8,6 +8,7 @@
 #include "src/core/log.hpp"
 #include "src/io/lists/lists.hpp"
 #include "src/io/schema/headings.hpp"
+#include "src/io/table/dictionary.hpp"
 #include "src/io/table/table.hpp"
 
 namespace symnmf {
@@ -17,9 +18,6 @@ namespace {
 bool has(const std::string& heading, const char* pattern) {
   return heading.size() < 100 && std::regex_search(folded(heading), std::regex(pattern));
 }
-
-/// In order of preference.
-enum class Amount { weight, money, shares, unknown };
 
 Amount amount_under(const std::string& heading) {
   const bool is_a_part = heading.find('%') != std::string::npos || has(heading, "percent|pct");
@@ -137,6 +135,11 @@ Schema holdings_schema(const Table& table) {
     return c.kind == Column::Kind::text ? Amount::unknown : amount_under(c.name);
   });
   if (amount_under(columns[amounts].name) == Amount::unknown || amounts == schema.ticker) {
+    for (Index c = 0; c < std::ssize(columns); ++c) {
+      if (c != schema.ticker && columns[c].kind == Column::Kind::number && !columns[c].name.empty())
+        schema.values.push_back(c);
+    }
+    if (columns.size() > 2 && schema.values.size() + 1 == columns.size()) return schema;  // funds
     if (columns.size() != 2)
       throw InputError(table.grid->name +
                        " should have two columns, or headings such as `ticker` and `weight`, "
@@ -212,25 +215,11 @@ void refuse_other_meanings(const Table& table, const std::vector<Position>& posi
   }
 }
 
-}  // namespace
-
-bool names_cash(const std::string& ticker) {
-  return has(ticker, "cash") || is_among("usd eur gbp jpy chf cad aud inr cny hkd", ticker);
-}
-
-Holdings read_holdings(const InputFile& source, Decimal decimal) {
-  Table table(open_grid(source, true), Holds::names);
-  const std::string& file = table.grid->name;
-  const Schema schema = holdings_schema(table);
-  // Between commas, a comma in a count of shares marks thousands.
-  const Amount kind = amount_under(table.columns[schema.values[0]].name);
-  const bool counts = table.grid->delimiter == ',' && kind == Amount::shares;
-  table.use(schema, counts && decimal == Decimal::automatic ? Decimal::point : decimal, true);
-  table.require_answers();
+/// The rows of one column of amounts. What they say of cash and of the header goes into `holdings`.
+std::vector<Position> positions_of(Table& table, Index amounts, Holdings& holdings) {
   const Index tickers = table.schema.ticker;
-  const Index amounts = table.schema.values[0];
   const std::string& heading = table.columns[amounts].name;
-  Holdings holdings{.in_shares = kind == Amount::shares};
+
   std::vector<Position> positions;
   double sum = 0;
   table.for_rows([&](const Row& row) {
@@ -249,6 +238,7 @@ Holdings read_holdings(const InputFile& source, Decimal decimal) {
       return is_among("cash moneymarket cashandcashequivalents cashequivalents", cell);
     });
     next.amount = table.number(row, amounts);
+    if (std::isnan(next.amount) && table.schema.values.size() > 1) return;  // this fund has none
     const bool adds_up = !(std::abs(next.amount - sum) > 0.01 * std::abs(sum)) &&
                          folded(next.ticker).find("total") != std::string::npos;
     if (adds_up ||
@@ -263,15 +253,78 @@ Holdings read_holdings(const InputFile& source, Decimal decimal) {
     sum += next.amount;
     positions.push_back(std::move(next));
   });
-  refuse_other_meanings(table, positions);
-  const double unit = unit_of(heading, positions, amounts, file);
+  return positions;
+}
+
+/// The column that names the funds, or -1. In a fund of funds, such a heading names each holding.
+Index column_of_funds(const Table& table, const std::vector<Position>& positions) {
   for (Index c = 0; c < std::ssize(table.columns); ++c) {
-    if (c == tickers || c == amounts) continue;
+    if (c == table.schema.ticker ||
+        !has(table.columns[c].name, "^(portfolio|fund|strategy)(name|id|code)?$"))
+      continue;
+    std::set<std::string> funds;
+    std::set<std::string> tickers;
+    for (const Position& each : positions) {
+      funds.insert(each.cells[c]);
+      tickers.insert(each.ticker);
+    }
+    const bool are_whole =
+        std::ranges::all_of(positions, [](const Position& p) { return p.amount == 1; });
+    if (funds.size() > 1 &&
+        (funds.size() < positions.size() || tickers.size() < positions.size() || are_whole))
+      return c;
+  }
+  return -1;
+}
+
+Holdings fund_of(const Table& table, Index amounts, std::vector<Position> positions,
+                 Holdings holdings) {
+  const std::string& file = table.grid->name;
+  refuse_other_meanings(table, positions);
+  const double unit = unit_of(table.columns[amounts].name, positions, amounts, file);
+  for (Index c = 0; c < std::ssize(table.columns) && table.schema.values.size() == 1; ++c) {
+    if (c == table.schema.ticker || c == amounts) continue;
     require_one_portfolio(positions, c, table.columns[c], file);
     take_sides(positions, c, table.columns[c].name, file);
   }
   for (const Position& each : positions) holdings.amounts[each.ticker] += unit * each.amount;
   return holdings;
+}
+
+}  // namespace
+
+bool names_cash(const std::string& ticker) {
+  return has(ticker, "cash") || is_among("usd eur gbp jpy chf cad aud inr cny hkd", ticker);
+}
+
+std::vector<Holdings> read_holdings(const InputFile& source, Decimal decimal) {
+  Table table(open_grid(source, true), Holds::names);
+  const Schema schema = holdings_schema(table);
+  // Between commas, a comma in a count of shares marks thousands.
+  const Amount kind = amount_under(table.columns[schema.values[0]].name);
+  const bool counts = table.grid->delimiter == ',' && kind == Amount::shares;
+  table.use(schema, counts && decimal == Decimal::automatic ? Decimal::point : decimal, true);
+  table.require_answers();
+  std::vector<Holdings> funds;
+  for (const Index amounts : schema.values) {
+    Holdings common{schema.values.size() > 1 ? table.columns[amounts].name : "", {}, kind};
+    std::vector<Position> positions = positions_of(table, amounts, common);
+    const Index names = column_of_funds(table, positions);
+    Dictionary known;
+    std::vector<std::vector<Position>> by_fund(1);
+    for (Position& each : positions) {
+      if (names >= 0 && each.cells[names].empty())
+        throw InputError(each.place + ": the fund is blank");
+      const Index fund = names < 0 ? 0 : known.number(each.cells[names]);
+      by_fund.resize(std::max<std::size_t>(by_fund.size(), fund + 1));
+      by_fund[fund].push_back(std::move(each));
+    }
+    for (std::size_t fund = 0; fund < by_fund.size(); ++fund) {
+      if (names >= 0) common.name = known.texts[fund];
+      funds.push_back(fund_of(table, amounts, std::move(by_fund[fund]), common));
+    }
+  }
+  return funds;
 }
 
 }  // namespace symnmf

@@ -7,10 +7,14 @@
 
 namespace symnmf {
 
+/// What a heading says of the amounts under it, in order of preference.
+enum class Amount { weight, money, shares, unknown };
+
 struct Holdings {
+  std::string name;  ///< of the fund, if the table has several
   /// By ticker: weights as fractions, money, or else counts of shares. A ticker's rows add up.
   std::map<std::string, double> amounts;
-  bool in_shares = false;
+  Amount unit = Amount::unknown;
   std::set<std::string>
       cash;  ///< tickers whose rows say "cash", which may also be the account's kind
   /// Of a header in unknown words: its cell over the tickers, and the error to give if that is an
@@ -18,8 +22,9 @@ struct Holdings {
   std::pair<std::string, std::string> doubtful_header;
 };
 
-/// A broker's or an issuer's table, or rows of a ticker and a weight. Does not communicate.
-Holdings read_holdings(const InputFile& source, Decimal decimal);
+/// A broker's or an issuer's table, or rows of a ticker and a weight. Several funds have a column
+/// each, or one that names them. Does not communicate.
+std::vector<Holdings> read_holdings(const InputFile& source, Decimal decimal);
 /// Whether a ticker that is no instrument stands for cash.
 bool names_cash(const std::string& ticker);
 

@@ -16,7 +16,10 @@ namespace symnmf {
 /// vector. Without names, instruments go by their numbers.
 std::vector<std::string> read_group_names(const InputFile& source,
                                           const std::vector<std::string>& names, Index n);
-/// The same for groups that are given by name.
+/// The groups that a table gives to any of those instruments, by name.
+std::map<std::string, std::string> read_group_table(const InputFile& source,
+                                                    const std::vector<std::string>& names, Index n);
+/// As read_group_names(), for groups that are given by name.
 std::vector<std::string> group_names(const std::map<std::string, std::string>& group_of,
                                      const std::vector<std::string>& names, Index n);
 

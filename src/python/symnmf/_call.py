@@ -37,7 +37,7 @@ def read_deck(path: Any) -> dict[str, bytes]:
 
 def parts_of(run: object) -> Parts:
     if not isinstance(run, Result):
-        raise ValueError("`to` should be the result of `cluster` or `risk`, or its folder")
+        raise ValueError("`to` and `model` take the result of an earlier call, or its folder")
     return run._parts
 
 
@@ -69,6 +69,9 @@ class Call:
         )
         if self.command in ("factor", "nmf", "svd"):
             self.given = self.inputs.matrix(given, square=self.command == "factor")
+        elif self.command == "portfolio":
+            own = _inputs.Inputs(shared=False, tables=self.inputs.tables, name="the holdings")
+            self.given = own.table(_side_inputs.as_table(given))
         else:
             self.given = self.inputs.series(given, settled)
             if "layout" in settled and "layout" in keywords_of(self.command):
@@ -81,6 +84,7 @@ class Call:
             "unknown_pairs": _side_inputs.pairs_of,
             "portfolio": _side_inputs.weights_of,
             "to": parts_of,
+            "model": parts_of,
         }
         own = _inputs.Inputs(shared=False, tables=self.inputs.tables, name=f"the {name}")
         if name == "factors":
@@ -90,6 +94,10 @@ class Call:
             return list(map(self.inputs.beside, pair, ("the graph of W", "the graph of H")))
         if self.command == "nmf" and name in ("init", "mask"):
             return self.inputs.beside(value, f"the {name}")
+        if name in ("benchmark", "group_by"):
+            return own.table(_side_inputs.as_table(value))
+        if name in ("scenario", "shock"):
+            return flag_text(_side_inputs.stresses_of(value, ":" if name == "scenario" else "="))
         # The heading of a Series may say what it holds, and its text may be "5%".
         is_table = isinstance(value, pd.DataFrame) or (
             name == "portfolio" and isinstance(value, pd.Series)

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.covariance import EmpiricalCovariance
-from sklearn.utils.validation import validate_data
+from sklearn.covariance import EmpiricalCovariance, log_likelihood
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._keywords import errors_in_parameters
 from ._tasks import Rank, risk
@@ -22,6 +22,8 @@ class ClusterCovariance(EmpiricalCovariance):
     ----------
     n_components : int, "auto", "finest" or "cv"
         The number of clusters.
+    half_life : float
+        The days after which a return counts half; 0 weighs all alike.
     random_state : int
 
     Attributes
@@ -36,8 +38,11 @@ class ClusterCovariance(EmpiricalCovariance):
     store_precision = False
     assume_centered = False
 
-    def __init__(self, n_components: Rank = "auto", *, random_state: int = 0) -> None:
+    def __init__(
+        self, n_components: Rank = "auto", *, half_life: float = 120, random_state: int = 0
+    ) -> None:
         self.n_components = n_components
+        self.half_life = half_life
         self.random_state = random_state
 
     @errors_in_parameters()
@@ -52,11 +57,27 @@ class ClusterCovariance(EmpiricalCovariance):
             self.n_components,
             values="returns",
             layout="time-by-instruments",
+            half_life=self.half_life,
             seed=self.random_state,
         )
         self.covariance_ = self.result_.covariance().to_numpy(copy=True)
         self.location_ = np.asarray(frame.mean())
         return self
+
+    def score(self, X_test: Any, y: object = None) -> float:
+        """The mean Gaussian log-likelihood of a day, over the instruments that have a return on it
+        and a risk in the model. y is ignored."""
+        check_is_fitted(self)
+        returns = validate_data(self, X_test, ensure_all_finite="allow-nan", reset=False)
+        known = np.isfinite(returns) & (self.covariance_.diagonal() > 0)
+        patterns, which = np.unique(known, axis=0, return_inverse=True)
+        total = 0.0
+        for number, columns in enumerate(patterns):
+            if columns.any():
+                days = (returns - self.location_)[which.ravel() == number][:, columns]
+                precision = np.linalg.inv(self.covariance_[np.ix_(columns, columns)])
+                total += len(days) * log_likelihood(days.T @ days / len(days), precision)
+        return float(total / len(returns))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

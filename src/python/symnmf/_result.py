@@ -35,6 +35,8 @@ TEXT_COLUMNS = [
     "name",
     "factor",
     "portfolio",
+    "group",
+    "scenario",
     "fall_days",
     "measures",
     "episodes",

@@ -74,7 +74,52 @@ class Clusters(Assignment, Drawn):
         return self._by_date("/factor_returns").rename_axis(columns="cluster")
 
 
-class Risk(Clusters):
+class Portfolio(Drawn):
+    """What `portfolio` finds. With several funds, each table is indexed by the fund first."""
+
+    def _keyed(self, name: str, key: str) -> pd.DataFrame:
+        table = self.table(name)
+        return table.set_index(["portfolio", key] if "portfolio" in table else key)
+
+    @cached_property
+    def funds(self) -> pd.DataFrame:
+        """A row for each fund, with its volatility, value at risk and the other single numbers."""
+        funds = self.summary.get("portfolios") or {"portfolio": self.summary["portfolio"]}
+        table = pd.DataFrame.from_dict(funds, orient="index")
+        return table.drop(columns=["factor_exposures", "exposures", "scenarios"], errors="ignore")
+
+    @cached_property
+    def by_position(self) -> pd.DataFrame:
+        """Each position's contribution to the volatility and to the expected shortfall."""
+        return self._keyed("risk_by_position", "instrument")
+
+    @cached_property
+    def by_cluster(self) -> pd.DataFrame:
+        """The contributions to the volatility, summed by cluster."""
+        return self._keyed("risk_by_cluster", "cluster")
+
+    @cached_property
+    def by_group(self) -> pd.DataFrame:
+        """The same, summed by the groups of `group_by`."""
+        return self._keyed("risk_by_group", "group")
+
+    @cached_property
+    def by_factor(self) -> pd.DataFrame:
+        """Each factor's exposure and contribution, and last the specific risk."""
+        return self._keyed("risk_by_factor", "factor")
+
+    @cached_property
+    def scenarios(self) -> pd.DataFrame:
+        """The return under each `scenario` and `shock`."""
+        return self._keyed("scenarios", "scenario")
+
+    @cached_property
+    def worst_days(self) -> pd.DataFrame:
+        """The largest losses that the holdings would have made, and each cluster's part."""
+        return self._keyed("worst_days", "date")
+
+
+class Risk(Clusters, Portfolio):
     """What `risk` finds: clusters, and a model of the covariance per period of the input."""
 
     @cached_property
@@ -90,22 +135,18 @@ class Risk(Clusters):
     def specific_variance(self) -> pd.Series:
         return self._series("/specific_variance", "specific_variance")
 
+    def portfolio(self, holdings: Any, **options: Any) -> Portfolio:
+        """The risk of some holdings under this model. See `symnmf.portfolio`."""
+        from ._tasks import portfolio
+
+        return portfolio(holdings, self, **options)
+
     def covariance(self) -> pd.DataFrame:
         """The n × n matrix, which the model itself never forms."""
         exposures = self.arrays["/exposures"].astype(float)
         common = exposures @ self.arrays["/factor_covariance"] @ exposures.T
         whole = (common + common.T) / 2 + np.diag(self.arrays["/specific_variance"])
         return pd.DataFrame(whole, self.instruments, self.instruments)
-
-    @cached_property
-    def by_position(self) -> pd.DataFrame:
-        """Each position's contribution to the volatility of `portfolio`."""
-        return self.table("risk_by_position").set_index("instrument")
-
-    @cached_property
-    def by_cluster(self) -> pd.DataFrame:
-        """The same, summed by cluster."""
-        return self.table("risk_by_cluster").set_index("cluster")
 
     @cached_property
     def model_returns(self) -> pd.DataFrame:
@@ -118,14 +159,14 @@ class Risk(Clusters):
         return self._by_instrument("/residuals", self.model_returns.index).T
 
     @cached_property
-    def worst_days(self) -> pd.DataFrame:
-        """The largest losses that `portfolio` would have made, and each cluster's part."""
-        return self.table("worst_days").set_index("date")
-
-    @cached_property
     def backtest(self) -> pd.DataFrame:
         """With `backtest=True`, the bias and the breaches by year and portfolio."""
         return self.table("backtest").set_index(["year", "portfolio"])
+
+    @cached_property
+    def backtest_days(self) -> pd.DataFrame:
+        """Each day's return, with the volatility and the value at risk that were forecast for it."""
+        return self.table("backtest_days").set_index(["date", "portfolio"])
 
 
 class Timeline(Drawn):
@@ -261,6 +302,7 @@ def load(folder: str | os.PathLike[str]) -> Any:
         "cluster": Clusters,
         "factor": Clusters,
         "risk": Risk,
+        "portfolio": Portfolio,
         "assign": Assignment,
         "monitor": Timeline,
         "pca": Components,

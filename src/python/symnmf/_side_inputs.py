@@ -1,5 +1,6 @@
 """Options that Python gives as objects, where a flag would give a path."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,36 @@ def weights_of(given: Any) -> object:
         raise ValueError("portfolio should be a Series or a mapping of weights by ticker")
     weights = pd.Series(given).astype(float)
     return list(zip(encoded(weights.index), weights.tolist(), strict=True))
+
+
+def as_table(given: Any) -> Any:
+    """A path, a Series or a frame, from any of those or a mapping by ticker."""
+    if isinstance(given, list | tuple | np.ndarray):
+        raise ValueError("holdings and groups should be a Series or a mapping by ticker")
+    if isinstance(given, Mapping):
+        nested = any(isinstance(value, Mapping | pd.Series) for value in given.values())
+        given = pd.DataFrame(given) if nested else pd.Series(given)
+    if isinstance(given, pd.Series):  # whose index has the tickers, even if they are numbers
+        given = (
+            given.rename_axis(given.index.name or "ticker") if given.index.nlevels == 1 else given
+        )
+    elif isinstance(given, pd.DataFrame) and given.index.names == [None]:
+        is_all_amounts = given.select_dtypes("number").shape == given.shape
+        has_tickers = not given.index.equals(pd.RangeIndex(len(given)))
+        given = given.rename_axis("ticker") if is_all_amounts and has_tickers else given
+    return given
+
+
+def stresses_of(given: Any, joint: str) -> list[str]:
+    """Texts such as "FROM:TO" and "FACTOR=RETURN", from those, from pairs or from a mapping."""
+    items = given.items() if isinstance(given, Mapping) else given
+    is_one = isinstance(given, str) or (isinstance(given, tuple) and joint not in str(given[0]))
+    return [
+        item
+        if isinstance(item, str)
+        else joint.join(str(x).removesuffix(" 00:00:00") for x in item)
+        for item in ([given] if is_one else items)
+    ]
 
 
 def pairs_of(given: Any) -> object:

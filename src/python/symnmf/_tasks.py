@@ -19,6 +19,7 @@ from ._results import (
     Exposures,
     Factors,
     Result,
+    Portfolio,
     Risk,
     Timeline,
     Triplets,
@@ -114,6 +115,22 @@ def risk(
     """
     named = {"k": k, "truth": truth, "init": init, "unknown_pairs": unknown_pairs}
     return Risk(*call("risk", series, comm, named | {"portfolio": portfolio} | options))
+
+
+def portfolio(
+    holdings: pd.Series | pd.DataFrame | Mapping[Any, Any] | Path,
+    model: Risk | Path,
+    *,
+    comm: Any = None,
+    **options: Option,
+) -> Portfolio:
+    """The risk of holdings under the result of `risk`, without a refit.
+
+    Holdings are weights, money or shares by ticker. A frame may have a column for each of several
+    funds. `benchmark` and `group_by` take a Series too, and `shock` a mapping by factor.
+    """
+    parts, _ = call("portfolio", holdings, comm, {"model": model} | options)
+    return Portfolio(parts, model._index if isinstance(model, Risk) else None)
 
 
 def assign(series: Data, to: Clusters | Path, *, comm: Any = None, **options: Option) -> Assignment:
@@ -214,6 +231,7 @@ for function in (
     factor,
     monitor,
     risk,
+    portfolio,
     assign,
     pca,
     nmf,

@@ -268,6 +268,8 @@ void choose_days(Reading& file) {
   }
   warn_of_strangers(file);
   if (dated && file.options.horizon > 1) keep_phase(file);
+  if (file.options.ends_on_last_day && file.days() > 0)
+    file.kept.erase(file.kept.begin(), file.kept.begin() + file.days() % file.options.horizon);
   file.series.observations = file.days() / file.options.horizon;
   if (file.series.observations < fewest_observations) {
     throw InputError(fmt::format("{} gives {} returns for each instrument; at least {} are needed",

@@ -33,7 +33,7 @@ struct Reading {
   bool has_large_returns = false;  ///< too large for fractions
   std::vector<Index> kept;         ///< the slots of the trading days
   std::vector<Index> holes;        ///< the days whose returns span a hole in the dates
-  /// By instrument, for this rank's splits and bad prints.
+  /// By instrument, for this rank's splits, bad prints and filled prices.
   std::vector<Replacement> replacements;
 };
 
@@ -47,10 +47,13 @@ void refuse_false_instruments(Reading& file);
 void choose_days(Reading& file);
 /// Divides out splits and drops bad prints, where the file shows that it has them.
 void repair_jumps(Reading& file);
+/// Makes gaps of the days before a listing or after a delisting, onto which a price was copied.
+void drop_fills(Reading& file);
 /// Notes what no real returns would show, for the commands whose results it would change.
 void check_plausibility(Reading& file);
 
-constexpr std::array reading_passes{order_dates, settle_values, refuse_false_instruments,
-                                    choose_days, repair_jumps,  check_plausibility};
+constexpr std::array reading_passes{order_dates,       settle_values, refuse_false_instruments,
+                                    choose_days,       repair_jumps,  drop_fills,
+                                    check_plausibility};
 
 }  // namespace symnmf

@@ -119,4 +119,37 @@ void repair_jumps(Reading& file) {
   });
 }
 
+// Clustering knows such days by itself, as those of a stale price.
+void drop_fills(Reading& file) {
+  constexpr Index shortest_fill = 21;
+  if (!file.options.spans_gaps || file.rule.type == ReturnType::difference) return;
+  std::vector<Index> filled;
+  file.comm.agree([&] {
+    for (const Index instrument : file.survey.still_at_an_end) {
+      std::vector<Index> moves;
+      std::vector<Index> still;
+      const std::vector<double> returns = log_returns(file, instrument, 1, true);
+      for (Index t = 0; t < std::ssize(returns); ++t) {
+        if (!std::isnan(returns[t])) (returns[t] == 0 ? still : moves).push_back(t);
+      }
+      // Of a price that often stands still, a long rest says nothing.
+      if (std::ssize(moves) < shortest_fill || 2 * std::ssize(moves) < moves.back() - moves.front())
+        continue;
+      const auto first = std::ranges::lower_bound(still, moves.front());
+      const auto last = std::ranges::lower_bound(still, moves.back());
+      for (const std::span run : {std::span(still.begin(), first), std::span(last, still.end())}) {
+        if (std::ssize(run) < shortest_fill) continue;
+        for (const Index day : run) file.replacements.push_back({instrument, day, NAN});
+        if (filled.empty() || filled.back() != instrument) filled.push_back(instrument);
+      }
+    }
+  });
+  std::ranges::stable_sort(file.replacements, {}, &Replacement::row);
+  note_change(
+      file.source,
+      file.change_of(
+          "prices that stand still before the first move or after the last are taken as missing",
+          filled));
+}
+
 }  // namespace symnmf

@@ -169,6 +169,9 @@ void Survey::note_times(Index instrument, std::span<const double> values, double
   const Range span{std::find_if(values.begin(), values.end(), there) - values.begin(),
                    values.rend() - std::find_if(values.rbegin(), values.rend(), there)};
   has_gaps = has_gaps || count < static_cast<double>(span.size());
+  if (span.size() > 1 && (values[span.begin] == values[span.begin + 1] ||
+                          values[span.end - 1] == values[span.end - 2]))
+    still_at_an_end.push_back(instrument);
   ++listed[span.begin];
   --listed[span.end];
   spans_.push_back({instrument, span.begin, span.end});

@@ -52,8 +52,9 @@ class Survey {
   std::vector<Index>
       crossing;  ///< with different negative values, which are then no code for a gap
   std::vector<Index> like_volumes;
-  std::vector<double> last_values;  ///< the last positive one of each, or NaN
-  bool has_gaps = false;            ///< within the history of any of them, were the values prices
+  std::vector<Index> still_at_an_end;  ///< whose first two values are the same, or whose last two
+  std::vector<double> last_values;     ///< the last positive one of each, or NaN
+  bool has_gaps = false;  ///< within the history of any of them, were the values prices
   std::vector<Extremes> extremes;
   std::vector<Index> scattered;  ///< whose values mostly lack a neighbour in time
   std::vector<Index> apart;      ///< whose histories barely meet those of nearly half the others

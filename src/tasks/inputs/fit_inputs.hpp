@@ -2,6 +2,7 @@
 
 // The checks, the side inputs and the planning that come before a fit. All calls are collective.
 
+#include "src/clustering/fit.hpp"
 #include "src/comm/names.hpp"
 #include "src/matrix/plan.hpp"
 #include "src/tasks/inputs/series_input.hpp"
@@ -10,10 +11,10 @@ namespace symnmf {
 
 /// What a user adds to an input, for this rank's instruments.
 struct SideInputs {
-  Index most_clusters = most_instruments;  ///< at the finest level
-  std::optional<std::vector<int>> truth;   ///< the known groups
-  std::vector<std::string> sectors;        ///< their names, if --truth gave them
-  std::vector<std::string> sector_names;   ///< of all ranks' groups, by number
+  LevelLimits limits;
+  std::optional<std::vector<int>> truth;  ///< the known groups
+  std::vector<std::string> sectors;       ///< their names, if --truth gave them
+  std::vector<std::string> sector_names;  ///< of all ranks' groups, by number
   Array<float> initial;
   std::optional<std::vector<int>> earlier_labels;  ///< that go with it
   std::vector<SparseEntry> unknown;

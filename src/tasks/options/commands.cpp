@@ -29,6 +29,10 @@ Result run_generate(Context& context, const Input& /*none*/, const GenerateTask&
   return generate(context, task);
 }
 
+Result run_portfolio(Context& context, const Input& holdings, const PortfolioTask& task) {
+  return portfolio(context, path_of(holdings), task);
+}
+
 Result run_info(Context& context, const Input& /*none*/, const InfoTask& /*none*/) {
   return info(context);
 }
@@ -47,6 +51,9 @@ const std::vector<Command>& commands() {
        request_for<MonitorTask, monitor>},
       {"risk", "Cluster, and build a factor risk model", "SERIES", series,
        request_for<RiskTask, risk>},
+      {"portfolio", "The risk of holdings under a stored risk model", "HOLDINGS",
+       "A table of tickers and their weights, money or shares",
+       request_for<PortfolioTask, run_portfolio>},
       {"assign", "Place instruments in an earlier run's clusters", "SERIES", series,
        request_for<AssignTask, assign>},
       {"matrix", "Write the dependence matrix as HDF5", "SERIES", series,

@@ -30,6 +30,7 @@ struct Option {
   bool shapes_result = false;  ///< if it differs, stored work cannot be resumed
   bool required = false;
   char letter = 0;
+  bool repeats = false;  ///< the values of several flags are joined by commas
 
   bool is_toggle() const { return std::holds_alternative<bool>(get()); }
   /// The value, as set() would take it.
@@ -122,6 +123,7 @@ void add_rows(OptionTable& table, ClusterTask& task);
 void add_rows(OptionTable& table, FactorTask& task);
 void add_rows(OptionTable& table, MonitorTask& task);
 void add_rows(OptionTable& table, RiskTask& task);
+void add_rows(OptionTable& table, PortfolioTask& task);
 void add_rows(OptionTable& table, AssignTask& task);
 void add_rows(OptionTable& table, PcaTask& task);
 void add_rows(OptionTable& table, NmfTask& task);

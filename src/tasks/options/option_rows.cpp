@@ -230,7 +230,30 @@ void cluster_rows(OptionTable& t, ClusterTask& task) {
   storage_rows(t, task);
 }
 
+void portfolio_rows(OptionTable& t, PortfolioOptions& p, double& level) {
+  t.section("The portfolio", false);
+  t.number("level", level, 0.5, 0.9999,
+           "Of value at risk and expected shortfall; 0.99 if not given");
+  t.path("benchmark", p.benchmark,
+         "A table of weights, or one ticker, for tracking error and beta");
+  t.number("nav", p.nav, 1e-9, 1e18, "What holdings in shares or money are divided by");
+  t.number("forecast-days", p.forecast_days, 1, 2520, "The horizon of the forecast");
+  t.text("scenario", p.scenarios, "FROM:TO", "Today's holdings over those dates; may repeat")
+      .repeats = true;
+  t.text("shock", p.shocks, "FACTOR=RETURN",
+         "One factor's move, with the others as expected; may repeat")
+      .repeats = true;
+  t.text("group-by", p.group_by, "PATH", "A table of tickers and groups, to share the risk out by");
+}
+
 }  // namespace
+
+void add_rows(OptionTable& t, PortfolioTask& task) {
+  folder_rows(t, task.output);
+  t.path("model", task.model, "The folder of a `risk` run").required = true;
+  portfolio_rows(t, task.options, task.level);
+  text_rows(t, task.decimal, task.encoding);
+}
 
 void add_rows(OptionTable& t, ClusterTask& task) {
   folder_rows(t, task.output, &task.resume);
@@ -239,13 +262,13 @@ void add_rows(OptionTable& t, ClusterTask& task) {
 
 void add_rows(OptionTable& t, RiskTask& task) {
   t.section("Options", false);
-  t.path("portfolio", task.portfolio, "A CSV of ticker,weight rows, whose risk is broken down");
+  t.path("portfolio", task.portfolio,
+         "Holdings in weights, money or shares, whose risk is broken down");
   t.number("half-life", task.half_life, 0, 1e9,
            "Days after which a return counts half; 0 weighs all alike");
-  t.number("level", task.level, 0.5, 0.9999,
-           "Of value at risk and expected shortfall; 0.99 if not given");
   t.toggle("backtest", task.backtest,
            "Walk forward through the input, and score the forecasts by year");
+  portfolio_rows(t, task.options, task.level);
   add_rows(t, task.run);
 }
 

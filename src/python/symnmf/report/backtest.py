@@ -14,13 +14,20 @@ def add_backtest(page: Page) -> None:
     expected = 100 * (1 - backtest["level"])
     page.heading("Backtest")
     page.table(
-        ["Portfolio", "Days", "Realised over forecast volatility", "Days past the value at risk"],
+        [
+            "Portfolio",
+            "Days",
+            "Realised over forecast volatility",
+            "Days past the value at risk",
+            "Kupiec's p-value",
+        ],
         (
             [
-                PORTFOLIOS[name],
+                PORTFOLIOS.get(name, name),
                 f"{total['days']:,}",
                 f"{total['bias']:.2f}",
                 f"{total['breaches']} ({total['breaches'] / total['days']:.1%})",
+                f"{total['kupiec_p_value']:.2g}" if "kupiec_p_value" in total else "",
             ]
             for name, total in backtest["portfolios"].items()
         ),
@@ -30,7 +37,7 @@ def add_backtest(page: Page) -> None:
     for name in backtest["portfolios"]:
         own = [row for row in years if row["portfolio"] == name]
         when = [int(row["year"]) for row in own]
-        bias.plot(when, [float(row["bias"]) for row in own], "o-", label=PORTFOLIOS[name])
+        bias.plot(when, [float(row["bias"]) for row in own], "o-", label=PORTFOLIOS.get(name, name))
         breaches.plot(when, [100 * int(row["breaches"]) / int(row["days"]) for row in own], "o-")
     for axes, right, title in (
         (bias, 1, "Realised over forecast volatility"),

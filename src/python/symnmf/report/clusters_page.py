@@ -11,16 +11,14 @@ from .diagnostics import add_diagnostics
 from .member_tables import add_ambiguous, add_members, add_sectors
 from .page import Page, listing
 from .period import Period, period_of
-from .portfolio import add_portfolio
+from .portfolio import add_portfolios
 
 MOST_CLUSTERS = 300
 LEADERS = 6
 
 
-def add_headline(page: Page, period: Period) -> None:
+def add_headline(page: Page) -> None:
     summary = page.summary
-    if period.description:
-        page.paragraph(period.description)
     if not summary.get("structure", True):
         page.banner("No groups were found beyond a common factor and noise.", urgent=True)
     facts: dict[str, object] = {"instruments": f"{summary['n']:,}", "clusters": summary["k"]}
@@ -42,7 +40,6 @@ def add_headline(page: Page, period: Period) -> None:
         page.paragraph(
             "For each label's confidence and each cluster's stability, run again with --resamples 24."
         )
-    page.add_warnings()
 
 
 def add_cluster_table(page: Page, result: Any, period: Period, leaders: list[list[str]]) -> None:
@@ -80,12 +77,14 @@ def write_clusters(page: Page) -> None:
         names = summary.get(
             "cluster_names", [f"Like {each[0]}" if each else "empty" for each in leaders]
         )
-        add_headline(page, period)
-        if "portfolio" in summary:
-            add_portfolio(page, period, names)
+        if period.description:
+            page.paragraph(period.description)
+        page.add_warnings()
+        add_portfolios(page, result, period, names)
         if summary.get("backtest", {}).get("portfolios"):
             add_backtest(page)
         page.heading("Clusters")
+        add_headline(page)
         add_cluster_table(page, result, period, leaders)
         if "off-sector" in summary.get("flags", {}):
             add_sectors(page, names)

@@ -182,7 +182,8 @@ class Page:
             self.paragraph("symnmf " + " ".join(facts["arguments"]))
         self.paragraph(
             f"Version {facts['version']} ({facts['commit']}), {facts['ranks']} rank(s) on {facts['gpu'] or facts['cpu']}, "
-            f"storage {summary['storage']}, {facts['time']}."
+            + (f"storage {summary['storage']}, " if "storage" in summary else "")
+            + f"{facts['time']}."
         )
         if excluded := summary.get("excluded"):
             rows = ([entry["name"], entry["reason"]] for entry in excluded[:500])

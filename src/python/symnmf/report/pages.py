@@ -9,6 +9,7 @@ from .clusters_page import write_clusters
 from .factors_page import write_factors
 from .monitor_page import write_monitor
 from .page import PLOT_STYLE, Page
+from .portfolio import write_portfolio
 
 FORMAT_VERSION = 1
 
@@ -21,6 +22,7 @@ def page_of(folder: Path) -> Page:
         )
     writers = dict.fromkeys(("cluster", "factor", "risk"), write_clusters) | {
         "monitor": write_monitor,
+        "portfolio": write_portfolio,
         "nmf": write_factors,
         "svd": write_factors,
     }

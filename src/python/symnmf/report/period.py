@@ -28,9 +28,12 @@ class Period:
 
 
 def period_of(result: Any) -> Period:
-    if "factor_returns" not in result:
+    if "factor_returns" in result:
+        count = len(result["factor_returns"])
+    elif "portfolio_returns" in result:
+        count = result["portfolio_returns"].shape[1]
+    else:
         return Period()
-    count = len(result["factor_returns"])
     if "dates" not in result:
         return Period(f"{count:,} returns without dates.")
     first, last = texts([result["dates"][0], result["dates"][-1]])

@@ -21,7 +21,7 @@ def main() -> int:
         return 2
     except (OSError, ValueError, KeyError) as error:
         print(
-            f"error: cannot report on {folder} as the output of cluster, factor, risk, monitor, nmf or svd: {error}",
+            f"error: cannot report on {folder} as the output of cluster, factor, risk, portfolio, monitor, nmf or svd: {error}",
             file=sys.stderr,
         )
         return 2

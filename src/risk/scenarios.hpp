@@ -1,0 +1,18 @@
+#pragma once
+
+// Stress tests: today's holdings over past dates, or under one factor's move.
+
+#include "src/risk/held_model.hpp"
+
+namespace symnmf {
+
+struct Scenario {
+  std::string name;
+  std::vector<double> returns;  ///< of the held instruments
+};
+
+/// From lists that commas separate, of FROM:TO and of FACTOR=RETURN. Does not communicate.
+std::vector<Scenario> scenarios_of(const HeldModel& model, const std::string& periods,
+                                   const std::string& shocks);
+
+}  // namespace symnmf
