@@ -44,8 +44,9 @@ std::string of_trust(const Json& s) {
 
 std::string of_holdings(const std::string& name, const Json& p) {
   const auto amount = [&](const Json& value) {
-    return p["unit"] == "money" ? fmt::format("{:.0f}", real(value))
-                                : fmt::format("{:.3g}%", 100 * real(value));
+    return p["unit"] == "money"
+               ? fmt::format("{:.{}f}", real(value), std::abs(real(value)) < 10 ? 4 : 0)
+               : fmt::format("{:.3g}%", 100 * real(value));
   };
   std::string text = fmt::format(
       "{}: volatility {} over {} period(s), {:.0f}% of its variance specific, {:.1f} independent "

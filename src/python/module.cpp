@@ -8,7 +8,7 @@
 #include "src/comm/process_mpi.hpp"
 #include "src/comm/session.hpp"
 #include "src/core/timer.hpp"
-#include "src/io/arrays/array_file.hpp"
+#include "src/io/arrays/input_file.hpp"
 #include "src/io/schema/headings.hpp"
 #include "src/io/source/folder.hpp"
 #include "src/python/convert.hpp"
@@ -93,12 +93,6 @@ void set_from_memory(Request& request, const std::string& name, nb::handle given
   }
   if (name == "model") {
     std::any_cast<PortfolioTask&>(request.task).model = &(kept = result_of(given));
-    return;
-  }
-  if (name == "portfolio") {
-    auto& weights = std::any_cast<RiskTask&>(request.task).portfolio.emplace<1>();
-    for (const nb::handle position : given)
-      weights[text_of(position[0])] += nb::cast<double>(position[1]);
     return;
   }
   if (name == "init") {

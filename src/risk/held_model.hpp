@@ -14,6 +14,7 @@ struct HeldModel : FactorModel {
   std::vector<int> labels;
   Index k = 0;
   ReturnType return_type = ReturnType::simple;
+  bool keeps_gap_moves = false;  ///< the return after a gap holds the move across it
   Array<float> returns;          ///< in which a gap counts as what the model fits to that day
   Array<float> present;          ///< 0 for such a gap, and else 1
   std::vector<Index> last_days;  ///< with a return, or -1

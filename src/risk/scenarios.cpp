@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <regex>
+#include <span>
 #include <sstream>
 
 #include "kernels/series/prices.hpp"
@@ -47,18 +48,39 @@ Range days_of_period(const HeldModel& model, const std::string& period) {
                                dates.empty() ? std::to_string(model.days() - 1) : dates.back()));
 }
 
-/// Each position is held throughout, so its returns compound.
-std::vector<double> returns_over(const HeldModel& model, const std::string& period) {
+/// Each position is held throughout, so its returns compound. Where a later return of the period
+/// holds the move across a gap, the model does not stand in for the gap as well.
+Scenario over_period(const HeldModel& model, const std::string& period) {
+  const Range days = days_of_period(model, period);
+  const Range until{0, days.end};
+  const std::vector<float> present = download(clone(model.present.columns(until)));
+  std::vector<float> daily = download(clone(model.returns.columns(days)));
+  Scenario found{period};
+  for (Index i = 0; i < model.returns.rows; ++i) {
+    const std::span seen(&present[i * days.end], days.end);
+    const Range priced{std::find(seen.begin(), seen.end(), 1.0F) - seen.begin(),
+                       seen.rend() - std::find(seen.rbegin(), seen.rend(), 1.0F)};
+    bool is_modelled = false;
+    for (Index t = days.begin; t < days.end; ++t) {
+      if (seen[t] != 0) continue;
+      if (model.keeps_gap_moves && priced.contains(t)) {
+        daily[i * days.size() + t - days.begin] = 0;
+      } else {
+        is_modelled = true;
+      }
+    }
+    if (is_modelled) found.modelled.push_back(i);
+  }
   const Array<float> whole("returns over a period", model.returns.rows);
-  compound(clone(model.returns.columns(days_of_period(model, period))),
+  compound(upload("returns of a period", daily, days.size()),
            model.return_type != ReturnType::simple, whole);
-  std::vector<double> returns = on_host(whole).values;
-  for (double& r : returns) r = model.return_type == ReturnType::log ? std::expm1(r) : r;
-  return returns;
+  found.returns = on_host(whole).values;
+  for (double& r : found.returns) r = model.return_type == ReturnType::log ? std::expm1(r) : r;
+  return found;
 }
 
 /// The other factors move as their covariances with that one lead one to expect.
-std::vector<double> returns_under(const HeldModel& model, const std::string& shock) {
+Scenario under_shock(const HeldModel& model, const std::string& shock) {
   const std::size_t equals = shock.find('=');
   const double size = equals == std::string::npos
                           ? NAN
@@ -66,6 +88,9 @@ std::vector<double> returns_under(const HeldModel& model, const std::string& sho
   if (!std::isfinite(size))
     throw InputError(
         fmt::format("--shock takes FACTOR=RETURN, such as market=-0.1, not '{}'", shock));
+  if (size < -1 && model.return_type == ReturnType::simple)
+    throw InputError(
+        fmt::format("--shock {} loses more than everything; a fall of 10% is -0.1", shock));
   const std::vector<std::string>& names = model.factors.names;
   const Index j = std::ranges::find(names, trimmed(shock.substr(0, equals))) - names.begin();
   if (j == std::ssize(names))
@@ -76,7 +101,7 @@ std::vector<double> returns_under(const HeldModel& model, const std::string& sho
     throw InputError(fmt::format("--shock {}: that factor has no variance", shock));
   const Array<float> returns("returns under a shock", model.exposures.rows);
   mix(model.exposures, size / variance * model.factor_covariance.columns({j, j + 1}), returns);
-  return on_host(returns).values;
+  return {shock, on_host(returns).values};
 }
 
 }  // namespace
@@ -84,11 +109,10 @@ std::vector<double> returns_under(const HeldModel& model, const std::string& sho
 std::vector<Scenario> scenarios_of(const HeldModel& model, const std::string& periods,
                                    const std::string& shocks) {
   std::vector<Scenario> all;
-  for (const auto& [list, returns] :
-       {std::pair(periods, &returns_over), {shocks, &returns_under}}) {
+  for (const auto& [list, scenario] : {std::pair(periods, &over_period), {shocks, &under_shock}}) {
     std::istringstream items(list);
     for (std::string item; std::getline(items, item, ',');)
-      all.push_back({std::string(trimmed(item)), returns(model, std::string(trimmed(item)))});
+      all.push_back(scenario(model, std::string(trimmed(item))));
   }
   return all;
 }

@@ -9,6 +9,7 @@ namespace symnmf {
 struct Scenario {
   std::string name;
   std::vector<double> returns;  ///< of the held instruments
+  std::vector<Index> modelled;  ///< those of them for which the model stands in on some day
 };
 
 /// From lists that commas separate, of FROM:TO and of FACTOR=RETURN. Does not communicate.

@@ -18,8 +18,10 @@ Result portfolio(Context& context, const Weights& holdings, const PortfolioTask&
   also_read.push_back(model_file(task));
   call.open_folder(task.output, false, also_read);
   const Partition rows = comm.partition(std::ssize(all));
-  const Names names(rows, std::move(all));
-  const ReadOptions read{.decimal = task.decimal, .encoding = task.encoding};
+  const Names names(rows, all);
+  ReadOptions read = stored->how_read();
+  read.decimal = task.decimal;
+  read.encoding = task.encoding;
 
   Books books;
   HeldModel model;

@@ -157,6 +157,7 @@ Result risk(Context& context, const Input& input, const RiskTask& task) {
     HeldModel part;
     comm.agree([&] { part = held_part(returns, model, run.fit.clustering, books.held); });
     part.return_type = read.return_type;
+    part.keeps_gap_moves = comm.any(!series->last_prices.empty());
     fields.update(add_portfolios(comm, books, part, task.options, task.level, rows, series->names,
                                  read, findings));
   }

@@ -128,6 +128,51 @@ def test_a_longer_forecast_fades_a_storm_and_sees_a_lag():
     assert growth(late) == pytest.approx(((0.25 + 0.069) / (0.125 + 0.069)) ** 0.5, abs=0.07)
 
 
+def test_a_scenario_counts_a_halt_once_and_names_what_it_models():
+    prices = PRICES.copy()
+    prices.iloc[105:115, 0] = prices.iloc[:200, 1] = np.nan
+    Result("risk", csv(prices), out="model")
+    period = f"{prices.index[101]:%F}:{prices.index[120]:%F}"
+    halted, late = (ask(pd.Series({name: 1.0}), "--scenario", period) for name in ("S0", "S1"))
+    right = prices.S0.iloc[120] / prices.S0.iloc[100] - 1
+    assert halted["portfolio"]["scenarios"][period] == pytest.approx(right, abs=1e-5)
+    assert not halted["warnings"] and "model fits: S1" in late["warnings"][0]
+
+
+def test_a_model_of_changes_in_level_takes_quantities_as_they_stand():
+    Result("risk", csv(100 * RETURNS.cumsum()), "--return-type", "difference", out="model")
+    found = ask(pd.Series({"S0": 50}, name="quantity").rename_axis("ticker"))["portfolio"]
+    assert found["volatility"] == pytest.approx(5000 * RETURNS.S0.std(), rel=0.15)
+    money = csv(pd.Series({"S0": 50}, name="value").rename_axis("ticker"), "money.csv")
+    assert "`quantity`" in refusal("portfolio", money, "--model", "model")
+
+
+def test_a_basket_has_a_beta_of_one_on_its_index():
+    Result(
+        "risk", csv(prices_of(RETURNS.assign(FUND=RETURNS.iloc[:, :10].mean(axis=1)))), out="model"
+    )
+    found = ask(8 * INDEX[:10], "--benchmark", "FUND")["portfolio"]
+    assert found["beta"] == pytest.approx(1, abs=1e-3) and found["tracking_error"] < 1e-5
+
+
+def test_a_benchmark_of_sizes_is_scaled_and_a_levered_one_is_not(model):
+    for size, beta in ((30, 1), (1, 0.5)):
+        index = csv(0 * INDEX[:2] + size, "index.csv")
+        assert ask(40 * INDEX[:2], "--benchmark", index)["portfolio"]["beta"] == pytest.approx(beta)
+
+
+def test_a_ticker_that_may_be_cash_is_asked_about():
+    Result("risk", csv(PRICES.rename(columns={"S1": "CASH"})), out="model")
+    held = csv(pd.Series({"S0": 0.5, "CASH": 0.5}), "held.csv")
+    assert "may be cash" in refusal("portfolio", held, "--model", "model")
+
+
+def test_dates_and_days_need_a_daily_model():
+    Result("risk", csv(PRICES), "--horizon", 5, out="model")
+    for options in (["--forecast-days", 10], ["--scenario", "2019-03:2019-03"]):
+        assert "--horizon 5" in refusal("portfolio", csv(HELD), "--model", "model", *options)
+
+
 def test_a_model_of_an_earlier_release_serves_for_weights():
     shutil.copytree(ROOT / "verify/data/released/method-2/risk", "model")
     name = pd.read_csv("model/labels.csv").instrument[0]
@@ -140,6 +185,8 @@ def test_a_model_of_an_earlier_release_serves_for_weights():
     [
         ("--shock oil=0.1", "no factor"),
         ("--shock market", "FACTOR=RETURN"),
+        ("--shock market=-10", "more than everything"),
+        ("--benchmark gone.csv", "is no file"),
         ("--scenario 2008-09-01:2008-10-31", "reaches outside"),
         ("--scenario 2019-03-09:2019-03-10", "none of"),
         ("--scenario March", "FROM:TO"),

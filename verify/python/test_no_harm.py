@@ -13,21 +13,59 @@ import pytest
 import symnmf
 
 # Tickers that are also words of the readers' vocabulary, gap codes or numbers, among plain ones.
-TICKERS = (
-    "AAPL MSFT BRK.B BF-B LOW OPEN ALL NA TRUE DAY TIME RET PRC RF CASH ID T A INF NULL SUM MAR "
-    "JAN 0700.HK 7203.T 600519.SS RELIANCE.NS VOD.L SAP.DE ^GSPC EURUSD=X TOTAL.PA HIGH VOL"
-).split()
+TICKERS = [
+    "AAPL",
+    "MSFT",
+    "BRK.B",
+    "BF-B",
+    "LOW",
+    "OPEN",
+    "ALL",
+    "NA",
+    "TRUE",
+    "DAY",
+    "TIME",
+    "RET",
+    "PRC",
+    "RF",
+    "CASH",
+    "ID",
+    "T",
+    "A",
+    "INF",
+    "NULL",
+    "SUM",
+    "MAR",
+    "JAN",
+    "0700.HK",
+    "7203.T",
+    "600519.SS",
+    "RELIANCE.NS",
+    "VOD.L",
+    "SAP.DE",
+    "^GSPC",
+    "EURUSD=X",
+    "TOTAL.PA",
+    "HIGH",
+    "VOL",
+]
 STYLES = [f"{size} {style}" for size in ("Large", "Mid", "Small") for style in ("Value", "Low Vol")]
 NAMES = {
     "stocks": TICKERS,
     "biotechs": TICKERS,
     "styles": [f"{region} {style}" for region in ("US", "EU", "JP", "EM") for style in STYLES],
-    "coins": [f"{a}-{b}" for a in "BTC ETH SOL DOGE SHIB XRP ADA".split() for b in ("USD", "EUR")],
+    "coins": [
+        f"{a}-{b}"
+        for a in ["BTC", "ETH", "SOL", "DOGE", "SHIB", "XRP", "ADA"]
+        for b in ("USD", "EUR")
+    ],
     "futures": [
         f"{a}{b}{c}" for a in ("CL", "NG", "ES", "GC") for b in "HMUZ" for c in ("24", "25")
     ],
     "bonds": [f"{a} {b}Y" for a in ("UST", "Bund", "JGB", "Gilt") for b in (1, 2, 5, 10, 30)],
-    "pegs": [f"USD{a}" for a in "HKD AED SAR QAR OMR BHD JOD PAB XCD BZD".split()],
+    "pegs": [
+        f"USD{a}" for a in ["HKD", "AED", "SAR", "QAR", "OMR", "BHD", "JOD", "PAB", "XCD", "BZD"]
+    ],
 }
 # The daily volatility, the first price, and the rate of jumps for an instrument and a day.
 MARKETS = {

@@ -45,7 +45,7 @@ std::vector<int> halves_by_leading_vectors(const Comm& comm, RowSpace& space,
   const std::vector<float> a = space.own_products(labels, k, u);
   const auto dots = [&](const std::vector<float>& x, const std::vector<float>& y) {
     std::vector<double> terms(x.size());
-    std::ranges::transform(x, y, terms.begin(), std::multiplies<double>());
+    std::ranges::transform(x, y, terms.begin(), [](double a, double b) { return a * b; });
     return sums_by_cluster(comm, labels, k, terms);
   };
   const std::vector<double> totals = dots(a, u);
@@ -71,7 +71,7 @@ std::vector<int> halves_by_leading_vectors(const Comm& comm, RowSpace& space,
 /// Settles each pair of halves, and keeps its best state. Returns their joint scores.
 std::vector<double> settle_halves(const Comm& comm, RowSpace& space, Index k,
                                   std::vector<int>& best) {
-  std::vector<double> best_scores(k, -INFINITY);
+  std::vector<double> best_scores(k, -HUGE_VAL);
   std::vector<int> halves = best;
   for (int step = 0; step < settling_steps; ++step) {
     std::vector<int> others = halves;
@@ -83,7 +83,7 @@ std::vector<double> settle_halves(const Comm& comm, RowSpace& space, Index k,
     for (Index c = 0; c < k; ++c) {
       double score = 0;
       for (const Index h : {2 * c, 2 * c + 1})
-        score += sizes[h] == 0 ? -INFINITY : sizes[h] == 1 ? 0 : gains[h] + naming_term(sizes[h]);
+        score += sizes[h] == 0 ? -HUGE_VAL : sizes[h] == 1 ? 0 : gains[h] + naming_term(sizes[h]);
       improved[c] = score > best_scores[c];
       best_scores[c] = std::max(best_scores[c], score);
     }

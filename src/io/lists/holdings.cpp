@@ -234,9 +234,7 @@ std::vector<Position> positions_of(Table& table, Index amounts, Holdings& holdin
                                                              table.place(row, amounts), heading)};
       return;
     }
-    const bool is_cash = says([](const std::string& cell) {
-      return is_among("cash moneymarket cashandcashequivalents cashequivalents", cell);
-    });
+    const auto cells_of_cash = std::ranges::count_if(next.cells, says_cash);
     next.amount = table.number(row, amounts);
     if (std::isnan(next.amount) && table.schema.values.size() > 1) return;  // this fund has none
     const bool adds_up = !(std::abs(next.amount - sum) > 0.01 * std::abs(sum)) &&
@@ -244,12 +242,12 @@ std::vector<Position> positions_of(Table& table, Index amounts, Holdings& holdin
     if (adds_up ||
         (row[tickers].kind() <= CellKind::missing && next.ticker != "NA" && says(names_a_total)))
       return;
-    if (is_cash && next.ticker.empty()) next.ticker = "cash";
+    if (cells_of_cash > 0 && next.ticker.empty()) next.ticker = "cash";
     if (next.ticker.empty() || !std::isfinite(next.amount))
       throw InputError(fmt::format("{}: expected a ticker and its amount, and this cell has '{}'",
                                    table.place(row, next.ticker.empty() ? tickers : amounts),
                                    next.ticker.empty() ? "" : next.cells[amounts]));
-    if (is_cash) holdings.cash.insert(next.ticker);
+    if (cells_of_cash > (says_cash(next.cells[tickers]) ? 1 : 0)) holdings.cash.insert(next.ticker);
     sum += next.amount;
     positions.push_back(std::move(next));
   });
@@ -293,8 +291,13 @@ Holdings fund_of(const Table& table, Index amounts, std::vector<Position> positi
 
 }  // namespace
 
+bool says_cash(const std::string& cell) {
+  return is_among("cash moneymarket cashandcashequivalents cashequivalents", cell);
+}
+
 bool names_cash(const std::string& ticker) {
-  return has(ticker, "cash") || is_among("usd eur gbp jpy chf cad aud inr cny hkd", ticker);
+  return says_cash(ticker) || has(ticker, "cash") ||
+         is_among("usd eur gbp jpy chf cad aud inr cny hkd", ticker);
 }
 
 std::vector<Holdings> read_holdings(const InputFile& source, Decimal decimal) {

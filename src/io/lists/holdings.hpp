@@ -16,7 +16,7 @@ struct Holdings {
   std::map<std::string, double> amounts;
   Amount unit = Amount::unknown;
   std::set<std::string>
-      cash;  ///< tickers whose rows say "cash", which may also be the account's kind
+      cash;  ///< tickers beside a cell that says "cash", which may be the account's kind
   /// Of a header in unknown words: its cell over the tickers, and the error to give if that is an
   /// instrument after all.
   std::pair<std::string, std::string> doubtful_header;
@@ -25,6 +25,7 @@ struct Holdings {
 /// A broker's or an issuer's table, or rows of a ticker and a weight. Several funds have a column
 /// each, or one that names them. Does not communicate.
 std::vector<Holdings> read_holdings(const InputFile& source, Decimal decimal);
+bool says_cash(const std::string& cell);
 /// Whether a ticker that is no instrument stands for cash.
 bool names_cash(const std::string& ticker);
 

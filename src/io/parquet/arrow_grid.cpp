@@ -188,7 +188,8 @@ class ArrowGrid : public Grid, Batch {
     const auto is_index = [&](int c) {
       return std::count(index.begin(), index.end(), schema_->field(c)->name()) > 0;
     };
-    index_columns = std::ranges::stable_partition(fields_, is_index).begin() - fields_.begin();
+    index_columns =
+        std::stable_partition(fields_.begin(), fields_.end(), is_index) - fields_.begin();
     std::vector<std::string>& names = headings.emplace().emplace_back();
     for (const int c : fields_) {
       const arrow::Field& field = *schema_->field(c);

@@ -15,16 +15,16 @@
 namespace symnmf {
 namespace {
 
-using Split = std::pair<std::string, std::string>;  // an instrument and a field
+using TwoNames = std::pair<std::string, std::string>;  // an instrument and a field
 
 /// Every way to cut "AAPL_Close", "Adj Close.AAPL", "AAPL(P)" or "('Close', 'AAPL')" in two.
-std::vector<Split> splits_of(std::string_view heading) {
+std::vector<TwoNames> splits_of(std::string_view heading) {
   const auto bare = [](std::string_view part) {
     const std::size_t first = std::min(part.find_first_not_of("(' "), part.size());
     return std::string(part.substr(first, part.find_last_not_of(")' ") + 1 - first));
   };
   constexpr const char* marks = "_.,: (";
-  std::vector<Split> splits;
+  std::vector<TwoNames> splits;
   for (std::size_t at = heading.find_first_of(marks, 1); at != std::string::npos;
        at = heading.find_first_of(marks, at + 1)) {
     const std::string before = bare(heading.substr(0, at));
@@ -41,13 +41,13 @@ void split_headings(std::vector<Column>& columns, const std::string& wanted, Sch
   const auto is_read = [&](const std::string& field) {
     return hint_from(field) != Values::automatic || (!wanted.empty() && field == wanted);
   };
-  const auto by_known_field = [&](const Split& split) {
+  const auto by_known_field = [&](const TwoNames& split) {
     return names_a_field(split.second) || is_read(split.second) ? split.second.size() : 0;
   };
-  std::map<Index, Split> found;
+  std::map<Index, TwoNames> found;
   std::set<std::string> instruments;  // those with a field of prices or returns
   for (const Index c : schema.values) {
-    const std::vector<Split> splits = splits_of(columns[c].name);
+    const std::vector<TwoNames> splits = splits_of(columns[c].name);
     const auto best = std::ranges::max_element(splits, {}, by_known_field);
     if (best == splits.end() || by_known_field(*best) == 0) continue;
     found[c] = *best;
@@ -62,8 +62,8 @@ void split_headings(std::vector<Column>& columns, const std::string& wanted, Sch
   std::map<std::string, std::size_t> unknown;
   bool is_grid = true;
   for (const Index c : schema.values) {
-    for (const Split& split :
-         found.contains(c) ? std::vector<Split>() : splits_of(columns[c].name)) {
+    for (const TwoNames& split :
+         found.contains(c) ? std::vector<TwoNames>() : splits_of(columns[c].name)) {
       if (instruments.contains(split.first) && found.emplace(c, split).second)
         ++unknown[split.second];
     }

@@ -19,8 +19,8 @@ struct Column {
   std::string name;
   Kind kind = Kind::number;
   std::string field;  ///< "Close" and the like, from a second header row
-  double least = INFINITY;
-  double greatest = -INFINITY;
+  double least = HUGE_VAL;
+  double greatest = -HUGE_VAL;
   bool fractional = false;  ///< it has numbers that are not whole
   bool repeats = false;     ///< each of its keys stands on several rows
   bool mostly_blank = false;

@@ -93,8 +93,8 @@ bool heads_numbers(std::span<const HeadRow> rows) {
   if (scale.front() > scale.back()) std::ranges::reverse(scale);
   const bool in_order = scale.size() > 1 && std::ranges::is_sorted(scale);
   if (whole(row)) {
-    const bool counts =
-        in_order && scale.size() > 2 && scale.back() - scale[0] + 1 == std::ssize(scale);
+    const bool counts = in_order && scale.size() > 2 &&
+                        scale.back() - scale[0] + 1 == static_cast<double>(scale.size());
     const bool years = scale[0] > 1800 && scale.back() < 2200;
     if ((counts && (years || corner == "0")) || !whole(next) || blank_corner ||
         looks_like_date(row.texts[1]))

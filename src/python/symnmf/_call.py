@@ -82,7 +82,6 @@ class Call:
             "init": _side_inputs.start_of,
             "truth": _side_inputs.groups_of,
             "unknown_pairs": _side_inputs.pairs_of,
-            "portfolio": _side_inputs.weights_of,
             "to": parts_of,
             "model": parts_of,
         }
@@ -94,15 +93,12 @@ class Call:
             return list(map(self.inputs.beside, pair, ("the graph of W", "the graph of H")))
         if self.command == "nmf" and name in ("init", "mask"):
             return self.inputs.beside(value, f"the {name}")
-        if name in ("benchmark", "group_by"):
+        if name in ("portfolio", "benchmark", "group_by"):
             return own.table(_side_inputs.as_table(value))
         if name in ("scenario", "shock"):
             return flag_text(_side_inputs.stresses_of(value, ":" if name == "scenario" else "="))
-        # The heading of a Series may say what it holds, and its text may be "5%".
-        is_table = isinstance(value, pd.DataFrame) or (
-            name == "portfolio" and isinstance(value, pd.Series)
-        )
-        if name in ("truth", "portfolio", "unknown_pairs") and (is_table or is_path(value)):
+        is_table = isinstance(value, pd.DataFrame) or is_path(value)
+        if name in ("truth", "unknown_pairs") and is_table:
             return own.table(value)
         if name in from_memory and not is_path(value):
             return from_memory[name](value)

@@ -48,14 +48,6 @@ def groups_of(given: Any) -> object:
     return list(zip(encoded(groups.index), encoded(groups), strict=True))
 
 
-def weights_of(given: Any) -> object:
-    """A Series or a mapping by ticker."""
-    if isinstance(given, list | tuple | np.ndarray):
-        raise ValueError("portfolio should be a Series or a mapping of weights by ticker")
-    weights = pd.Series(given).astype(float)
-    return list(zip(encoded(weights.index), weights.tolist(), strict=True))
-
-
 def as_table(given: Any) -> Any:
     """A path, a Series or a frame, from any of those or a mapping by ticker."""
     if isinstance(given, list | tuple | np.ndarray):
@@ -69,7 +61,7 @@ def as_table(given: Any) -> Any:
         )
     elif isinstance(given, pd.DataFrame) and given.index.names == [None]:
         is_all_amounts = given.select_dtypes("number").shape == given.shape
-        has_tickers = not given.index.equals(pd.RangeIndex(len(given)))
+        has_tickers = not counts_from_zero(given.index)
         given = given.rename_axis("ticker") if is_all_amounts and has_tickers else given
     return given
 

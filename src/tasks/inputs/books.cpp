@@ -20,6 +20,7 @@ struct Listing {
   const Comm& comm;
   std::unordered_map<std::string, Index> rows;
   const std::vector<double>& last_prices;
+  bool in_points;  ///< returns are changes in level, so a count of contracts needs no price
 };
 
 /// A benchmark may also be one ticker.
@@ -34,6 +35,7 @@ std::vector<Holdings> holdings_of(const Comm& comm, const Weights& given, const 
       for (const auto& [name, weight] : *weights) funds[0].amounts[normal_form(name)] += weight;
     } else if (may_be_a_ticker && lent_table(path) == nullptr &&
                !std::filesystem::exists(path.substr(0, path.find(':')), no_file)) {
+      funds[0].name = fmt::format("{} {} is no file, and as a ticker it", what, path);
       funds[0].amounts[normal_form(path)] = 1;
     } else {
       funds = read_holdings(InputFile(path, read.encoding), read.decimal);
@@ -60,7 +62,12 @@ struct Valued {
 
 Valued value_of(const Listing& listing, const Holdings& fund, const char* what) {
   const Comm& comm = listing.comm;
-  const bool in_shares = fund.unit == Amount::shares;
+  const std::string owner = fund.name.empty() ? what : fund.name;
+  if (listing.in_points && fund.unit == Amount::money)
+    throw InputError(owner +
+                     " is in money, and the model is of changes in level; give what each position "
+                     "earns on a rise of 1, under the heading `quantity`");
+  const bool in_shares = fund.unit == Amount::shares && !listing.in_points;
   Valued found{std::vector<double>(listing.rows.size())};
   std::vector<double> known;
   comm.agree([&] {
@@ -92,9 +99,10 @@ Valued value_of(const Listing& listing, const Holdings& fund, const char* what) 
     found.total += amount;
   }
   if (!unknown.empty())
-    throw InputError(fmt::format("{} holds instruments that the series lacks: {}",
-                                 fund.name.empty() ? what : fund.name, format_list(unknown)));
-  if (cash.size() == fund.amounts.size()) throw InputError(fmt::format("{} holds only cash", what));
+    throw InputError(
+        fmt::format("{} holds instruments that the series lacks: {}", owner, format_list(unknown)));
+  if (cash.size() == fund.amounts.size())
+    throw InputError(fmt::format("{} holds only cash", owner));
   note_change(what, {"cash has no risk, and is left out", std::ssize(cash), cash});
   if (in_shares)
     note_change(what,
@@ -112,7 +120,8 @@ Books read_books(const Comm& comm, const Weights& holdings, const PortfolioOptio
                  const ReadOptions& read, const Partition& rows, const Names& names,
                  const std::vector<double>& last_prices) {
   constexpr double most_leverage = 100;  // so amounts without a heading that are larger are money
-  Listing listing{comm, {}, last_prices};
+  constexpr double most_levered_benchmark = 5;  // so larger sums are sizes, and not weights
+  Listing listing{comm, {}, last_prices, read.return_type == ReturnType::difference};
   for (Index i = 0; i < rows.local(); ++i) listing.rows[names[rows.mine().begin + i]] = i;
   Books books{.has_benchmark = is_given(options.benchmark)};
   Valued benchmark{std::vector<double>(rows.local())};
@@ -121,7 +130,11 @@ Books read_books(const Comm& comm, const Weights& holdings, const PortfolioOptio
         holdings_of(comm, options.benchmark, read, "--benchmark", true);
     if (given.size() > 1) throw InputError("--benchmark holds several funds; keep the rows of one");
     benchmark = value_of(listing, given[0], "--benchmark");
-    if (is_money(given[0]) || benchmark.total > most_leverage) {
+    if (!listing.in_points && (is_money(given[0]) || benchmark.total > most_levered_benchmark)) {
+      if (!is_money(given[0]))
+        note_change("--benchmark",
+                    {fmt::format("amounts that add up to {:g} are scaled to 1", benchmark.total),
+                     std::ssize(given[0].amounts)});
       for (double& amount : benchmark.amounts) amount /= benchmark.total;
     }
   }
@@ -132,13 +145,18 @@ Books read_books(const Comm& comm, const Weights& holdings, const PortfolioOptio
     double gross = 0;
     for (const double amount : own.amounts) gross += std::abs(amount);
     const bool is_large = comm.sum(gross) > most_leverage && fund.unit != Amount::weight;
-    Book book{fund.name, options.nav == 0 && (is_money(fund) || is_large), own.amounts,
-              benchmark.amounts};
-    if (book.in_money && books.has_benchmark && own.total <= 0)
+    Book book{fund.name, options.nav == 0 && (is_money(fund) || is_large || listing.in_points),
+              own.amounts, benchmark.amounts};
+    const bool scales_benchmark = book.in_money && !listing.in_points;
+    if (scales_benchmark && books.has_benchmark && own.total <= 0)
       throw InputError("the portfolio has no net value to hold the benchmark with; give --nav");
     for (double& weight : book.weights) weight /= options.nav > 0 ? options.nav : 1;
-    for (double& weight : book.benchmark) weight *= book.in_money ? own.total : 1;
+    for (double& weight : book.benchmark) weight *= scales_benchmark ? own.total : 1;
     books.funds.push_back(std::move(book));
+    for (const auto& [name, amount] : fund.amounts) {
+      if (listing.rows.contains(name) && says_cash(name) && !fund.cash.contains(name))
+        books.maybe_cash.push_back(listing.rows[name]);
+    }
   }
   for (Index i = 0; i < rows.local(); ++i) {
     const auto holds = [i](const Book& book) {
@@ -169,9 +187,13 @@ void require_priced(const Comm& comm, const Books& books, const HeldModel& model
     return ends.stamps[1] - ends.stamps[0] > days_in_a_month * a_day;
   };
   std::vector<Index> unknown;
+  std::vector<Index> ambiguous;
   std::vector<std::string> unpriced;
   for (std::size_t at = 0; at < books.held.size(); ++at) {
     const Index instrument = rows.mine().begin + books.held[at];
+    if (model.specific_variances[at] > 0 &&
+        std::ranges::count(books.maybe_cash, books.held[at]) > 0)
+      ambiguous.push_back(instrument);
     if (std::isnan(model.specific_variances[at])) {
       unknown.push_back(instrument);
     } else if (model.days() > 0 && model.specific_variances[at] > 0 &&
@@ -185,6 +207,10 @@ void require_priced(const Comm& comm, const Books& books, const HeldModel& model
     throw InputError(
         "these positions have too few returns to tell their risk, or returns in doubt: " +
         named.text);
+  if (const Names::Listed named = names.list(comm, ambiguous, 1); named.count > 0)
+    throw InputError(named.text +
+                     " may be cash or the instrument of that name; write cash as its currency, "
+                     "such as USD, or rename the instrument in both files");
   unpriced = join_texts(comm, unpriced);
   if (!unpriced.empty())
     throw InputError(

@@ -18,6 +18,7 @@ struct Book {
 struct Books {
   std::vector<Index> held;  ///< the local rows that any book or the benchmark has
   std::vector<Book> funds;
+  std::vector<Index> maybe_cash;  ///< held rows whose ticker is also a word for cash
   bool has_benchmark = false;
 };
 

@@ -79,6 +79,16 @@ Small StoredModel::whole(const std::string& dataset) const {
   return values;
 }
 
+ReadOptions StoredModel::how_read() const {
+  const Json& options = summary["options"];
+  const auto types = names_of(ReturnType());
+  ReadOptions read;
+  read.return_type = static_cast<ReturnType>(parse_choice(
+      "return-type", options.value("return_type", "simple"), {types.begin(), types.end()}));
+  read.horizon = options.value("horizon", Index{1});
+  return read;
+}
+
 HeldModel StoredModel::held_part(const std::vector<Index>& instruments) const {
   const Json& options = summary["options"];
   HeldModel held;
@@ -98,9 +108,8 @@ HeldModel StoredModel::held_part(const std::vector<Index>& instruments) const {
   held.daily_regime = summary.value("daily_regime", 1.0);
   held.labels = rows_of<int>("/labels", instruments);
   held.k = summary.value("k", Index{1});
-  const auto types = names_of(ReturnType());
-  held.return_type = static_cast<ReturnType>(parse_choice(
-      "return-type", options.value("return_type", "simple"), {types.begin(), types.end()}));
+  held.return_type = how_read().return_type;
+  held.keeps_gap_moves = shape_of("/last_prices")[0] > 0;
   if (held.days() > 0)
     held.take_residuals(
         upload("residuals", rows_of<float>("/residuals", instruments), held.days()));

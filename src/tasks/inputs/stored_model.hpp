@@ -16,6 +16,8 @@ class StoredModel {
   /// Some rows, in rising order, or nothing if there is no such dataset.
   template <class T>
   std::vector<T> rows_of(const std::string& dataset, const std::vector<Index>& rows) const;
+  /// The return type and the horizon of the model's returns.
+  ReadOptions how_read() const;
   HeldModel held_part(const std::vector<Index>& instruments) const;
 
   Json summary;

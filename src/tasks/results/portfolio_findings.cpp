@@ -76,9 +76,8 @@ class PortfolioTables {
       std::vector<double> weights = book.weights;
       std::ranges::transform(weights, book.benchmark, weights.begin(), std::minus<>());
       active = forecast_of(weights);
-      const PortfolioRisk index = attribution_.of(comm_, book.benchmark);
       fields["tracking_error"] = active->risk.volatility();
-      fields["beta"] = total_of(book.weights, index.covariances) / index.variance;
+      fields["beta"] = beta_of(*active, forecast_of(book.benchmark));
     }
     const Tail tail = level_ ? own.history.tail(*level_) : Tail{NAN, NAN};
     fields["level"] = level_.value_or(NAN);
@@ -128,6 +127,17 @@ class PortfolioTables {
 
   double total_of(const std::vector<double>& a, const std::vector<double>& b) const {
     return comm_.sum(std::inner_product(a.begin(), a.end(), b.begin(), 0.0));
+  }
+
+  /// Over one day. The active holdings can move with the benchmark by no more than their own
+  /// volatility, which their history may have corrected.
+  double beta_of(const Forecast& active, const Forecast& index) const {
+    const auto daily = [&](const Forecast& x) {
+      return x.risk.variance / x.history.growth_over(horizon_);
+    };
+    const double most = std::sqrt(daily(active) / daily(index));
+    return 1 + std::clamp(total_of(active.weights, index.risk.covariances) / index.risk.variance,
+                          -most, most);
   }
 
   Json fields_of(const Book& book, const Forecast& own) const {
@@ -302,10 +312,22 @@ Grouped groups_of(const Comm& comm, const std::vector<std::string>& own, const I
 Json add_portfolios(const Comm& comm, const Books& books, const HeldModel& model,
                     const PortfolioOptions& options, double level, const Partition& rows,
                     const Names& names, const ReadOptions& read, Findings& findings) {
+  if (read.horizon > 1 && (options.forecast_days > 1 || !options.scenarios.empty()))
+    throw InputError(fmt::format(
+        "--forecast-days and --scenario need a model of single days, and this one has --horizon {}",
+        read.horizon));
   require_priced(comm, books, model, rows, names);
   PortfolioTables tables(comm, books, model, options.forecast_days,
                          level_within(level, model.days()), findings);
   comm.agree([&] { tables.scenarios = scenarios_of(model, options.scenarios, options.shocks); });
+  for (const Scenario& scenario : tables.scenarios) {
+    std::vector<Index> modelled = scenario.modelled;
+    for (Index& at : modelled) at = rows.mine().begin + books.held[at];
+    if (const Names::Listed named = names.list(comm, modelled, most_named_changes); named.count > 0)
+      warn(fmt::format(
+          "{} position(s) lack returns in the scenario {}, and get those that the model fits: {}",
+          named.count, scenario.name, named.text));
+  }
   if (!options.group_by.empty()) {
     std::vector<std::string> held;
     for (const Index i : books.held) held.push_back(names[rows.mine().begin + i]);

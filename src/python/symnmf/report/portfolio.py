@@ -35,7 +35,10 @@ class Fund:
     def amount(self, value: object) -> str:
         if value is None or value == "":
             return ""
-        return f"{float(str(value)):,.0f}" if self.in_money else f"{float(str(value)):.2%}"
+        number = float(str(value))
+        if not self.in_money:
+            return f"{number:.2%}"
+        return f"{number:.3g}" if abs(number) < 10 else f"{number:,.0f}"
 
     def yearly(self, value: object) -> str:
         """A volatility over the forecast's horizon, as one over the period's unit."""
