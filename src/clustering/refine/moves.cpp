@@ -81,9 +81,10 @@ std::vector<double> settle_halves(const Comm& comm, RowSpace& space, Index k,
     const std::vector<double> gains = sums_by_cluster(comm, halves, 2 * k, gains_of(space, own));
     std::vector<bool> improved(k);
     for (Index c = 0; c < k; ++c) {
+      if (sizes[2 * c] == 0 || sizes[2 * c + 1] == 0) continue;
       double score = 0;
       for (const Index h : {2 * c, 2 * c + 1})
-        score += sizes[h] == 0 ? -HUGE_VAL : sizes[h] == 1 ? 0 : gains[h] + naming_term(sizes[h]);
+        score += sizes[h] == 1 ? 0 : gains[h] + naming_term(sizes[h]);
       improved[c] = score > best_scores[c];
       best_scores[c] = std::max(best_scores[c], score);
     }

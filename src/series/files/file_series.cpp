@@ -98,8 +98,8 @@ class FileSeries : public Series {
     std::ranges::stable_sort(columns, {}, slot_of);
     std::vector<Range> days;
     for (const Index slot : file_.kept) {
-      const auto same = std::ranges::equal_range(columns, slot, {}, slot_of);
-      days.push_back({same.begin() - columns.begin(), same.end() - columns.begin()});
+      days.push_back({std::ranges::lower_bound(columns, slot, {}, slot_of) - columns.begin(),
+                      std::ranges::upper_bound(columns, slot, {}, slot_of) - columns.begin()});
     }
     sources_ = upload("columns by day", columns);
     sources_of_days_ = upload("days", days);

@@ -353,7 +353,7 @@ Judgement judge_jumps(const Comm& comm, const Partition& rows, Index days,
              : evidence >= tuned::doubtful_from[jump.startles ? 1 : 0] ? Support::doubtful
                                                                        : Support::none;
     };
-    if (move.seems_real) {
+    if (move.seems_real || (move.is_recent && move.split == 0 && !jump.beyond_real)) {
       move.support = Support::doubtful;
     } else if (move.split > 0) {
       // A calm stock has lost nine tenths in a day, though that is too rare to pass unasked.
@@ -365,8 +365,6 @@ Judgement judge_jumps(const Comm& comm, const Partition& rows, Index days,
       move.support = Support::firm;
     } else if (move.back >= 0) {
       move.support = by(for_rebounds, tuned::firm_for_bad_prints);
-    } else if (move.is_recent) {
-      move.support = Support::doubtful;
     }
     found.suspects.push_back(move);
   }
