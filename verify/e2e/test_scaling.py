@@ -63,7 +63,9 @@ def test_a_kokkos_tool_sees_the_phases():
 @pytest.mark.parametrize(
     "options", [["--measure", "tpdm"], ["--storage", "sampled", "--landmarks", 300]], ids=str
 )
-def test_more_ranks_make_no_more_collectives(options):
+def test_more_ranks_make_no_more_collectives(options, monkeypatch):
+    # Only the default shards round alike on any ranks, and so take the same iterations.
+    monkeypatch.setenv("SYMNMF_EVEN_SHARDS", "0")
     line = ["risk", "planted:1200", "--groups", 4, "-T", 400, *options]
     few, many = (Result(*line, ranks=ranks, out=f"out{ranks}") for ranks in (2, 5))
     assert few["traffic"]["total"]["collectives"] == many["traffic"]["total"]["collectives"]
