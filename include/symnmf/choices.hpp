@@ -79,9 +79,12 @@ struct Penalty {
   double upper_bound = std::numeric_limits<double>::infinity();
 };
 
-/// Of a rectangular NMF: squared error, Kullback-Leibler, Huber and absolute error.
-enum class Loss { mse, kl, huber, mae };
-constexpr auto names_of(Loss) { return std::array{"mse", "kl", "huber", "mae"}; }
+/// The losses of a rectangular NMF. `nb` is the negative binomial and `gp` the generalised Poisson.
+enum class Loss { mse, kl, huber, mae, gamma, inverse_gaussian, tweedie, nb, gp };
+constexpr auto names_of(Loss) {
+  return std::array{"mse",     "kl", "huber", "mae", "gamma", "inverse-gaussian",
+                    "tweedie", "nb", "gp"};
+}
 
 /// Of one side of a rectangular NMF. docs/nmf.md has the formulas.
 struct FactorPenalty {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
@@ -164,6 +165,8 @@ struct NmfTask {
   bool resume = false;
   double checkpoint_interval = 300;
   std::string encoding = {};
+  std::optional<double> tweedie_power = {};  ///< 1.5 if not given
+  Index restarts = 1;
 };
 
 enum class SvdMethod { krylov, randomized };

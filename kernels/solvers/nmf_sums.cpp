@@ -83,8 +83,8 @@ void misfit_from_overlap(double squares, View<const double> w, View<const double
 
 void judge_iteration(View<const double> loss, View<const double> w_penalty,
                      View<const double> h_penalty, View<const double> h_steps, View<const double> w,
-                     View<const double> h, bool first, Tolerance tolerance, View<Course> course,
-                     View<double> record) {
+                     View<const double> h, bool first, bool may_undo, Tolerance tolerance,
+                     View<Course> course, View<double> record) {
   for_items(
       "judge iteration", 1, 1, KOKKOS_LAMBDA(Index) {
         Course& now = course[0];
@@ -96,6 +96,7 @@ void judge_iteration(View<const double> loss, View<const double> w_penalty,
           still = still && (h_steps[c] <= (tolerance.relative + 1e-11) * h(c, c) ||
                             h_steps[c] * w(c, c) <= tolerance.negligible);
         now.calm = still ? now.calm + 1 : 0;
+        now.undone = may_undo && now.fell && fall < 0;
         now.fell = fall > 0;
         if (now.fell) {
           now.momentum = smaller(1.05 * now.momentum, now.ceiling);
@@ -104,7 +105,8 @@ void judge_iteration(View<const double> loss, View<const double> w_penalty,
           now.ceiling = now.momentum;
           now.momentum = larger(now.momentum / 1.5, 0.01);
         }
-        record[0] = now.objective = objective;
+        if (!now.undone) now.objective = objective;
+        record[0] = now.objective;
       });
 }
 
@@ -118,6 +120,13 @@ void extrapolate(View<const Course> course, Momentum when, float floor, float up
         const float now = x(i, j);
         x(i, j) = smaller(larger(now + momentum * (now - before(i, j)), floor * now), upper);
         before(i, j) = now;
+      });
+}
+
+void undo_if_asked(View<const Course> course, In before, Out x) {
+  for_entries(
+      "undo if asked", x.rows, x.cols, KOKKOS_LAMBDA(Index i, Index j) {
+        if (course[0].undone) x(i, j) = before(i, j);
       });
 }
 

@@ -30,6 +30,7 @@ struct Course {
   double objective = 0;  ///< of the last iteration
   int calm = 0;          ///< iterations in a row within the tolerance
   bool fell = false;
+  bool undone = false;  ///< the last iteration's momentum raised the objective
 };
 
 struct Tolerance {
@@ -40,15 +41,18 @@ struct Tolerance {
 
 /// Adds up the objective, notes it in `record`, and lets the momentum grow while it falls. A large
 /// entry can hide all change in the objective, so to be calm, no factor of H may have moved either:
-/// `h_steps` has the squares of their last steps, and `w` and `h` are moments.
+/// `h_steps` has the squares of their last steps, and `w` and `h` are moments. With `may_undo`,
+/// an iteration whose momentum raised the objective does not count, and the caller must undo it.
 void judge_iteration(View<const double> loss, View<const double> w_penalty,
                      View<const double> h_penalty, View<const double> h_steps, View<const double> w,
-                     View<const double> h, bool first, Tolerance tolerance, View<Course> course,
-                     View<double> record);
+                     View<const double> h, bool first, bool may_undo, Tolerance tolerance,
+                     View<Course> course, View<double> record);
 
 enum class Momentum { none, always, after_a_fall };
 /// x moves on by the momentum times its last step, within [floor·x, upper], and `before` becomes x.
 void extrapolate(View<const Course> course, Momentum when, float floor, float upper, Out x,
                  Out before);
+/// x becomes `before` again, if the last iteration is to be undone.
+void undo_if_asked(View<const Course> course, In before, Out x);
 
 }  // namespace symnmf

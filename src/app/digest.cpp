@@ -168,13 +168,19 @@ std::string of_pca(const Json& s) {
 }
 
 std::string of_factors(const Json& s) {
+  std::string more;
+  if (s.contains("dispersion")) more += fmt::format("dispersion {:.3g}\n", real(s["dispersion"]));
+  if (s.contains("stability"))
+    more += fmt::format("stability of each factor over {} restarts: {:.2f}\n",
+                        plain(s["options"]["restarts"]),
+                        fmt::join(s["stability"].get<std::vector<double>>(), " "));
   return fmt::format(
              "{} x {} in {} factors: relative error {:.4g} after {} iterations, {} in all ({} to "
              "solve)\n",
              plain(s["rows"]), plain(s["columns"]), plain(s["k"]), real(s["relative_error"]),
              plain(s["iterations"]), format_seconds(s["seconds"]["total"]),
              format_seconds(s["seconds"]["solve"])) +
-         where_to_look(s);
+         more + where_to_look(s);
 }
 
 std::string of_regression(const Json& s) {

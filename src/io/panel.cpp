@@ -95,7 +95,7 @@ std::unique_ptr<Panel> read_alone(const Comm& comm, const std::string& text,
   }
   using Format = InputFile::Format;
   const InputFile source(text, options.encoding);
-  if (source.format == Format::matrix_market ||
+  if (source.format == Format::matrix_market || source.format == Format::spz ||
       (source.format == Format::dat && std::filesystem::exists(text + ".meta.json")))
     throw InputError(text + " is a matrix, not prices or returns; use `symnmf factor`");
   if (source.is_table() || source.format == Format::dat)

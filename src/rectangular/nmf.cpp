@@ -2,7 +2,8 @@
 // pass: a slab's rows of W are solved, and at once add their part to the problems of H.
 //
 // Under any other loss, or with entries missing, each entry is weighed so that least squares lies
-// above the loss. Every row and column then has a Gram matrix of its own.
+// above the loss. Every row and column then has a Gram matrix of its own. A step without momentum
+// cannot raise the objective, and one whose momentum does is undone.
 //
 // An iteration stays on the device, down to its objective and momentum. The host only looks, now
 // and then, at whether to stop.
@@ -37,15 +38,32 @@ void take_moments(const Comm& comm, In own, View<double> moments) {
 }
 
 LossRule rule_of(const Rectangle& a, const NmfOptions& options) {
-  return {options.loss, static_cast<float>(options.width), a.zeros_implied};
+  return {options.loss, static_cast<float>(options.width), options.power, a.zeros_implied};
+}
+
+/// A search for the rows' dispersions costs about as much as two iterations, so it is made in every
+/// third. The three calm iterations that end a solve then include one.
+constexpr Index iterations_between_searches = 3;
+
+/// Calls visit(slab, its entries of W·Hᵀ).
+template <class Visit>
+void for_fitted_slabs(const Rectangle& a, const NmfFit& fit, const Visit& visit) {
+  const Array<float> wide_w = padded_copy(fit.w);
+  const Array<float> wide_h = padded_copy(fit.h);
+  Array<float> space;
+  a.for_slabs([&](const Slab& slab) {
+    const Out fits = space.workspace("fits", slab.values.rows, slab.values.cols);
+    slab.sample(wide_w.slice(slab.rows), wide_h, fits);
+    visit(slab, fits);
+  });
 }
 
 /// The loss and the squared error, on the device.
 class LossTally {
  public:
   void clear() const { set_to_zero(sums); }
-  void add(In a, In fits, LossRule rule) const {
-    sum_losses(a, fits, rule, slab_);
+  void add(In a, In fits, LossRule rule, In dispersions, Out space) const {
+    sum_losses(a, fits, rule, dispersions, space, slab_);
     sum_rows<double>(slab_, sums, true);
   }
   /// Over all ranks' slabs, given the moments of both factors. Collective.
@@ -96,7 +114,8 @@ class Alternation {
         h_(comm_, columns_.padded(), columns_.local(), 1, options),
         products_("products of the columns", columns_.padded(), h_.x.cols),
         grams_("Gram matrices of the columns", columns_.padded(),
-               weighted_ ? padded(packed_at(options.k, 0)) : 0) {
+               weighted_ ? padded(packed_at(options.k, 0)) : 0),
+        dispersions_("dispersions", a.local, has_row_dispersions(options.loss) ? 1 : 0) {
     for (Side* side : {&w_, &h_})
       side->shifts =
           Array<float>("shifts", 1, a.zeros_implied && options.loss == Loss::kl ? options.k : 0);
@@ -153,29 +172,50 @@ class Alternation {
     if (options_.start_w.cols > 0) copy(options_.start_w, w_.x.columns(used_));
     typical_ = std::min(level, mean / level / static_cast<double>(options_.k));
     copy(own_h(), h_.solved);
+    fill(dispersions_, 1);
+  }
+
+  /// A rise of the objective under this size is rounding.
+  double rounding() const {
+    const EntryFacts& facts = a_.facts;
+    if (options_.loss == Loss::mse) return 1e-8 * facts.squares;
+    if (is_tweedie(options_.loss))
+      return 1e-9 * facts.observed * std::pow(facts.geometric_mean(), 2 - options_.power);
+    return 1e-9 * facts.sum * (options_.loss == Loss::huber ? options_.width : 1);
   }
 
   void iterate() {
+    const Out w_before = w_before_.workspace("W before", weighted_ ? a_.local : 0, w_.x.cols);
+    const Out dispersions_before =
+        dispersions_before_.workspace("dispersions before", a_.local, dispersions_.cols);
+    if (weighted_) copy(w_.x, w_before);
+    copy(dispersions_, dispersions_before);
     look_at(h_, own_h());
     solve_w();
     look_at(w_, w_.x);
     sum_own_rows<float>(comm_, columns_, products_);
     if (weighted_) sum_own_rows<float>(comm_, columns_, grams_);
     weighted_ ? tally_.finish(a_, w_.moments, h_.moments, options_.loss) : find_squared_misfit();
-    const double rounding = options_.loss == Loss::mse     ? 1e-8 * a_.facts.squares
-                            : options_.loss == Loss::huber ? 1e-9 * a_.facts.sum * options_.width
-                                                           : 1e-9 * a_.facts.sum;
     judge_iteration(tally_.sums, w_.penalty.value, h_.penalty.value, h_steps_, w_.moments,
-                    h_.moments, iterations_ == 0,
-                    {options_.tolerance, rounding, 1e-12 * a_.facts.squares}, course_,
+                    h_.moments, iterations_ == 0, weighted_,
+                    {options_.tolerance, rounding(), 1e-12 * a_.facts.squares}, course_,
                     recent_.slice(Range{0, 1}.shifted(iterations_ - std::ssize(history_))));
     ++iterations_;
+    if (weighted_) {
+      undo_if_asked(course_, w_before, w_.x);
+      undo_if_asked(course_, w_before.columns(used_), w_.solved);
+      undo_if_asked(course_, dispersions_before, dispersions_);
+    }
     if (options_.hold_h) return;
     share_problems(h_, w_);
     const Out step = step_.workspace("step of H", h_.solved.rows, options_.k);
     copy(h_.solved, step);
     solve_rows(h_, {0, columns_.local()}, products_.slice(columns_.mine()),
                grams_.slice(columns_.mine()), Momentum::after_a_fall, own_h());
+    if (weighted_) {
+      undo_if_asked(course_, step, h_.solved);
+      undo_if_asked(course_, step, own_h());
+    }
     combine(1, h_.solved, -1, step, step);
     sum_rows<float>(step, h_steps_, false, {.squared = true});
     comm_.device().all_reduce(h_steps_.data, h_steps_.size());
@@ -217,11 +257,13 @@ class Alternation {
 
   void solve_rows(Side& side, Range rows, Out products, In grams, Momentum momentum, Out x) const {
     const PenaltyModel& penalty = side.penalty;
-    const float floor = options_.loss == Loss::kl ? divergence_floor : 0;
+    const float floor = is_likelihood(options_.loss) ? divergence_floor : 0;
+    // A Tweedie loss is relative, so that a row far smaller than the rest matters as much.
+    const double negligible = (is_tweedie(options_.loss) ? 1e-12 : 1e-7) * typical_;
     products = products.columns(used_);
     if (penalty.pull.cols > 0) combine(1, products, 1, penalty.pull.slice(rows), products);
     nonnegative_rows({side.gram, products, side.shifts, grams, penalty.ridges.slice(rows), floor,
-                      static_cast<float>(1e-7 * typical_)},
+                      static_cast<float>(negligible)},
                      penalty.separable, 0, side.sweeps, x);
     extrapolate(course_, momentum, floor, static_cast<float>(penalty.separable.upper_bound), x,
                 side.solved.slice(rows));
@@ -236,8 +278,12 @@ class Alternation {
     fill(products_, 0);
     fill(grams_, 0);
     if (weighted_) tally_.clear();
+    const Momentum momentum = iterations_ < 2 || options_.hold_h ? Momentum::none
+                              : weighted_                        ? Momentum::after_a_fall
+                                                                 : Momentum::always;
     const auto visit = [&](const Slab& slab) {
       const Out w = w_.x.slice(slab.rows);
+      const Out dispersions = dispersions_.slice(slab.rows);
       const Out products = slab_products_.workspace("products of the rows", w.rows, w.cols);
       const Out grams = slab_grams_.workspace("Gram matrices of the rows", w.rows, grams_.cols);
       const Index height = weighted_ ? slab.values.rows : 0;
@@ -246,17 +292,17 @@ class Alternation {
       const In targets = weighted_ ? fits : slab.values;
       if (weighted_) {
         slab.sample(w, h, fits);
-        weigh_entries(slab.values, rule_, fits, weights);
+        weigh_entries(slab.values, rule_, dispersions, fits, weights);
         slab.times(weights, pairs_of_h, grams);
       }
       slab.times(targets, h, products);
-      solve_rows(w_, slab.rows, products, grams,
-                 iterations_ < 2 || options_.hold_h ? Momentum::none : Momentum::always,
-                 w.columns(used_));
+      solve_rows(w_, slab.rows, products, grams, momentum, w.columns(used_));
       if (weighted_) {
         slab.sample(w, h, fits);
-        tally_.add(slab.values, fits, rule_);
-        weigh_entries(slab.values, rule_, fits, weights);
+        if (dispersions.cols > 0 && iterations_ % iterations_between_searches == 0)
+          improve_dispersions(slab.values, fits, rule_, dispersions);
+        tally_.add(slab.values, fits, rule_, dispersions, weights);
+        weigh_entries(slab.values, rule_, dispersions, fits, weights);
         pair_products(w.columns(used_), grams);
         slab.add_transposed(weights, grams, grams_.slice({0, h.rows}));
       }
@@ -278,6 +324,7 @@ class Alternation {
     if (saving) catch_up();
     archive.tall("/W", w_.x);
     archive.tall("/W_solved", w_.solved);
+    if (dispersions_.cols > 0) archive.tall("/dispersions", dispersions_);
     const auto whole = [&](const char* name, Out own) {
       const std::vector<float> all =
           saving ? comm_.join(download(clone(own))) : std::vector<float>();
@@ -289,6 +336,9 @@ class Alternation {
     copy(whole("/H", own_h()), whole_h().columns(used_));
     archive.numbers("/history", history_);
     archive.scalars("/state", seen_.momentum, seen_.ceiling, seen_.calm);
+    std::vector<double> fell{seen_.fell ? 1.0 : 0.0};
+    archive.numbers("/fell", fell);
+    seen_.fell = fell == std::vector{1.0};
     std::vector<double> steps = download(h_steps_);
     archive.numbers("/steps", steps);
     steps.resize(options_.k);
@@ -303,7 +353,9 @@ class Alternation {
     copy(h_.solved, own_h());
     comm_.device().all_gather(h_.x.data, columns_.block() * h_.x.cols);
     look_at(h_, own_h());
+    look_at(w_, w_.x);
     NmfFit fit{clone(w_.x.columns(used_)), clone(whole_h().columns(used_))};
+    fit.dispersions = std::move(dispersions_);
     const bool known = !weighted_ && h_.penalty.pull.cols == 0;
     if (known) {
       find_squared_misfit();
@@ -311,7 +363,7 @@ class Alternation {
     }
     // That difference of large sums would lose a small error.
     if (!a_.factored && fit.misfit.squares < 1e-4 * a_.facts.squares)
-      fit.misfit = misfit_of(a_, fit.w, fit.h, options_);
+      fit.misfit = misfit_of(a_, fit, options_);
     fit.objective = fit.misfit.loss + download(w_.penalty.value)[0] + download(h_.penalty.value)[0];
     fit.history = std::move(history_);
     fit.converged = has_converged();
@@ -329,6 +381,8 @@ class Alternation {
   Side h_;
   Array<float> products_;
   Array<float> grams_;
+  Array<float> dispersions_;
+  Array<float> w_before_, dispersions_before_;
   Array<float> pairs_, slab_products_, slab_grams_, fits_, weights_, step_;
   Array<double> h_steps_{"squared steps of H", options_.k};  ///< the last, by factor
   double typical_ = 0;  ///< the size of an entry of the smaller factor
@@ -343,24 +397,37 @@ class Alternation {
 }  // namespace
 
 double loss_width(Loss loss, const EntryFacts& facts) {
-  if (!is_robust(loss)) return 1e-9 * facts.sum / facts.observed;
-  const double geometric_mean = std::exp(facts.log_sum / facts.nonzeros);
-  return geometric_mean / (loss == Loss::huber ? 4 : 100);
+  if (is_robust(loss)) return facts.geometric_mean() / (loss == Loss::huber ? 4 : 100);
+  if (!is_tweedie(loss)) return 1e-9 * facts.sum / facts.observed;
+  return 1e-9 * facts.geometric_mean();
 }
 
 NmfFit fit_nmf(const Rectangle& a, const NmfOptions& options) {
   return Alternation(a, options).run();
 }
 
-Misfit misfit_of(const Rectangle& a, In w, In h, const NmfOptions& options) {
-  const Array<float> wide_w = padded_copy(w);
-  const Array<float> wide_h = padded_copy(h);
+double tweedie_dispersion(const Rectangle& a, const NmfFit& fit, const NmfOptions& options) {
+  const Array<double> of_slab("Pearson's statistic of a slab", 1);
+  const Array<double> total("Pearson's statistic", 1);
+  for_fitted_slabs(a, fit, [&](const Slab& slab, In fits) {
+    sum_pearson(slab.values, fits, rule_of(a, options), of_slab);
+    add_sums(of_slab, total);
+  });
+  const double rows = a.comm.sum(static_cast<double>(a.local));
+  const double fitted = static_cast<double>(options.k) *
+                        (rows + static_cast<double>(options.hold_h ? 0 : a.cols - options.k));
+  const double statistic = a.comm.sum(download(total)[0]);
+  return a.facts.observed > fitted ? statistic / (a.facts.observed - fitted) : NAN;
+}
+
+Misfit misfit_of(const Rectangle& a, const NmfFit& fit, const NmfOptions& options) {
+  const In w = fit.w;
+  const In h = fit.h;
   Array<float> space;
   const LossTally tally;
-  a.for_slabs([&](const Slab& slab) {
-    const Out fits = space.workspace("fits", slab.values.rows, slab.values.cols);
-    slab.sample(wide_w.slice(slab.rows), wide_h, fits);
-    tally.add(slab.values, fits, rule_of(a, options));
+  for_fitted_slabs(a, fit, [&](const Slab& slab, In fits) {
+    tally.add(slab.values, fits, rule_of(a, options), fit.dispersions.slice(slab.rows),
+              space.workspace("losses", fits.rows, fits.cols));
   });
   const Array<double> of_w("moments", w.cols + 1, w.cols);
   const Array<double> of_h("moments", w.cols + 1, w.cols);

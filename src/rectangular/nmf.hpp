@@ -2,6 +2,7 @@
 
 // A ≈ W·Hᵀ with W, H ≥ 0. Here H has a row for each column of A. All calls are collective.
 
+#include "kernels/solvers/losses.hpp"
 #include "src/io/output/checkpoint.hpp"
 #include "src/rectangular/rectangle.hpp"
 
@@ -21,6 +22,7 @@ struct NmfOptions {
   const Checkpoint* checkpoint = nullptr;
   In start_w = {};      ///< this rank's rows, to go with `start`
   bool scaled = false;  ///< the penalties depend on the scale of the factors
+  double power = 0;     ///< of a Tweedie loss
 };
 
 struct Misfit {
@@ -35,18 +37,20 @@ struct NmfFit {
   double objective = 0;
   std::vector<double> history;  ///< the objective at each iteration
   bool converged = false;
+  Array<float> dispersions;  ///< of this rank's rows, if the loss has them
 };
 
-inline bool is_robust(Loss loss) { return loss == Loss::huber || loss == Loss::mae; }
-/// The default LossRule::width. A robust loss needs the facts' logarithms.
+/// The default LossRule::width. It needs the facts' logarithms, unless the loss can imply zeros.
 double loss_width(Loss loss, const EntryFacts& facts);
 
 bool is_mostly_level(const EntryFacts& facts);
 /// W and H from the leading singular triplets of `a`, which is of `source`.
 NmfFit start_from_triplets(const Rectangle& a, const RowSource& source, NmfOptions options);
-/// A robust loss needs an `a` without implied zeros.
+/// `a` may have implied zeros only if the loss can count them.
 NmfFit fit_nmf(const Rectangle& a, const NmfOptions& options);
 /// Over the entries that `a` has.
-Misfit misfit_of(const Rectangle& a, In w, In h, const NmfOptions& options);
+Misfit misfit_of(const Rectangle& a, const NmfFit& fit, const NmfOptions& options);
+/// Pearson's estimate of φ, where a Tweedie loss takes the variance to be φ·pᵖᵒʷᵉʳ.
+double tweedie_dispersion(const Rectangle& a, const NmfFit& fit, const NmfOptions& options);
 
 }  // namespace symnmf

@@ -54,7 +54,11 @@ HeldOutCurve cross_validate_nmf(const Comm& comm, RowSource source, const EntryF
       speckle(source, std::min(0.1, 4 * facts.nonzeros / facts.observed), options.seed);
   const RowSource rest = without_listed(source, hidden);
   const Rectangle fitted(comm, rest, layout);
-  const Rectangle held_out(comm, only_listed(source, hidden), layout);
+  // A dispersion is found by its row, which needs dense rows. Those are filled in when scored.
+  const bool by_rows = has_row_dispersions(options.loss);
+  const RowSource scored = only_listed(source, hidden);
+  const Rectangle held_out(comm, by_rows ? as_dense(scored) : scored,
+                           {layout.k, layout.stream || by_rows});
   if (held_out.facts.nonzeros == 0 || fitted.facts.nonzeros == 0)
     throw InputError("the matrix has too few entries to cross-validate; give --k a number");
   if (options.tolerance > 0) options.tolerance = std::max(options.tolerance, 1e-4);
@@ -73,7 +77,7 @@ HeldOutCurve cross_validate_nmf(const Comm& comm, RowSource source, const EntryF
     options.start_w = first.w;
     const NmfFit fit = fit_nmf(fitted, options);
     curve.losses[k] = {fit.misfit.loss / fitted.facts.observed,
-                       misfit_of(held_out, fit.w, fit.h, options).loss / held_out.facts.observed};
+                       misfit_of(held_out, fit, options).loss / held_out.facts.observed};
     if (score(k) < score(curve.k)) curve.k = k;
     progress.update("k = " + std::to_string(k));
   };

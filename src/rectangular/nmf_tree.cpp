@@ -54,7 +54,7 @@ void fit_leaves(const Rectangle& whole, Index k, const NmfOptions& options, RowT
   whole.times(h, products);
   tree.fit.w = memberships(tree.labels, k, upload("loadings", own_entries(tree.labels, products)));
   tree.fit.h = clone(h.columns({0, k}));
-  tree.fit.misfit = misfit_of(whole, tree.fit.w, tree.fit.h, options);
+  tree.fit.misfit = misfit_of(whole, tree.fit, options);
   tree.fit.objective = tree.fit.misfit.loss;
 }
 

@@ -56,12 +56,12 @@ Slab slab_in_blocks(const HostRows& rows, Index first_row, Index cols, Index wid
   return slab;
 }
 
-constexpr std::array all_facts{&EntryFacts::observed, &EntryFacts::stored_missing,
-                               &EntryFacts::nonzeros, &EntryFacts::sum,
-                               &EntryFacts::squares,  &EntryFacts::log_sum};
+constexpr std::array all_facts{
+    &EntryFacts::observed, &EntryFacts::stored_missing, &EntryFacts::nonzeros, &EntryFacts::sum,
+    &EntryFacts::squares,  &EntryFacts::log_sum,        &EntryFacts::fractions};
 
 /// `length` counts the zeros that are implied too.
-EntryFacts facts_of(std::span<const float> row, Index length, bool with_logs) {
+EntryFacts facts_of(std::span<const float> row, Index length, bool with_details) {
   double gaps = 0;
   double nonzeros = 0;
   double sum = 0;
@@ -76,9 +76,13 @@ EntryFacts facts_of(std::span<const float> row, Index length, bool with_logs) {
     squares += value * value;
   }
   double log_sum = 0;
-  for (std::size_t j = 0; with_logs && j < row.size(); ++j)
-    log_sum += row[j] > 0 ? std::log(row[j]) : 0;
-  return {static_cast<double>(length) - gaps, gaps, nonzeros, sum, squares, log_sum};
+  double fractions = 0;
+  for (std::size_t j = 0; with_details && j < row.size(); ++j) {
+    if (!(row[j] > 0)) continue;
+    log_sum += std::log(row[j]);
+    fractions += row[j] != std::floor(row[j]) ? 1 : 0;
+  }
+  return {static_cast<double>(length) - gaps, gaps, nonzeros, sum, squares, log_sum, fractions};
 }
 
 /// Gathers pieces of rows into a slab on the device. Small pieces stay in the host's cache and
@@ -166,7 +170,7 @@ Rectangle::Rectangle(const Comm& communicator, RowSource source, RectangleOption
         share_items(rows.count, 2 * std::llround(entries_a_row(source_)), [&](Index i) {
           const Range row = rows.places(i);
           of_rows[i] = facts_of(std::span(rows.values).subspan(row.begin, row.size()),
-                                zeros_implied ? cols : row.size(), options.with_logs);
+                                zeros_implied ? cols : row.size(), options.with_details);
         });
         for (const EntryFacts& row : of_rows) {
           for (const auto fact : all_facts) facts.*fact += row.*fact;

@@ -3,6 +3,7 @@
 // A row-sharded m × n matrix, dense or sparse, held or streamed, as slabs of rows on the device.
 // Tall operands have padded(k) columns.
 
+#include <cmath>
 #include <optional>
 
 #include "kernels/runtime/passes.hpp"
@@ -38,13 +39,17 @@ struct EntryFacts {
   double nonzeros = 0;
   double sum = 0;
   double squares = 0;
-  double log_sum = 0;  ///< over the positive entries, if asked for
+  double log_sum = 0;    ///< over the positive entries, if details are asked for
+  double fractions = 0;  ///< entries that are not whole numbers, likewise
+
+  /// Of the positive entries.
+  double geometric_mean() const { return std::exp(log_sum / nonzeros); }
 };
 
 struct RectangleOptions {
   Index k = 1;  ///< that the layout is tuned for
   bool stream = false;
-  bool with_logs = false;
+  bool with_details = false;  ///< the facts that take longest to find
 };
 
 /// Every member is collective.

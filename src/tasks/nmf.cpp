@@ -29,6 +29,10 @@ void check_task(const NmfTask& task) {
     throw InputError("--init fixes the rank, so it does not go with --k cv");
   if (task.huber_delta > 0 && task.loss != Loss::huber)
     throw InputError("--huber-delta needs --loss huber");
+  if (task.tweedie_power && task.loss != Loss::tweedie)
+    throw InputError("--tweedie-power needs --loss tweedie");
+  if (task.restarts > 1 && (started || task.hierarchy))
+    throw InputError("--restarts does not go with --init or --hierarchy, which fix the start");
   bool plain =
       task.loss == Loss::mse && task.k != cross_validated_k && !started && !is_given(task.mask);
   for (const int side : {0, 1})
@@ -37,6 +41,37 @@ void check_task(const NmfTask& task) {
   if (task.hierarchy && !plain)
     throw InputError(
         "--hierarchy does not go with --k cv, --init, --mask, penalties or another --loss");
+}
+
+/// The power of the mean to which the variance is proportional, under a Tweedie loss.
+double power_of(const NmfTask& task) {
+  if (task.loss == Loss::gamma) return 2;
+  if (task.loss == Loss::inverse_gaussian) return 3;
+  // The formula cancels near 1 and 2, so a power that close takes the limit's.
+  return task.loss == Loss::tweedie ? std::round(task.tweedie_power.value_or(1.5) * 1e6) / 1e6 : 0;
+}
+
+/// Throws unless the loss's distribution could have given these entries.
+void require_support(const NmfTask& task, const EntryFacts& facts, const std::string& place) {
+  const double power = power_of(task);
+  const double zeros = facts.observed - facts.nonzeros;
+  if (power >= 2 && zeros > 0)
+    throw InputError(fmt::format(
+        "{} has {:.0f} zeros, but --loss {} takes only positive entries; give --mask zeros if they "
+        "are missing, or else --loss tweedie with a power under 2",
+        place, zeros, name_of(task.loss)));
+  if (has_row_dispersions(task.loss) && facts.fractions > 0)
+    throw InputError(fmt::format(
+        "{} has {:.0f} entries that are not whole numbers, but --loss {} takes only counts; give "
+        "--loss tweedie for amounts",
+        place, facts.fractions, name_of(task.loss)));
+  // An entry's weight is its fit to the power of −power, which must stay within FP32's range.
+  const double limit = std::pow(1e27, 1 / std::max(power, 1.0));
+  if (power > 0 &&
+      (std::sqrt(facts.squares / facts.nonzeros) > limit || facts.geometric_mean() * limit < 1))
+    throw InputError(fmt::format(
+        "--loss {} takes entries of a typical size from {:.0e} to {:.0e}; give {} in another unit",
+        name_of(task.loss), 1 / limit, limit, place));
 }
 
 /// Returns whether the objective fixes the factors' scale.
@@ -103,8 +138,43 @@ NmfFit fit_with_checkpoints(Call& call, const NmfTask& task, const Rectangle& a,
   Checkpoint& checkpoint =
       call.checkpoint(rows, call.comm.sum(fingerprint), task.resume, task.checkpoint_interval);
   checkpoint.options += fmt::format(" {} x {} at {}", rows.n, a.cols, options.k);
+  if (task.loss == Loss::tweedie) checkpoint.options += fmt::format(" power {}", options.power);
   options.checkpoint = &checkpoint;
   return fit_nmf(a, options);
+}
+
+/// The fit from the usual start and those from random ones, with the lowest objective last.
+std::vector<NmfFit> fit_from_each_start(Call& call, const NmfTask& task, const Rectangle& a,
+                                        const RowSource& source, NmfOptions options) {
+  std::vector<NmfFit> fits;
+  Progress progress("restarts");
+  for (Index restart = 1; restart < task.restarts; ++restart) {
+    NmfOptions reseeded = options;
+    reseeded.seed += static_cast<std::uint64_t>(restart) << 32U;
+    fits.push_back(fit_nmf(a, reseeded));
+    progress.update(fmt::format("{} of {}", restart, task.restarts));
+  }
+  // An SVD follows the outliers that another loss is there to resist.
+  const double missing = static_cast<double>(source.rows.n * source.cols) - a.facts.observed;
+  const bool plain = task.loss == Loss::mse && !options.scaled && 3 * missing < a.facts.observed;
+  NmfFit first;
+  if (options.start.cols == 0 && !source.zeros_missing && (plain || is_mostly_level(a.facts)))
+    first = start_from_triplets(a, source, options);
+  if (first.h.cols > 0) options.start = first.h;
+  options.start_w = first.w;
+  fits.push_back(fit_with_checkpoints(call, task, a, source.rows, options));
+  std::swap(*std::ranges::min_element(fits, {}, &NmfFit::objective), fits.back());
+  return fits;
+}
+
+/// Adds r or θ for each row, and returns their median.
+double add_row_dispersions(const Comm& comm, Findings& findings, In dispersions) {
+  const std::vector<float> own = download(dispersions);
+  findings.add_column("/dispersion", own);
+  std::vector<float> all = comm.join(own);
+  const auto middle = all.begin() + std::ssize(all) / 2;
+  std::nth_element(all.begin(), middle, all.end());
+  return *middle;
 }
 
 }  // namespace
@@ -118,22 +188,23 @@ Result nmf(Context& context, const Input& input, const NmfTask& task) {
   std::optional<PhaseScope> loading(Phase::load);
   const MatrixRows matrix =
       open_rectangle(call, input, {.decimal = task.decimal, .encoding = task.encoding},
-                     task.hierarchy ? 1 : task.k, false);
+                     task.hierarchy ? 1 : task.k, task.storage, false);
   const RowSource source = masked_rows(comm, task, matrix);
   const auto graphs = open_graphs(comm, task, matrix);
   const Array<float> start = open_start(comm, task, matrix);
   const Index k = task.k > 0 ? task.k : start.cols > 0 ? start.cols : typical_rank;
   const bool validates = task.k == cross_validated_k;
-  // A robust loss weighs the zeros too, so a sparse matrix is filled in a slab at a time.
+  // Most losses weigh the zeros too, so a sparse matrix is filled in a slab at a time.
   const bool filled_in =
       matrix.source.sparse && !source.sparse && task.storage == Storage::automatic;
   const Storage storage =
       plan_rectangle(comm, filled_in ? Storage::stream : task.storage, source, k,
                      task.loss != Loss::mse || is_given(task.mask) || validates);
-  const RectangleOptions layout{k, storage == Storage::stream, is_robust(task.loss)};
+  const RectangleOptions layout{k, storage == Storage::stream, !can_imply_zeros(task.loss)};
   auto a = std::make_unique<Rectangle>(comm, source, layout);
   const EntryFacts facts = a->facts;
   require_entries(*a, matrix.place);
+  require_support(task, facts, matrix.place);
   const double missing = static_cast<double>(source.rows.n * source.cols) - facts.observed;
   if (missing > 0)
     note(fmt::format("{:.0f} entries are missing, and are left out of the fit", missing));
@@ -142,7 +213,7 @@ Result nmf(Context& context, const Input& input, const NmfTask& task) {
   loading.reset();
 
   NmfOptions options{k,
-                     task.loss,
+                     power_of(task) == 1 ? Loss::kl : task.loss,
                      task.huber_delta > 0 ? task.huber_delta : loss_width(task.loss, facts),
                      task.tolerance,
                      task.max_iterations,
@@ -152,9 +223,11 @@ Result nmf(Context& context, const Input& input, const NmfTask& task) {
                      start,
                      task.hold_h};
   options.scaled = check_scale(options);
+  options.power = power_of(task);
   Json more = Json::object();
   RowTree tree;
   NmfFit& fit = tree.fit;
+  std::vector<NmfFit> other_fits;
   call.time_solve([&] {
     if (validates) {
       a.reset();
@@ -169,14 +242,10 @@ Result nmf(Context& context, const Input& input, const NmfTask& task) {
                          task.k > 0 ? task.k : task.tree.max_leaves},
                         options);
     } else {
-      // An SVD follows the outliers that another loss is there to resist.
-      const bool plain = task.loss == Loss::mse && !options.scaled && 3 * missing < facts.observed;
-      NmfFit first;
-      if (start.cols == 0 && !source.zeros_missing && (plain || is_mostly_level(facts)))
-        first = start_from_triplets(*a, source, options);
-      if (first.h.cols > 0) options.start = first.h;
-      options.start_w = first.w;
-      fit = fit_with_checkpoints(call, task, *a, source.rows, options);
+      other_fits = fit_from_each_start(call, task, *a, source, options);
+      fit = std::move(other_fits.back());
+      other_fits.pop_back();
+      if (is_tweedie(task.loss)) more["dispersion"] = tweedie_dispersion(*a, fit, options);
     }
   });
   warn_of_fit(comm, task, fit);
@@ -195,6 +264,14 @@ Result nmf(Context& context, const Input& input, const NmfTask& task) {
   if (task.hierarchy) {
     findings.add_column("/labels", tree.labels);
     add_tree(findings, tree.nodes);
+  }
+  if (has_row_dispersions(task.loss))
+    more["dispersion"] = add_row_dispersions(comm, findings, fit.dispersions);
+  if (!other_fits.empty()) {
+    const std::vector<double> stability = factor_stability(comm, fit, other_fits);
+    findings.add("/stability", stability);
+    more["stability"] = stability;
+    for (const NmfFit& other : other_fits) more["other_objectives"].push_back(other.objective);
   }
   if (is_robust(task.loss)) more["loss_width"] = options.width;
   Json fields{{"rows", source.rows.n},

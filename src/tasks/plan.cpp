@@ -47,7 +47,7 @@ Workload planned_work(Call& call, const Input& input, const PlanTask& task) {
 }
 
 RectangleWork planned_rectangle(const PlanTask& task, const Workload& work) {
-  return {work.n, task.columns, is_robust(task.loss) ? 0 : task.nonzeros, work.k,
+  return {work.n, task.columns, can_imply_zeros(task.loss) ? task.nonzeros : 0, work.k,
           task.loss != Loss::mse || work.cross_validated};
 }
 

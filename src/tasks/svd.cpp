@@ -44,7 +44,7 @@ Result svd(Context& context, const Input& input, const SvdTask& task) {
   std::vector<float> means;
   call.timed(Phase::load, [&] {
     matrix = open_rectangle(call, input, {.decimal = task.decimal, .encoding = task.encoding},
-                            task.k, true);
+                            task.k, task.storage, true);
     const Index width = padded(task.k + 4);
     storage = plan_rectangle(comm, task.storage, matrix.source, 3 * width, false);
     if (task.center) means = centre_full_columns(comm, matrix.source);

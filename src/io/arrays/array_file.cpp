@@ -6,6 +6,7 @@
 #include "src/io/arrays/raw_array.hpp"
 #include "src/io/hdf5/hdf5.hpp"
 #include "src/io/hdf5/pandas_store.hpp"
+#include "src/io/spz/spz_file.hpp"
 #include "src/io/table/grid.hpp"
 #include "src/io/table/table_matrix.hpp"
 
@@ -70,6 +71,37 @@ class H5Array : public ArrayFile {
   H5Dataset dataset_;
 };
 
+/// This rank's rows of a dense .spz file.
+class SpzArray : public ArrayFile {
+ public:
+  /// Collective.
+  SpzArray(const Comm& comm, const SpzMatrix& file)
+      : source_(regroup_by_rows(comm, file.chunks, {})) {
+    rows = file.chunks.rows;
+    cols = file.chunks.cols;
+    place = file.chunks.place;
+    description = file.description;
+    is_fp32 = true;
+  }
+
+  void read(Range r, Range c, View<float> host) const override { read_block(r, c, host); }
+  void read(Range r, Range c, View<double> host) const override { read_block(r, c, host); }
+
+ private:
+  /// Tiles side by side ask for the same rows, so the last rows are kept.
+  template <class T>
+  void read_block(Range r, Range c, View<T> host) const {
+    if (r.begin != last_rows_.begin || r.end != last_rows_.end)
+      last_ = source_.read(last_rows_ = r);
+    for (Index i = 0; i < r.size(); ++i)
+      std::copy_n(last_.values.data() + i * cols + c.begin, c.size(), &host(i, 0));
+  }
+
+  RowSource source_;
+  mutable Range last_rows_;
+  mutable HostRows last_;
+};
+
 }  // namespace
 
 std::unique_ptr<ArrayFile> open_bare_array(const InputFile& source,
@@ -95,9 +127,12 @@ std::unique_ptr<ArrayFile> open_array(const InputFile& source,
 
 std::unique_ptr<ArrayFile> open_matrix(const Comm& comm, const InputFile& source, Decimal decimal) {
   std::unique_ptr<ArrayFile> matrix;
+  if (source.format == InputFile::Format::spz)
+    matrix = std::make_unique<SpzArray>(comm, open_spz(comm, source));
   comm.agree([&] {
-    matrix = source.is_table() ? open_table_matrix(comm, source, decimal, true)
-                               : open_array(source, {"/S"});
+    if (!matrix)
+      matrix = source.is_table() ? open_table_matrix(comm, source, decimal, true)
+                                 : open_array(source, {"/S"});
     if (matrix->rows != matrix->cols || matrix->rows == 0) {
       throw InputError(
           fmt::format("{} is {} x {}, not square; for prices or returns, use `symnmf cluster`",

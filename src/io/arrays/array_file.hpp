@@ -54,8 +54,8 @@ std::unique_ptr<ArrayFile> open_array(const InputFile& source,
 std::unique_ptr<ArrayFile> open_bare_array(const InputFile& source,
                                            const std::vector<std::string>& usual);
 
-/// A square matrix in one of those formats, or in a text table, of which a rank can read only its
-/// own rows. Collective.
+/// A square matrix in one of those formats, or in a table or a dense .spz file, of which a rank can
+/// read only its own rows. Collective.
 std::unique_ptr<ArrayFile> open_matrix(const Comm& comm, const InputFile& source, Decimal decimal);
 
 /// Numbers distinct labels in order of appearance; a blank, "-1", "NaN" or "#N/A" gives -1.

@@ -10,7 +10,7 @@ namespace symnmf {
 
 /// FILE or FILE:/dataset, and what the file's first bytes say it is.
 struct InputFile {
-  enum class Format { text, hdf5, parquet, npy, dat, matrix_market, feather };
+  enum class Format { text, hdf5, parquet, npy, dat, matrix_market, feather, spz };
 
   explicit InputFile(const std::string& text, std::string text_encoding = "");
   bool is_arrow() const { return format == Format::parquet || format == Format::feather; }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <mutex>
 #include <numeric>
 #include <optional>
 
@@ -13,17 +14,12 @@
 #include "src/io/arrays/array_file.hpp"
 #include "src/io/borrowed.hpp"
 #include "src/io/sparse/sparse_entries.hpp"
+#include "src/io/spz/spz_file.hpp"
 #include "src/io/table/grid.hpp"
 #include "src/io/table/table_matrix.hpp"
 
 namespace symnmf {
 namespace {
-
-void require_shape(Index rows, Index cols, const std::string& place) {
-  if (std::min(rows, cols) >= 1 && std::max(rows, cols) <= most_instruments) return;
-  throw InputError(fmt::format("{} is {} x {}; the limit is 1 to {} each way", place, rows, cols,
-                               most_instruments));
-}
 
 MatrixRows dense_rows(const Comm& comm, const std::shared_ptr<const ArrayFile>& file) {
   const Partition rows = comm.partition(file->rows);
@@ -41,59 +37,96 @@ MatrixRows dense_rows(const Comm& comm, const std::shared_ptr<const ArrayFile>& 
           file->description};
 }
 
-RowSource scanned_rows(const Comm& comm, const std::string& place,
-                       const std::function<void(const EntrySink&)>& scan) {
+MatrixRows matrix_market_rows(const Comm& comm, const InputFile& source) {
   std::optional<OwnEntries> own;
-  scan({[&](Index rows, Index cols) { own.emplace(comm.partition(rows), cols, place); },
-        [&](Index i, Index j, double value, bool mirrored) {
-          own.value().add(i, j, value);
-          if (mirrored && i != j) own.value().add(j, i, value);
-        }});
-  return own.value().finish();
+  scan_matrix_market(source, {[&](Index rows, Index cols) {
+                                own.emplace(comm.partition(rows), cols, source.path);
+                              },
+                              [&](Index i, Index j, double value, bool mirrored) {
+                                own.value().add(i, j, value);
+                                if (mirrored && i != j) own.value().add(j, i, value);
+                              }});
+  return {own.value().finish(), names_beside_10x(source, {"features", "genes"}),
+          names_beside_10x(source, {"barcodes"}), source.path, "Matrix Market"};
 }
 
-/// CSR is read in place, slab by slab.
-MatrixRows compressed_rows(const Comm& comm, const InputFile& source) {
-  const auto file = std::make_shared<const CompressedGroup>(source);
-  if (file->cols == 0) {
-    throw InputError(file->place +
-                     " does not say how many columns it has; add `shape`, as a dataset or an "
-                     "attribute of the group");
+/// Rows of a CSR matrix, or columns of a CSC one.
+HostRows compressed_lines(const CompressedGroup& file, Range lines) {
+  HostRows slab = empty_rows(file.starts, lines);
+  const Range entries{file.starts[lines.begin], file.starts[lines.end]};
+  slab.columns.resize(entries.size());
+  slab.values.resize(entries.size());
+  file.indices.read<int>(entries, {0, 1}, {slab.columns.data(), entries.size(), 1, 1});
+  file.values.read<float>(entries, {0, 1}, {slab.values.data(), entries.size(), 1, 1});
+  return slab;
+}
+
+RowSource regrouped_columns(const Comm& comm, const CompressedGroup& file, const Scratch& scratch) {
+  constexpr Index columns_of_a_chunk = 256;
+  ColumnChunks matrix{.rows = file.rows, .cols = file.cols, .sparse = true, .place = file.place};
+  for_pieces({0, file.cols}, columns_of_a_chunk, [&](Range some) {
+    matrix.chunks.push_back({some, file.starts[some.end] - file.starts[some.begin]});
+  });
+  std::mutex hdf5;
+  matrix.decode = [&](Index chunk) {
+    const std::lock_guard one_thread(hdf5);
+    return compressed_lines(file, matrix.chunks[chunk].columns);
+  };
+  return regroup_by_rows(comm, matrix, scratch);
+}
+
+/// CSR is read in place, slab by slab. Collective.
+MatrixRows compressed_rows(const Comm& comm, const InputFile& source, const Scratch& scratch) {
+  std::shared_ptr<const CompressedGroup> file;
+  MatrixRows matrix;
+  comm.agree([&] {
+    file = std::make_shared<const CompressedGroup>(source);
+    if (file->cols == 0) {
+      throw InputError(file->place +
+                       " does not say how many columns it has; add `shape`, as a dataset or an "
+                       "attribute of the group");
+    }
+    require_shape(file->rows, file->cols, file->place);
+    matrix = {{},
+              file->row_names(),
+              file->beside({"columns", "barcodes", file->file.index_of("var")}, file->cols),
+              file->place,
+              fmt::format("HDF5 {} {}", file->by_column ? "CSC" : "CSR", file->group)};
+  });
+  if (file->by_column) {
+    matrix.source = regrouped_columns(comm, *file, scratch);
+    return matrix;
   }
   const Partition rows = comm.partition(file->rows);
-  const auto read = [file](Range some) {
-    HostRows slab = empty_rows(file->starts, some);
-    const Range entries{file->starts[some.begin], file->starts[some.end]};
-    slab.columns.resize(entries.size());
-    slab.values.resize(entries.size());
-    file->indices.read<int>(entries, {0, 1}, {slab.columns.data(), entries.size(), 1, 1});
-    file->values.read<float>(entries, {0, 1}, {slab.values.data(), entries.size(), 1, 1});
-    return slab;
-  };
-  return {file->by_column
-              ? scanned_rows(comm, file->place, [&](const EntrySink& sink) { file->scan(sink); })
-              : RowSource{rows, file->cols, true, false,
-                          static_cast<double>(file->starts[rows.mine().end] -
-                                              file->starts[rows.mine().begin]),
-                          read},
-          file->row_names(),
-          file->beside({"columns", "barcodes", file->file.index_of("var")}, file->cols),
-          file->place, fmt::format("HDF5 {} {}", file->by_column ? "CSC" : "CSR", file->group)};
+  const Index stored = file->starts[rows.mine().end] - file->starts[rows.mine().begin];
+  matrix.source = {rows, file->cols, true, false, static_cast<double>(stored), [file](Range some) {
+                     return compressed_lines(*file, some);
+                   }};
+  return matrix;
 }
 
-MatrixRows stored_rows(const Comm& comm, const InputFile& source, Decimal decimal) {
+/// Collective.
+MatrixRows stored_rows(const Comm& comm, const InputFile& source, Decimal decimal,
+                       const Scratch& scratch) {
+  using Format = InputFile::Format;
   const Charge charge(Activity::io);
-  if (source.format == InputFile::Format::matrix_market) {
-    const auto scan = [&](const EntrySink& sink) { scan_matrix_market(source, sink); };
-    const RowSource rows = scanned_rows(comm, source.path, scan);
-    return {rows, names_beside_10x(source, {"features", "genes"}),
-            names_beside_10x(source, {"barcodes"}), source.path, "Matrix Market"};
+  if (source.format == Format::spz) {
+    SpzMatrix file = open_spz(comm, source);
+    return {regroup_by_rows(comm, file.chunks, scratch), std::move(file.row_names),
+            std::move(file.column_names), source.path, file.description};
   }
-  if (source.format == InputFile::Format::hdf5 && is_sparse(source))
-    return compressed_rows(comm, source);
-  return dense_rows(comm, source.is_table()
-                              ? open_table_matrix(comm, source, decimal, false)
-                              : open_array(source, {"/A", "/X", "/S", "/returns", "/H"}));
+  bool compressed = false;
+  comm.agree([&] { compressed = source.format == Format::hdf5 && is_sparse(source); });
+  if (compressed) return compressed_rows(comm, source, scratch);
+  MatrixRows matrix;
+  comm.agree([&] {
+    matrix = source.format == Format::matrix_market
+                 ? matrix_market_rows(comm, source)
+                 : dense_rows(comm, source.is_table()
+                                        ? open_table_matrix(comm, source, decimal, false)
+                                        : open_array(source, {"/A", "/X", "/S", "/returns", "/H"}));
+  });
+  return matrix;
 }
 
 Index entries_a_row(const HostRows& rows) { return 1 + std::ssize(rows.values) / (rows.count + 1); }
@@ -122,6 +155,12 @@ void check_entries(const HostRows& rows, Index first, Index cols, bool may_be_ne
 }
 
 }  // namespace
+
+void require_shape(Index rows, Index cols, const std::string& place) {
+  if (std::min(rows, cols) >= 1 && std::max(rows, cols) <= most_instruments) return;
+  throw InputError(fmt::format("{} is {} x {}; the limit is 1 to {} each way", place, rows, cols,
+                               most_instruments));
+}
 
 HostRows tidied(HostRows rows) {
   const auto columns = rows.columns.begin();
@@ -184,11 +223,11 @@ RowSource OwnEntries::finish() {
 }
 
 MatrixRows open_rows(const Comm& comm, const Input& input, const ReadOptions& options,
-                     bool may_be_negative, const std::string& mark) {
+                     bool may_be_negative, const std::string& mark, const Scratch& scratch) {
   MatrixRows matrix;
   if (const auto* path = std::get_if<std::string>(&input)) {
-    const InputFile source = agreed_file(comm, *path, options.encoding);
-    comm.agree([&] { matrix = stored_rows(comm, source, options.decimal); });
+    matrix =
+        stored_rows(comm, agreed_file(comm, *path, options.encoding), options.decimal, scratch);
   } else if (const auto* dense = std::get_if<HostMatrix>(&input)) {
     matrix = dense_rows(comm, borrow_dense_rows(comm, *dense, mark));
   } else if (const auto* sparse = std::get_if<HostCsr>(&input)) {

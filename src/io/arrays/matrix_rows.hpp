@@ -2,6 +2,7 @@
 
 // A matrix of any shape and format, as a source of slabs of this rank's rows on the host.
 
+#include <filesystem>
 #include <span>
 
 #include "src/comm/comm.hpp"
@@ -58,9 +59,19 @@ struct MatrixRows {
   std::string description = {};
 };
 
+/// Where a matrix that is stored by columns is kept by rows, if it does not stay in memory.
+struct Scratch {
+  std::filesystem::path folder = {};  ///< or else the system's folder for temporary files
+  bool always = false;                ///< even if the matrix would fit
+};
+
 /// A bad entry is refused when it is read. `mark` names a matrix in memory. Collective.
 MatrixRows open_rows(const Comm& comm, const Input& input, const ReadOptions& options,
-                     bool may_be_negative, const std::string& mark = "the matrix");
+                     bool may_be_negative, const std::string& mark = "the matrix",
+                     const Scratch& scratch = {});
+
+/// Throws unless both sizes are within the limits.
+void require_shape(Index rows, Index cols, const std::string& place);
 
 /// Sorts each sparse row by column, and adds up repeats.
 HostRows tidied(HostRows rows);

@@ -110,6 +110,8 @@ InputFile::InputFile(const std::string& text, std::string text_encoding)
     format = Format::feather;
   } else if (start.starts_with("\x93NUMPY")) {
     format = Format::npy;
+  } else if (extension == ".spz" || (start.starts_with("SPRZ") && start[5] == '\0')) {
+    format = Format::spz;
   } else if (text_start(path, start).starts_with("%%MatrixMarket") ||
              dataset.find(".mtx") != std::string::npos) {
     format = Format::matrix_market;

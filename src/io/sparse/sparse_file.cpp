@@ -9,9 +9,31 @@
 #include "src/core/timer.hpp"
 #include "src/io/sparse/edge_list.hpp"
 #include "src/io/sparse/entry_collector.hpp"
+#include "src/io/spz/spz_file.hpp"
 
 namespace symnmf {
 namespace {
+
+void scan_columns(const ColumnChunks& matrix, const EntrySink& sink) {
+  sink.shape(matrix.rows, matrix.cols);
+  for (Index chunk = 0; chunk < std::ssize(matrix.chunks); ++chunk) {
+    const HostRows columns = matrix.decode(chunk);
+    for (Index j = 0; j < columns.count; ++j) {
+      columns.for_row(j, [&](int i, float value) {
+        sink.add(i, matrix.chunks[chunk].columns.begin + j, value, false);
+      });
+    }
+  }
+}
+
+std::vector<std::string> names_both_ways(const SpzMatrix& file) {
+  const auto& names = file.row_names.empty() ? file.column_names : file.row_names;
+  if ((!file.column_names.empty() && names != file.column_names) ||
+      (!names.empty() && std::ssize(names) != file.chunks.rows))
+    throw InputError(file.chunks.place + " does not have the same names for its rows and columns");
+  require_distinct(names, file.chunks.place);
+  return names;
+}
 
 // Checking symmetry needs the transpose, so every rank sees all entries.
 SparseFile collect_symmetric(const Comm& comm, const InputFile& source) {
@@ -31,6 +53,13 @@ SparseFile collect_symmetric(const Comm& comm, const InputFile& source) {
     SparseFile graph = collector->finish("an edge list", collector->added);
     graph.names = std::move(nodes);
     return graph;
+  }
+  if (source.format == InputFile::Format::spz) {
+    const SpzMatrix file = open_spz(Comm(), source);
+    scan_columns(file.chunks, sink);
+    SparseFile result = collector->finish(file.description, collector->added);
+    result.names = names_both_ways(file);
+    return result;
   }
   if (source.format != InputFile::Format::hdf5) {
     const Index stored = scan_matrix_market(source, sink);
@@ -80,6 +109,7 @@ void sort_entries(std::vector<SparseEntry>& entries) {
 
 bool is_sparse(const InputFile& source) {
   return source.format == InputFile::Format::matrix_market || is_edge_list(source) ||
+         (source.format == InputFile::Format::spz && is_sparse_spz(source)) ||
          (source.format == InputFile::Format::hdf5 && !compressed_group(source).empty());
 }
 

@@ -14,8 +14,8 @@ struct SparseFile {
   std::string description;
 };
 
-/// Matrix Market, an edge list, or an HDF5 group with SciPy's data, indices and indptr. Does not
-/// communicate.
+/// Matrix Market, an edge list, a sparse .spz file, or an HDF5 group with SciPy's data, indices and
+/// indptr. Does not communicate.
 bool is_sparse(const InputFile& source);
 /// Collective. Checks that the matrix is square, finite and symmetric.
 SparseFile read_sparse(const Comm& comm, const InputFile& source);

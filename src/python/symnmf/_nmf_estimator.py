@@ -12,9 +12,16 @@ from ._keywords import errors_in_parameters
 from ._results import Factors
 from ._tasks import nmf
 
-LOSSES = {"frobenius": "mse", 2: "mse", "kullback-leibler": "kl", 1: "kl"} | {
-    name: name for name in ("huber", "mae")
-}
+LOSSES = {"frobenius": "mse", 2: "mse", "kullback-leibler": "kl", 1: "kl", "itakura-saito": "gamma"}
+LOSSES |= {name: name for name in ("huber", "mae", "gamma", "inverse-gaussian", "tweedie", "nb", "gp")}
+
+
+def loss_options(beta_loss: str | float) -> dict[str, Any]:
+    if beta_loss in LOSSES:
+        return {"loss": LOSSES[beta_loss]}
+    if not isinstance(beta_loss, str) and -1 <= beta_loss < 1:
+        return {"loss": "tweedie", "tweedie_power": 2 - beta_loss}
+    raise ValueError(f"beta_loss must be from -1 to 1, or one of {list(LOSSES)}, not {beta_loss!r}")
 
 
 class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -26,7 +33,11 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     ----------
     n_components : int, "auto", "cv" or None
         "cv" cross-validates it. "auto" and None take H's rows, or else the smaller side of X.
-    beta_loss : "frobenius", "kullback-leibler", "huber" or "mae"
+    beta_loss : str or float
+        As in scikit-learn, with β from -1 to 1, or 2. It may also be "huber", "mae", "gamma",
+        "inverse-gaussian", "tweedie", "nb" or "gp".
+    restarts : int
+        Fits from different starts, of which the best is kept. `result_.stability` compares them.
     tol : float
         On the relative fall of the objective in an iteration.
     init : str or None
@@ -55,6 +66,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         l1_ratio: float = 0.0,
         verbose: int = 0,
         shuffle: bool = False,
+        restarts: int = 1,
     ) -> None:
         self.n_components = n_components
         self.init = init
@@ -68,6 +80,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.l1_ratio = l1_ratio
         self.verbose = verbose
         self.shuffle = shuffle
+        self.restarts = restarts
 
     def _checked(self, X: Any, reset: bool) -> Any:
         return validate_data(
@@ -82,8 +95,6 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     @errors_in_parameters()
     def _solve(self, X: Any, k: Any, **options: Any) -> Factors:
-        if self.beta_loss not in LOSSES:
-            raise ValueError(f"beta_loss must be one of {list(LOSSES)}, not {self.beta_loss!r}")
         alpha_h = self.alpha_W if self.alpha_H == "same" else float(self.alpha_H)
         if min(self.alpha_W, alpha_h) < 0 or not 0 <= self.l1_ratio <= 1:
             raise ValueError("alpha_W and alpha_H must be 0 or more, and l1_ratio from 0 to 1")
@@ -91,11 +102,11 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return nmf(
             X,
             k,
-            loss=LOSSES[self.beta_loss],
             tol=self.tol,
             max_iter=self.max_iter,
             l1=list(weights * self.l1_ratio),
             l2=list(weights * (1 - self.l1_ratio)),
+            **loss_options(self.beta_loss),
             **options,
         )
 
@@ -110,7 +121,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             k = min(X.shape) if start is None else len(start)
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        self.result_ = self._solve(X, k, seed=int(seed), init=start)
+        self.result_ = self._solve(X, k, seed=int(seed), init=start, restarts=self.restarts)
         found, summary = self.result_.arrays, self.result_.summary
         root = np.sqrt(found["/d"])
         self.components_ = (root[:, None] * found["/H"]).astype(X.dtype)

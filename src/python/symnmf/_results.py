@@ -247,6 +247,22 @@ class Factors(OfRectangle):
         return pd.DataFrame(self.arrays["/H"], self.d.index, self.columns, copy=True)
 
     @cached_property
+    def stability(self) -> pd.Series:
+        """How closely the other restarts found each factor, from 0 to 1. It needs `restarts`."""
+        if "/stability" not in self.arrays:
+            raise ValueError("this result has no stability; give restarts=10 to `nmf`")
+        return pd.Series(self.arrays["/stability"], self.d.index, name="stability", copy=True)
+
+    @cached_property
+    def dispersion(self) -> float | pd.Series:
+        """φ under a Tweedie loss, or each row's r under "nb" and θ under "gp"."""
+        if "/dispersion" in self.arrays:
+            return self._series("/dispersion", "dispersion")
+        if "dispersion" not in self.summary:
+            raise ValueError("the loss of this result has no dispersion")
+        return float(self.summary["dispersion"] or np.nan)
+
+    @cached_property
     def labels(self) -> pd.Series:
         """Each row's leaf. It needs `hierarchy`."""
         if "/labels" not in self.arrays:

@@ -52,8 +52,11 @@ std::vector<std::string> side_files(const NmfTask& task) {
 }
 
 RowSource masked_rows(const Comm& comm, const NmfTask& task, const MatrixRows& matrix) {
-  if (masks_zeros(task)) return without_zeros(matrix.source);
-  const RowSource source = is_robust(task.loss) ? as_dense(matrix.source) : matrix.source;
+  if (masks_zeros(task)) {
+    const RowSource source = without_zeros(matrix.source);
+    return has_row_dispersions(task.loss) ? as_dense(source) : source;
+  }
+  const RowSource source = can_imply_zeros(task.loss) ? matrix.source : as_dense(matrix.source);
   return is_given(task.mask) ? without_listed(source, open_mask(comm, task, matrix)) : source;
 }
 

@@ -10,10 +10,12 @@
 namespace symnmf {
 
 MatrixRows open_rectangle(const Call& call, const Input& input, const ReadOptions& options, Index k,
-                          bool may_be_negative) {
+                          Storage storage, bool may_be_negative) {
   if (is_planted(input))
     throw InputError("planted:N is a series; write it with `symnmf generate` first");
-  MatrixRows matrix = open_rows(call.comm, input, options, may_be_negative);
+  MatrixRows matrix =
+      open_rows(call.comm, input, options, may_be_negative, "the matrix",
+                {call.outputs ? call.outputs->folder() : "", storage == Storage::stream});
   refuse_totals(call.comm, matrix);
   const Index rows = matrix.source.rows.n;
   note(fmt::format("read {}: {}; {} rows, {} columns", call.input, matrix.description, rows,

@@ -9,7 +9,7 @@ namespace symnmf {
 
 /// Refuses a rank over the smaller side.
 MatrixRows open_rectangle(const Call& call, const Input& input, const ReadOptions& options, Index k,
-                          bool may_be_negative);
+                          Storage storage, bool may_be_negative);
 
 /// Says how the source will be held, and returns that.
 Storage plan_rectangle(const Comm& comm, Storage asked, const RowSource& source, Index k,

@@ -94,6 +94,21 @@ class OptionTable {
     return option;
   }
 
+  /// A number that the program chooses unless it is given. Its text is empty while it is unset.
+  template <class Number>
+  Option& number(const char* name, std::optional<Number>& field, double low, double high,
+                 const char* help) {
+    constexpr bool whole = std::is_integral_v<Number>;
+    return add({name, help,
+                [&field] { return field ? OptionValue(*field) : OptionValue(std::string()); },
+                [=, &field](const std::string& text) {
+                  field.reset();
+                  if (!text.empty())
+                    field = static_cast<Number>(parse_number(name, text, whole, low, high));
+                },
+                whole ? "N" : "X"});
+  }
+
   template <class Enum>
   Option& choice(const char* name, Enum& field, const char* help) {
     const auto words = names_of(field);

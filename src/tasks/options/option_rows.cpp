@@ -328,9 +328,17 @@ void add_rows(OptionTable& t, NmfTask& task) {
   folder_rows(t, task.output, &task.resume);
   rank_row(t, task.k, auto_or_cv, "Factors: a number, or cv (cross-validated)");
   t.number("seed", task.seed, 0, 4294967295.0, "Of the start, and of the entries that cv hides");
-  t.choice("loss", task.loss, "Squared error, Kullback-Leibler, Huber or absolute error");
+  t.choice("loss", task.loss,
+           "Squared, robust or absolute error, or the likelihood of a distribution");
   t.number("huber-delta", task.huber_delta, 1e-15, 1e15,
            "By default a quarter of the positive entries' geometric mean");
+  // A checkpoint records the power itself, and only under that loss.
+  t.number("tweedie-power", task.tweedie_power, 1, 3,
+           "The variance grows as the mean to this power; by default 1.5")
+      .shapes_result = false;
+  t.number("restarts", task.restarts, 1, 1000,
+           "Fits from different starts; the best is kept, with the stability of its factors")
+      .shapes_result = false;
   t.path("mask", task.mask,
          "Entries to leave out: zeros, a CSV of row,column pairs, or a matrix of flags");
   t.path("init", task.init, "A start for H, such as an earlier result.h5:/H");

@@ -22,8 +22,23 @@ def add_line(page: Page, name: str, values: np.ndarray, across: str, caption: st
     page.figure(name, figure, caption)
 
 
+def add_stability(page: Page, stability: list[float], restarts: int) -> None:
+    figure = new_figure()
+    axes = figure.add_subplot()
+    axes.bar(range(len(stability)), stability, color=BLUE)
+    axes.set(title="Stability", xlabel="factor", ylim=(0, 1))
+    axes.locator_params(axis="x", integer=True)
+    page.figure(
+        "stability",
+        figure,
+        f"The mean cosine of each factor with its match in the other {restarts - 1} fits. A factor "
+        "near 1 is found from every start; a low one depends on the start, and k may be too large.",
+    )
+
+
 def write_factors(page: Page) -> None:
     summary = page.summary
+    stability, dispersion = summary.get("stability"), summary.get("dispersion")
     page.facts(
         {
             "matrix": f"{summary['rows']:,} × {summary['columns']:,}",
@@ -32,6 +47,7 @@ def write_factors(page: Page) -> None:
             "iterations": summary["iterations"],
             "seconds": f"{summary['seconds']['total']:.3g}",
         }
+        | ({"dispersion": f"{dispersion:.3g}"} if dispersion else {})
     )
     page.add_warnings()
     with h5py.File(page.folder / "result.h5") as result:
@@ -44,13 +60,16 @@ def write_factors(page: Page) -> None:
             left, right, sizes = result["U"][:], result["V"][:], result["singular_values"][:]
             objective, measure = [], "its singular value"
     page.heading("Factors")
-    page.table(
-        ["Factor", "Size", "Leading rows", "Leading columns"],
-        (
-            [c, f"{size:.4g}", leaders(rows, left[:, c]), leaders(columns, right[:, c])]
-            for c, size in enumerate(sizes)
-        ),
-    )
+    table = {
+        "Factor": range(len(sizes)),
+        "Size": [f"{size:.4g}" for size in sizes],
+        **({"Stability": [f"{value:.2f}" for value in stability]} if stability else {}),
+        "Leading rows": [leaders(rows, factor) for factor in left.T],
+        "Leading columns": [leaders(columns, factor) for factor in right.T],
+    }
+    page.table(list(table), zip(*table.values(), strict=True))
+    if stability:
+        add_stability(page, stability, summary["options"]["restarts"])
     page.heading("Fit")
     add_line(page, "sizes", sizes, "factor", f"A factor's size is {measure}.")
     if len(objective) > 0:

@@ -1,0 +1,42 @@
+#include <cmath>
+
+#include "src/clustering/labels/agreement.hpp"
+#include "src/rectangular/nmf_selection.hpp"
+#include "src/solvers/tall.hpp"
+
+namespace symnmf {
+namespace {
+
+/// Of the factors of `a` with those of `b`, as matrices w·hᵀ.
+Small inner_products(const Comm& comm, const NmfFit& a, const NmfFit& b) {
+  Small products = gram(comm, a.w, b.w);
+  const Small of_h = local_gram(a.h, b.h);
+  for (std::size_t at = 0; at < products.values.size(); ++at)
+    products.values[at] *= of_h.values[at];
+  return products;
+}
+
+}  // namespace
+
+std::vector<double> factor_stability(const Comm& comm, const NmfFit& best,
+                                     const std::vector<NmfFit>& others) {
+  const Index k = best.w.cols;
+  const Small of_best = inner_products(comm, best, best);
+  std::vector<double> stability(k);
+  for (const NmfFit& other : others) {
+    const Small of_other = inner_products(comm, other, other);
+    Small cosines = inner_products(comm, best, other);
+    for (Index c = 0; c < k; ++c) {
+      for (Index d = 0; d < k; ++d) {
+        const double lengths = std::sqrt(of_best(c, c) * of_other(d, d));
+        cosines(c, d) = lengths > 0 ? std::min(cosines(c, d) / lengths, 1.0) : 0;
+      }
+    }
+    const std::vector<int> partners = best_matching(cosines);
+    for (Index c = 0; c < k; ++c)
+      stability[c] += cosines(c, partners[c]) / static_cast<double>(others.size());
+  }
+  return stability;
+}
+
+}  // namespace symnmf
