@@ -26,7 +26,7 @@ PACKAGE = $(if $(SYMNMF_NO_INSTALL),,python)
 GENERATOR = $$(test ! -f $(1)/CMakeCache.txt && command -v ninja >/dev/null && echo -G Ninja)
 SETUP = run/setup.sh
 
-.PHONY: build run python test simulated-device test-device test-device-all test-device-ranks test-races test-arm test-wheel verify bench solvers lint install package cuda cuda-check bundle test-slurm fuzz clean
+.PHONY: build run python test simulated-device test-device test-device-all test-device-ranks test-races test-arm test-r test-wheel verify bench solvers lint install package cuda cuda-check bundle test-slurm fuzz clean
 .NOTPARALLEL:
 
 build:
@@ -96,6 +96,11 @@ test-races: build-tests
 test-arm:
 	@$(SETUP) && $(SETUP) test && $(SETUP) arm
 	verify/arm/test_arm.sh $(BUILD)/arm
+
+test-r: python
+	@$(SETUP) r
+	PYTHONPATH=$(abspath $(BUILD))/python RETICULATE_PYTHON=$(CURDIR)/build/r-venv/bin/python \
+	  Rscript examples/from_r.R inputs/sample_prices.csv
 
 test-wheel: python
 	verify/wheel.sh $(BUILD)/symnmf $(or $(WHEEL_PYTHON),$(VENV))

@@ -46,12 +46,16 @@ def draw(loss: str, shape: tuple[int, int] = (300, 400), k: int = 4, seed: int =
     return Planted(samplers[loss]().astype(float), w, h)
 
 
-def reference_loss(loss: str, a: np.ndarray, fit: np.ndarray, dispersion: np.ndarray | None) -> float:
+def reference_loss(
+    loss: str, a: np.ndarray, fit: np.ndarray, dispersion: np.ndarray | None
+) -> float:
     """By scikit-learn's or SciPy's formula, over the entries that are not NaN. SciPy has no
     generalised Poisson, so that is Consul's form."""
     known, fit = ~np.isnan(a), np.maximum(fit, 1e-30)
     if dispersion is None:
-        return float(mean_tweedie_deviance(a[known], fit[known], power=POWERS[loss]) * known.sum() / 2)
+        return float(
+            mean_tweedie_deviance(a[known], fit[known], power=POWERS[loss]) * known.sum() / 2
+        )
     by_row = dispersion.astype(float)[:, None]
     if loss == "nb":
         return -float(scipy.stats.nbinom.logpmf(a, by_row, by_row / (by_row + fit))[known].sum())
@@ -61,7 +65,9 @@ def reference_loss(loss: str, a: np.ndarray, fit: np.ndarray, dispersion: np.nda
     return -float(terms[known].sum())
 
 
-def matched_cosines(planted: Planted, w: np.ndarray, h: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def matched_cosines(
+    planted: Planted, w: np.ndarray, h: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Each planted factor's partner among those found, and their cosine as matrices w·hᵀ."""
 
     def cosines(x: np.ndarray, y: np.ndarray) -> np.ndarray:

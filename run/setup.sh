@@ -8,6 +8,7 @@ cd "$(dirname "$0")/.."
 packages=()
 wheels=()
 in_venv=()
+venv=build/venv
 case "${1:-build}" in
   build)
     packages=(g++ cmake ninja-build pkg-config tzdata mpich libmpich-dev libhdf5-mpich-dev
@@ -33,6 +34,11 @@ case "${1:-build}" in
       skfolio==1.12.2)
     ;;
   notebook) in_venv=(nbclient ipykernel) ;;
+  r) # Debian 12's reticulate is older than NumPy 2
+    packages=(r-cran-reticulate r-cran-matrix libpython3-dev)
+    venv=build/r-venv
+    in_venv=(numpy==1.26.4 pandas==2.2.3 scipy==1.13.1 scikit-learn==1.6.1 h5py==3.12.1)
+    ;;
   slurm) packages=(slurmctld slurmd slurm-client munge iproute2 procps) ;;
   fuzz) packages=(clang libclang-rt-dev) ;;
   *) echo "unknown group: $1" >&2 && exit 2 ;;
@@ -40,15 +46,15 @@ esac
 
 # The Python package and its tests get an environment in the build folder, which needs no root.
 fill_venv() {
-  local stamp=build/venv/.$1
+  local stamp=$venv/.$1
   [[ ${#in_venv[@]} -gt 0 && $(cat "$stamp" 2>/dev/null) != "${in_venv[*]}" ]] || return 0
-  echo "Fetching ${in_venv[*]} into build/venv"
-  [[ -x build/venv/bin/pip ]] || "$2" -m venv build/venv
+  echo "Fetching ${in_venv[*]} into $venv"
+  [[ -x "$venv/bin/pip" ]] || "$2" -m venv "$venv"
   # pip would leave out what it finds on PYTHONPATH.
-  env -u PYTHONPATH build/venv/bin/pip install -q --disable-pip-version-check --no-compile "${in_venv[@]}"
+  env -u PYTHONPATH "$venv/bin/pip" install -q --disable-pip-version-check --no-compile "${in_venv[@]}"
   # mpi4py's wheel looks for MPICH under its upstream name, which Debian changes.
   for library in /usr/lib/*/libmpich.so.12; do
-    [[ ! -e $library ]] || ln -sf "$library" build/venv/lib/libmpi.so.12
+    [[ ! -e $library ]] || ln -sf "$library" "$venv/lib/libmpi.so.12"
   done
   echo "${in_venv[*]}" >"$stamp"
 }

@@ -30,7 +30,9 @@ def integer_block(values: np.ndarray) -> bytes:
     seen = np.bincount(symbols)
     frequencies = (seen > 0) + seen * (SLOTS - 256) // len(symbols)
     frequencies[seen.argmax()] += SLOTS - frequencies.sum()
-    table = list(zip(frequencies.tolist(), (frequencies.cumsum() - frequencies).tolist(), strict=True))
+    table = list(
+        zip(frequencies.tolist(), (frequencies.cumsum() - frequencies).tolist(), strict=True)
+    )
     state, backwards = LEAST_STATE, bytearray()
     for symbol in symbols[::-1].tolist():
         frequency, base = table[symbol]
@@ -72,7 +74,9 @@ def write_sparse(
         firsts = part.indptr[:-1][np.diff(part.indptr) > 0]
         gaps[firsts] = part.indices[firsts]
         pattern = sized(varints(np.diff(part.indptr))) + integer_block(gaps) if part.nnz else b""
-        chunks.append((part.shape[1], part.nnz, pattern, integer_block(part.data) if part.nnz else b""))
+        chunks.append(
+            (part.shape[1], part.nnz, pattern, integer_block(part.data) if part.nnz else b"")
+        )
     index, data, column = bytearray(), bytearray(), 0
     for columns, entries, pattern, values in chunks * copies:
         places = len(data), len(data) + len(pattern), len(pattern), len(values)
@@ -80,12 +84,15 @@ def write_sparse(
         data += pattern + values
         column += columns
     metadata = struct.pack("<I", len(names)) + b"".join(
-        bytes([key]) + sized(b"".join(name + b"\0" for name in side)) for key, side in enumerate(names)
+        bytes([key]) + sized(b"".join(name + b"\0" for name in side))
+        for key, side in enumerate(names)
     )
     head = header(2, matrix.shape[0], column, matrix.nnz * copies, len(chunks) * copies)
     start = len(head) + len(index)
     struct.pack_into("<B7xQ8xQ8xQ", head, 40, 2, len(head), start, start + len(data))
-    Path(path).write_bytes(sealed(bytes(head + index + data + metadata), len(metadata), len(chunks) * copies))
+    Path(path).write_bytes(
+        sealed(bytes(head + index + data + metadata), len(metadata), len(chunks) * copies)
+    )
     return Path(path)
 
 

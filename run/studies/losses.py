@@ -2,20 +2,18 @@
 error is 1 minus its cosine with the planted one. It also times the Tweedie loss beside scikit-learn,
 and sets the stability of planted factors against that of surplus ones."""
 
-import h5py
 import numpy as np
 from sklearn.decomposition import NMF
 
 from distributions import DISPERSIONS, draw, matched_cosines, reference_loss
-from harness import Lab, Record, Rows, timed
+from harness import Lab, Record, Rows, timed, verdict
 
 PLANTED_K = 4
 
 
 def factors(lab: Lab, a: np.ndarray, *options: object) -> tuple[Record, np.ndarray, np.ndarray]:
     summary = lab.run("nmf", lab.save(A=a), *options, ranks=1)
-    with h5py.File(lab.out / "result.h5") as file:
-        return summary, file["W"][:] * file["d"][:], file["H"][:].astype(float)
+    return summary, lab.dataset("W") * lab.dataset("d"), lab.dataset("H").astype(float)
 
 
 def recovery(lab: Lab, loss: str, seeds: int) -> Record:
@@ -27,8 +25,7 @@ def recovery(lab: Lab, loss: str, seeds: int) -> Record:
             summary, w, h = factors(lab, planted.a, "--k", PLANTED_K, "--loss", fitted)
             errors[fitted].append(1 - matched_cosines(planted, w, h)[1].mean())
         dispersions.append(summary["dispersion"] / DISPERSIONS[loss])
-        with h5py.File(lab.out / "result.h5") as file:
-            rises.append(np.diff(file["history/objective"][:]).max() / summary["objective"])
+        rises.append(np.diff(lab.dataset("history/objective")).max() / summary["objective"])
         ranks.append(factors(lab, planted.a, "--k", "cv", "--loss", loss)[0]["k"])
     wins = np.less(errors[loss], np.minimum(errors["mse"], errors["kl"])).sum()
     passed = wins == seeds and np.allclose(dispersions, 1, atol=0.2) and set(ranks) == {PLANTED_K}
@@ -40,7 +37,7 @@ def recovery(lab: Lab, loss: str, seeds: int) -> Record:
         "k by cv": ranks,
         "largest relative rise": max(rises),
         "iterations": summary["iterations"],
-        "verdict": "pass" if passed else "FAIL",
+        "verdict": verdict(passed),
     }
 
 
@@ -52,8 +49,7 @@ def beside_scikit(lab: Lab, shape: tuple[int, int], k: int) -> Record:
     theirs = reference_loss("tweedie", a, w.astype(float) @ model.components_, None)
     line = ("--k", k, "--loss", "tweedie", "--tol", 0, "--max-iter")
     factors(lab, a, *line, 200)
-    with h5py.File(lab.out / "result.h5") as file:
-        iterations = 1 + int(np.argmax(file["history/objective"][:] <= theirs))
+    iterations = 1 + int(np.argmax(lab.dataset("history/objective") <= theirs))
     summary, w, h = factors(lab, a, *line, iterations)
     ours = summary["seconds"]["load"] + summary["seconds"]["solve"]
     return {
@@ -83,7 +79,7 @@ def stability(lab: Lab, drawn: str, loss: str, seeds: int) -> Record:
     }
 
 
-def study(lab: Lab, seeds: int = 3) -> Rows:
+def study(lab: Lab, seeds: int = 5) -> Rows:
     for loss in DISPERSIONS:
         yield recovery(lab, loss, seeds)
     for shape, k in (((1000, 2000), 5), ((2000, 3000), 10), ((2000, 3000), 20)):

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/dense/elementwise.hpp"
 #include "src/core/log.hpp"
 #include "src/io/arrays/masks.hpp"
 #include "src/rectangular/nmf_selection.hpp"
@@ -44,6 +45,21 @@ RowSource evened(const Comm& comm, const RowSource& source) {
   });
 }
 
+/// A likelihood has no bound where a hidden entry is predicted to be nearly zero, so a few such
+/// entries would decide the rank. Predictions therefore take this share from the fit of rank 1.
+constexpr float share_of_rank_one = 0.05F;
+
+NmfFit hedged(const NmfFit& fit, const NmfFit& rank_one) {
+  const Index k = fit.w.cols;
+  NmfFit both{{"hedged W", fit.w.rows, k + 1}, {"hedged H", fit.h.rows, k + 1}};
+  copy(fit.w, both.w.columns({0, k}));
+  copy(rank_one.w, both.w.columns({k, k + 1}));
+  scale(1 - share_of_rank_one, fit.h, both.h.columns({0, k}));
+  scale(share_of_rank_one, rank_one.h, both.h.columns({k, k + 1}));
+  both.dispersions = clone(fit.dispersions);
+  return both;
+}
+
 }  // namespace
 
 HeldOutCurve cross_validate_nmf(const Comm& comm, RowSource source, const EntryFacts& facts,
@@ -70,13 +86,17 @@ HeldOutCurve cross_validate_nmf(const Comm& comm, RowSource source, const EntryF
   const auto score = [&](Index k) {
     return curve.losses.at(k)[1] + 1e-5 * static_cast<double>(k) * curve.losses.at(1)[1];
   };
+  NmfFit rank_one;
   const auto attempt = [&](Index k) {
     options.k = k;
     const NmfFit first = level ? start_from_triplets(fitted, rest, options) : NmfFit();
     options.start = first.h;
     options.start_w = first.w;
-    const NmfFit fit = fit_nmf(fitted, options);
-    curve.losses[k] = {fit.misfit.loss / fitted.facts.observed,
+    NmfFit fit = fit_nmf(fitted, options);
+    const double fitted_loss = fit.misfit.loss;
+    if (k == 1) rank_one = {clone(fit.w), clone(fit.h)};
+    if (is_likelihood(options.loss)) fit = hedged(fit, rank_one);
+    curve.losses[k] = {fitted_loss / fitted.facts.observed,
                        misfit_of(held_out, fit, options).loss / held_out.facts.observed};
     if (score(k) < score(curve.k)) curve.k = k;
     progress.update("k = " + std::to_string(k));

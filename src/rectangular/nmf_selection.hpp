@@ -19,8 +19,8 @@ struct HeldOutCurve {
 HeldOutCurve cross_validate_nmf(const Comm& comm, RowSource source, const EntryFacts& facts,
                                 RectangleOptions layout, NmfOptions options);
 
-/// For each factor of `best`, the mean over the other fits of its cosine with the factor that it is
-/// matched to, one to one. A factor is the matrix w·hᵀ here. Collective.
+/// For each factor of `best`, the median over the other fits of its cosine with the factor that it
+/// is matched to, one to one. A factor is the matrix w·hᵀ here. Collective.
 std::vector<double> factor_stability(const Comm& comm, const NmfFit& best,
                                      const std::vector<NmfFit>& others);
 

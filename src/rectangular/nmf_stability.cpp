@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "src/clustering/labels/agreement.hpp"
@@ -22,7 +23,7 @@ std::vector<double> factor_stability(const Comm& comm, const NmfFit& best,
                                      const std::vector<NmfFit>& others) {
   const Index k = best.w.cols;
   const Small of_best = inner_products(comm, best, best);
-  std::vector<double> stability(k);
+  std::vector<std::vector<double>> matched(k);
   for (const NmfFit& other : others) {
     const Small of_other = inner_products(comm, other, other);
     Small cosines = inner_products(comm, best, other);
@@ -33,8 +34,13 @@ std::vector<double> factor_stability(const Comm& comm, const NmfFit& best,
       }
     }
     const std::vector<int> partners = best_matching(cosines);
-    for (Index c = 0; c < k; ++c)
-      stability[c] += cosines(c, partners[c]) / static_cast<double>(others.size());
+    for (Index c = 0; c < k; ++c) matched[c].push_back(cosines(c, partners[c]));
+  }
+  // With too large a k, each fit cuts some real factor in two. The median looks past those fits.
+  std::vector<double> stability;
+  for (std::vector<double>& cosines : matched) {
+    std::ranges::sort(cosines);
+    stability.push_back((cosines[(others.size() - 1) / 2] + cosines[others.size() / 2]) / 2);
   }
   return stability;
 }

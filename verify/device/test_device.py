@@ -137,6 +137,10 @@ def test_prices_become_the_same_returns(form):
         (True, ["--storage", "stream"]),
         (True, ["--loss", "kl", "--mask", "zeros"]),
         (False, ["--loss", "huber"]),
+        (True, ["--loss", "tweedie", "--restarts", 2]),
+        (True, ["--loss", "gamma", "--mask", "zeros"]),
+        (True, ["--loss", "nb"]),
+        (False, ["--loss", "gp"]),
         (True, ["--hierarchy"]),
     ],
 )

@@ -190,8 +190,9 @@ def test_the_hierarchy_finds_unequal_groups_and_leaves_noise_whole():
     assert Result("nmf", stored(rng.poisson(3, (150, 80)), False), "--hierarchy")["k"] == 1
 
 
-def test_a_stopped_solve_resumes_on_other_ranks():
-    line = ["nmf", stored(counts(), True), "--k", 3, "--tol", 0]
+@pytest.mark.parametrize("loss", ["mse", "nb"])
+def test_a_stopped_solve_resumes_on_other_ranks(loss):
+    line = ["nmf", stored(counts(), True), "--k", 3, "--tol", 0, "--loss", loss]
     endless = [*line, "--max-iter", 10**9, "--checkpoint-interval", 0, "-o", "out"]
     with subprocess.Popen(command(endless), stderr=subprocess.DEVNULL) as job:
         while not Path("out/checkpoint.h5").exists():

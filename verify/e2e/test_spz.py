@@ -37,7 +37,9 @@ def test_each_sample_decodes_to_its_expected_values(path):
 @needs_data
 def test_the_single_cell_sample_has_its_stated_sum():
     # At rank 1 under Kullback-Leibler, the fit has the sum of the matrix.
-    fit = Result("nmf", DATA / "spz" / "pbmc3k.spz", "--k", 1, "--loss", "kl", "--tol", 1e-9, ranks=3)
+    fit = Result(
+        "nmf", DATA / "spz" / "pbmc3k.spz", "--k", 1, "--loss", "kl", "--tol", 1e-9, ranks=3
+    )
     assert (fit["rows"], fit["columns"]) == (13_714, 2_700)
     assert fit["d"][0] == pytest.approx(6_386_518, rel=1e-5)
 
@@ -47,7 +49,11 @@ def test_a_file_of_many_chunks_is_the_same_matrix_on_any_ranks_and_threads(write
     counts = np.random.default_rng(0).negative_binomial(0.05, 0.002, (230, 190))
     counts[:90, :] *= np.arange(190) > 100
     path = write("A.spz", counts, width=7)
-    for ranks, options in ((1, ["--threads", 3]), (3, ["--threads", 2]), (2, ["--storage", "stream"])):
+    for ranks, options in (
+        (1, ["--threads", 3]),
+        (3, ["--threads", 2]),
+        (2, ["--storage", "stream"]),
+    ):
         assert np.array_equal(decoded(path, 190, *options, ranks=ranks), counts)
     assert not list(Path("out").glob("scratch*"))
 
@@ -58,7 +64,9 @@ def test_names_are_kept_and_their_encoding_is_asked_for():
     assert list(fit.table("column_factors.csv").column) == [f"c{j}" for j in range(1, 41)]
     path = write_sparse("A.spz", np.eye(2), names=[[b"caf\xe9", b"tea"]])
     assert "--encoding" in refusal("nmf", path, "--k", 1)
-    assert Result("nmf", path, "--k", 1, "--encoding", "cp1252")["instruments"][0].decode() == "café"
+    assert (
+        Result("nmf", path, "--k", 1, "--encoding", "cp1252")["instruments"][0].decode() == "café"
+    )
 
 
 @pytest.mark.parametrize("write", [write_sparse, write_dense])
@@ -103,4 +111,6 @@ def test_a_damaged_file_is_refused(damage, message):
 
 
 def test_a_matrix_without_entries_is_refused():
-    assert "zero or missing" in refusal("nmf", write_sparse("A.spz", sp.csc_matrix((9, 40))), "--k", 1)
+    assert "zero or missing" in refusal(
+        "nmf", write_sparse("A.spz", sp.csc_matrix((9, 40))), "--k", 1
+    )

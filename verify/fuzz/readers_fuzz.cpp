@@ -2,7 +2,9 @@
 
 #include <minizip/zip.h>
 #include <unistd.h>
+#include <zlib.h>
 
+#include <cstring>
 #include <fstream>
 
 #include "src/core/log.hpp"
@@ -32,6 +34,15 @@ void write_workbook(const std::string& path, std::string_view xml) {
   zipClose(archive, nullptr);
 }
 
+/// A mutated .spz file would fail its checksum too, so that is written afresh.
+void reseal(std::string& file) {
+  constexpr std::size_t footer = 16;
+  if (!file.starts_with("SPRZ") || file.size() < 2 * footer) return;
+  const auto crc = static_cast<std::uint32_t>(
+      crc32_z(0, reinterpret_cast<const Bytef*>(file.data()), file.size() - footer));
+  std::memcpy(&file[file.size() - 12], &crc, sizeof crc);
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
@@ -39,10 +50,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
   using namespace symnmf;
   static const Comm* const comm = new Comm;
   static const std::string path = "input-" + std::to_string(getpid());
-  std::ofstream(path, std::ios::binary)
-      .write(reinterpret_cast<const char*>(bytes), static_cast<std::streamsize>(size));
-  if (size > 0 && bytes[0] == '<')
-    write_workbook(path, {reinterpret_cast<const char*>(bytes), size});
+  std::string file(reinterpret_cast<const char*>(bytes), size);
+  reseal(file);
+  std::ofstream(path, std::ios::binary) << file;
+  if (size > 0 && bytes[0] == '<') write_workbook(path, file);
   const Hush hush;
   const auto attempt = [](const auto& read) {
     try {
@@ -70,7 +81,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
     if (is_sparse(InputFile(path))) read_sparse(*comm, InputFile(path));
   });
   attempt([&] {
-    const MatrixRows matrix = open_rows(*comm, path, {}, true);
+    const MatrixRows matrix = open_rows(*comm, path, {}, true, "the matrix", {".", size % 2 == 0});
     matrix.source.read(Range{0, 100}.within(matrix.source.rows.mine()));
     refuse_totals(*comm, matrix);
   });

@@ -1,14 +1,16 @@
 #!/usr/bin/env bash
-# Fuzzes the readers of tables, workbooks, archives, lists, .npy and Matrix Market under AddressSanitizer:  run.sh BUILD [SECONDS]
+# Fuzzes the readers under AddressSanitizer and a cap of 2 GB:  run.sh BUILD [SECONDS]
+# It spends that time on tables, workbooks, archives, lists, .npy and Matrix Market, and beside
+# them the same time on .spz files.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
-mkdir -p "$1/fuzz/corpus"
+mkdir -p "$1"/fuzz/{corpus,spz}
 cd "$1/fuzz"
 
 read -ra includes < <(pkg-config --cflags mpich hdf5-mpich eigen3)
 read -ra libraries < <(pkg-config --libs-only-L --libs-only-l mpich hdf5-mpich)
 read -ra includes < <(printf '%s\n' "${includes[@]}" | grep '^-I' | xargs)
-printf '#include "%s"\n' "$root"/src/io/{.,arrays,hdf5,lists,output,schema,source,sparse,table}/*.cpp "$root"/src/io/parquet/absent.cpp \
+printf '#include "%s"\n' "$root"/src/io/{.,arrays,hdf5,lists,output,schema,source,sparse,spz,table}/*.cpp "$root"/src/io/parquet/absent.cpp \
   "$root"/src/core/*.cpp "$root"/src/comm/{choosing,comm,lists,mpi_collectives,names,nccl_absent,shared_file}.cpp \
   "$root/verify/fuzz/readers_fuzz.cpp" >all.cpp
 # The readers never reach a kernel, so those come uninstrumented from the build with Debian's Kokkos.
@@ -34,6 +36,14 @@ gzip -c corpus/graph.mtx >corpus/graph.mtx.gz
 printf '<x><row><c r="A1" t="s"><v>0</v></c><c r="C1" t="inlineStr"><t>A</t></c></row><row><c s="1"><v>44200</v></c><c><v>1.5</v></c></row><mergeCell ref="A2:B3"/><t>_x000D_</t></x>' >corpus/sheet.xml
 python3 -c "import zipfile; z = zipfile.ZipFile('corpus/two.zip', 'w'); [z.writestr(n, 'Date,Close\n2021-01-04,1\n') for n in ('a.csv', 'b.csv')]"
 python3 -c "import zipfile; zipfile.ZipFile('corpus/nested.zip', 'w').write('corpus/clean.csv.gz')"
-ASAN_OPTIONS=detect_leaks=0 UCX_MEM_EVENTS=no UCX_HANDLE_ERRORS=none \
-  ./fuzzer corpus -max_total_time="${2:-600}" -max_len=1024 -timeout=10 -print_final_stats=1 2>fuzz.log || { tail -n 40 fuzz.log && exit 1; }
-grep -E '^(Done|stat::)' fuzz.log
+cp "$root"/verify/data/spz/*.spz spz/
+
+fuzz() {
+  ASAN_OPTIONS=detect_leaks=0 UCX_MEM_EVENTS=no UCX_HANDLE_ERRORS=none \
+    ./fuzzer "$1" -max_len="$2" -max_total_time="$3" -rss_limit_mb=2048 -timeout=10 -print_final_stats=1 2>"$1.log" ||
+    { tail -n 40 "$1.log" && return 1; }
+  grep -HE '^(Done|stat::)' "$1.log"
+}
+fuzz spz 12000 "${2:-600}" &
+fuzz corpus 1024 "${2:-600}"
+wait $!

@@ -19,6 +19,7 @@ from sklearn.covariance import EmpiricalCovariance
 from sklearn.decomposition import NMF
 
 import symnmf
+from distributions import draw
 from support import FORMS, PEARSON, ROOT, Result, ari, grouped_matrix, market, prices_of, run
 
 CLEAN = FORMS / "clean.csv"
@@ -381,3 +382,15 @@ def test_nmf_stands_in_for_scikit_learn_s():
     np.testing.assert_allclose(ours.components_, theirs.components_, atol=2e-3)
     np.testing.assert_allclose(ours.transform(counts), theirs.transform(counts), atol=2e-3)
     assert ours.reconstruction_err_ == pytest.approx(theirs.reconstruction_err_, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("beta_loss", "beta"), [("itakura-saito", 0), ("tweedie", 0.5), (-0.5, -0.5)]
+)
+def test_nmf_takes_scikit_learn_s_beta_losses_and_restarts(beta_loss, beta):
+    amounts = draw("gamma", (40, 50), 2).a
+    ours = symnmf.NMF(2, beta_loss=beta_loss, restarts=3, random_state=0).fit(amounts)
+    theirs = NMF(2, solver="mu", beta_loss=beta, tol=1e-9, max_iter=3000).fit(amounts)
+    assert ours.reconstruction_err_ == pytest.approx(theirs.reconstruction_err_, rel=2e-3)
+    assert ours.result_.stability.min() > 0.95 and ours.result_.dispersion > 0
+    assert symnmf.nmf(amounts.round(), 2, loss="nb").dispersion.shape == (40,)

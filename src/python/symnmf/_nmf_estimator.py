@@ -13,7 +13,9 @@ from ._results import Factors
 from ._tasks import nmf
 
 LOSSES = {"frobenius": "mse", 2: "mse", "kullback-leibler": "kl", 1: "kl", "itakura-saito": "gamma"}
-LOSSES |= {name: name for name in ("huber", "mae", "gamma", "inverse-gaussian", "tweedie", "nb", "gp")}
+LOSSES |= {
+    name: name for name in ("huber", "mae", "gamma", "inverse-gaussian", "tweedie", "nb", "gp")
+}
 
 
 def loss_options(beta_loss: str | float) -> dict[str, Any]:

@@ -31,8 +31,8 @@ def add_stability(page: Page, stability: list[float], restarts: int) -> None:
     page.figure(
         "stability",
         figure,
-        f"The mean cosine of each factor with its match in the other {restarts - 1} fits. A factor "
-        "near 1 is found from every start; a low one depends on the start, and k may be too large.",
+        f"The median cosine of each factor with its match in the other {restarts - 1} fits. A factor "
+        "near 1 is found from most starts; a low one depends on the start, and k may be too large.",
     )
 
 
