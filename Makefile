@@ -26,7 +26,7 @@ PACKAGE = $(if $(SYMNMF_NO_INSTALL),,python)
 GENERATOR = $$(test ! -f $(1)/CMakeCache.txt && command -v ninja >/dev/null && echo -G Ninja)
 SETUP = run/setup.sh
 
-.PHONY: build run python test simulated-device test-device test-device-all test-device-ranks test-races test-arm test-r test-wheel verify bench solvers lint install package cuda cuda-check bundle test-slurm fuzz clean
+.PHONY: build run python python-options wheel test simulated-device test-device test-device-all test-device-ranks test-races test-arm test-r test-wheel verify bench solvers lint install package cuda cuda-check bundle test-slurm fuzz clean
 .NOTPARALLEL:
 
 build:
@@ -53,6 +53,10 @@ python: build
 	@$(SETUP) python
 	@cmake -B $(BUILD) -DSYMNMF_MODULE=ON -DPython_EXECUTABLE=$(VENV) --log-level=WARNING >/dev/null
 	@cmake --build $(BUILD) -j $(JOBS) --target symnmf_module
+
+python-options: python
+	@$(SETUP) lint
+	$(WITH_PACKAGE) run/python_options.py | build/deps/bin/ruff format - >src/python/symnmf/_options.py
 
 # Tests run side by side, and their ranks give way to each other. MPI starts sooner if it need not
 # look for networks and buses.

@@ -45,9 +45,9 @@ class Lab:
     def out(self) -> Path:
         return self.work / "out"
 
-    def call(self, *words: object, ranks: int = 0, other: str = "") -> str:
-        """What it, or an `other` build, printed. A failure raises with its message."""
-        command = [*launcher(ranks or self.ranks), other or program(), *map(str, words)]
+    def call(self, *words: object, ranks: int = 0) -> str:
+        """What it printed. A failure raises with its message."""
+        command = [*launcher(ranks or self.ranks), program(), *map(str, words)]
         settings = {"OMP_NUM_THREADS": str(self.threads)} if self.threads else {}
         done = subprocess.run(
             command,
@@ -60,14 +60,11 @@ class Lab:
             raise RuntimeError(f"{shlex.join(command)} failed:\n{done.stderr}")
         return done.stdout
 
-    def run(self, *words: object, ranks: int = 0, other: str = "") -> Record:
+    def run(self, *words: object, ranks: int = 0) -> Record:
         """The summary."""
-        if other:  # it would not know this build's files
-            shutil.rmtree(self.out, ignore_errors=True)
-        self.call(*words, "-o", self.out, ranks=ranks, other=other)
+        self.call(*words, "-o", self.out, ranks=ranks)
         summary: Record = json.loads((self.out / "summary.json").read_text())
-        if not other:
-            self.provenance = summary["provenance"] | {"arguments": None, "deck": None}
+        self.provenance = summary["provenance"] | {"arguments": None, "deck": None}
         return summary
 
     def plan(self, *words: object, ranks: int = 0) -> Record:

@@ -31,7 +31,7 @@ case "${1:-build}" in
     packages=(python3-dev python3-venv)
     in_venv=(nanobind==3.1.0 numpy==2.4.6 pandas==3.1.2 scipy==1.17.1 scikit-learn==1.9.1 h5py==3.16.0
       matplotlib==3.11.2 pyarrow==27.0.0 mpi4py==4.1.2 pytest==8.4.2 pytest-xdist==3.8.0 openpyxl==3.1.5
-      skfolio==1.12.2)
+      skfolio==1.12.2 mypy==1.18.2)
     ;;
   notebook) in_venv=(nbclient ipykernel) ;;
   r) # Debian 12's reticulate is older than NumPy 2

@@ -1,9 +1,11 @@
 #pragma once
 
 // What a caller chooses of measures, storage, solvers and kernels. docs/methods.md has the methods.
+// The comment beside a std::optional says what applies while it is unset.
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 
 #include "symnmf/types.hpp"
 
@@ -59,12 +61,10 @@ struct PlantedOptions {
   Index instruments = 2000;
   Model model = Model::sectors;
   Index groups = 24;
-  Index observations = 0;  ///< 0 for the model's own: 2,000 for sectors, 40,000 for mixing
+  std::optional<Index> observations = {};  ///< 2,000 for sectors, 40,000 for mixing
   std::uint64_t seed = 0;
 
-  Index length() const {
-    return observations > 0 ? observations : model == Model::sectors ? 2000 : 40'000;
-  }
+  Index length() const { return observations.value_or(model == Model::sectors ? 2000 : 40'000); }
 };
 
 enum class Storage { automatic, rows, packed, gram, recompute, stream, sparse, sampled };
@@ -114,11 +114,12 @@ struct SolverOptions {
   Solver solver = Solver::subspace;
   std::uint64_t seed = 0;
   double tolerance = 1e-4;
-  Index max_passes = 0;  ///< 0 for 100 with the subspace solver, and no limit with the others
+  std::optional<Index> max_passes =
+      {};  ///< 100 with the subspace solver, and no limit with the others
   Index max_iterations = 2000;
   Penalty penalty;
-  double learning_rate = 0;  ///< 0 for half the mean of the start
-  double share = 0;          ///< φ; 0 for 0.5 in svrg, and for the choice by γ in adaptgrow
+  std::optional<double> learning_rate = {};  ///< half the mean of the start
+  std::optional<double> share = {};  ///< φ is 0.5 in svrg, and is chosen by γ in adaptgrow
   double gap_threshold = 5;
   Index crossover = 100'000;  ///< up to this n, adaptgrow starts at φ = 1 whatever the gap
 };
@@ -126,7 +127,7 @@ struct SolverOptions {
 struct HierarchyOptions {
   Index min_size = 5;           ///< of either side of a split
   double min_separation = 0.1;  ///< 1 − mean dependence across a split / mean within its sides
-  Index max_leaves = 0;         ///< 0 for as many as those allow, up to 1,024
+  std::optional<Index> max_leaves = {};  ///< as many as those allow, up to 1,024
 };
 
 /// Minimises ‖y − b − Fw‖²/(2T) + α·ρ‖w‖₁ + ½α(1 − ρ)‖w‖², with ρ the l1_ratio.

@@ -31,8 +31,8 @@ struct ContextOptions {
   std::function<bool()> stop_requested = {};
   /// If false, a result holds only its summary, so that no rank holds the rows of all.
   bool gather = true;
-  /// For each rank. With 0 it is OMP_NUM_THREADS, or else the rank's share of the cores.
-  int threads = 0;
+  /// For each rank. If unset, it is OMP_NUM_THREADS, or else the rank's share of the cores.
+  std::optional<int> threads = {};
   /// Wherever a call takes the path of a table, one of these names stands for a table in memory.
   std::map<std::string, HostTable> tables = {};
 };

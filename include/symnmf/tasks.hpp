@@ -1,7 +1,8 @@
 #pragma once
 
 // The options of each task. A field has the meaning and the default of the flag in
-// docs/commands.md, but that no folder is written unless `output` names one.
+// docs/commands.md, except that no folder is written unless `output` names one. The comment beside
+// a std::optional says what applies while it is unset.
 
 #include <array>
 #include <map>
@@ -38,7 +39,7 @@ struct FitOptions {
   /// The labels that go with the rows of an `init` in memory, for `inertia`. A result file has its
   /// own.
   std::vector<int> init_labels = {};
-  double inertia = -1;  ///< negative for 2.2/√days on a series, and none on a matrix
+  std::optional<double> inertia = {};  ///< 2.2/√days on a series, and none on a matrix
 };
 
 struct ClusterTask {
@@ -51,8 +52,8 @@ struct ClusterTask {
   PlantedOptions planted = {};
   std::string output = {};  ///< a folder for the results, a checkpoint and a streamed matrix
   bool resume = false;
-  Index resamples = 0;  ///< refits behind each label's confidence
-  Index landmarks = 0;  ///< with sampled storage; 0 for as many as k calls for
+  Index resamples = 0;                  ///< refits behind each label's confidence
+  std::optional<Index> landmarks = {};  ///< 64 for each cluster, with sampled storage
 };
 
 /// The path of a table of holdings, or amounts by name.
@@ -60,8 +61,8 @@ using Weights = std::variant<std::string, std::map<std::string, double>>;
 
 /// What `risk` and `portfolio` can be asked about holdings.
 struct PortfolioOptions {
-  Weights benchmark = {};  ///< text may also be one ticker
-  double nav = 0;          ///< what shares or money are divided by; with 0, their risk is in money
+  Weights benchmark = {};          ///< text may also be one ticker
+  std::optional<double> nav = {};  ///< shares and money are not divided, so their risk is in money
   Index forecast_days = 1;
   std::string scenarios = {};  ///< FROM:TO, with commas between several
   std::string shocks = {};     ///< FACTOR=RETURN, likewise
@@ -71,8 +72,8 @@ struct PortfolioOptions {
 struct RiskTask {
   ClusterTask run = {};
   Weights portfolio = {};
-  double half_life = 120;  ///< in observations; 0 weighs all alike
-  double level = 0;        ///< of value at risk; 0 for 0.99, where there are days enough
+  double half_life = 120;            ///< in observations; 0 weighs all alike
+  std::optional<double> level = {};  ///< value at risk is at 0.99, if there are enough days
   bool backtest = false;
   PortfolioOptions options = {};
 };
@@ -80,7 +81,7 @@ struct RiskTask {
 struct PortfolioTask {
   std::variant<std::string, const Result*> model = {};  ///< a `risk` run's folder, or its result
   PortfolioOptions options = {};
-  double level = 0;  ///< as in RiskTask
+  std::optional<double> level = {};  ///< as in RiskTask
   Decimal decimal = Decimal::automatic;
   std::string encoding = {};
   std::string output = {};
@@ -101,7 +102,7 @@ struct FactorTask {
   Decimal decimal = Decimal::automatic;
   std::string output = {};
   bool resume = false;
-  Index landmarks = 0;
+  std::optional<Index> landmarks = {};  ///< as in ClusterTask
   MatrixKind matrix = MatrixKind::automatic;
   std::string encoding = {};
 };
@@ -111,8 +112,8 @@ constexpr auto names_of(MembershipRule) { return std::array{"moves", "stability"
 
 struct MonitorTask {
   Index k = automatic_k;
-  Index window = 0;  ///< 0 for 250 observations, or 2,000 of planted data
-  Index stride = 0;  ///< 0 for a fiftieth of the window
+  std::optional<Index> window = {};  ///< 250 observations, or 2,000 of planted data
+  std::optional<Index> stride = {};  ///< a fiftieth of the window
   std::vector<Measure> measures = {Measure::spearman,
                                    Measure::losses};  ///< or those that are resumed
   MeasureOptions measure = {};                        ///< all else about each of `measures`
@@ -126,8 +127,8 @@ struct MonitorTask {
   bool resume = false;
   double false_alarm_rate = 0.005;  ///< for each window and alarm
   MembershipRule membership_rule = MembershipRule::moves;
-  Index landmarks = 0;
-  double inertia = -1;  ///< negative for 2.2/√window
+  std::optional<Index> landmarks = {};                                       ///< as in ClusterTask
+  std::optional<double> inertia = {};                                        ///< 2.2/√window
   std::variant<std::string, std::map<std::string, std::string>> truth = {};  ///< groups by name
 };
 
@@ -135,8 +136,8 @@ struct PcaTask {
   Index k = 0;  ///< must be given
   bool correlation = false;
   double tolerance = 1e-5;
-  Index max_passes = 0;    ///< 0 for 100
-  Index fixed_passes = 0;  ///< if not 0, exactly so many
+  std::optional<Index> max_passes = {};    ///< 100
+  std::optional<Index> fixed_passes = {};  ///< as many as the tolerance needs
   std::uint64_t seed = 0;
   ReadOptions read = {};
   PlantedOptions planted = {};
@@ -148,7 +149,7 @@ struct PcaTask {
 struct NmfTask {
   Index k = 0;  ///< a number or cross_validated_k, unless `init` or `hierarchy` settles it
   Loss loss = Loss::mse;
-  double huber_delta = 0;  ///< 0 for a quarter of the positive entries' geometric mean
+  std::optional<double> huber_delta = {};  ///< a quarter of the positive entries' geometric mean
   double tolerance = 1e-5;
   Index max_iterations = 500;
   std::uint64_t seed = 0;
@@ -165,7 +166,7 @@ struct NmfTask {
   bool resume = false;
   double checkpoint_interval = 300;
   std::string encoding = {};
-  std::optional<double> tweedie_power = {};  ///< 1.5 if not given
+  std::optional<double> tweedie_power = {};  ///< 1.5
   Index restarts = 1;
 };
 
@@ -177,7 +178,7 @@ struct SvdTask {
   SvdMethod method = SvdMethod::krylov;
   bool center = false;  ///< each column's mean is taken out
   double tolerance = 1e-4;
-  Index max_passes = 0;  ///< 0 for 300, or for the 6 that `randomized` takes
+  std::optional<Index> max_passes = {};  ///< 300, or 6 for `randomized`
   std::uint64_t seed = 0;
   Storage storage = Storage::automatic;
   Decimal decimal = Decimal::automatic;
@@ -216,13 +217,13 @@ enum class PlannedDevice { automatic, cpu, h100, gb200 };
 constexpr auto names_of(PlannedDevice) { return std::array{"auto", "cpu", "h100", "gb200"}; }
 
 struct PlanTask {
-  ClusterTask run = {};  ///< without an input, its `planted` gives the size
-  bool stored = false;   ///< plan `factor` instead
-  Index ranks = 0;       ///< 0 for those of the context
+  ClusterTask run = {};             ///< without an input, its `planted` gives the size
+  bool stored = false;              ///< plan `factor` instead
+  std::optional<Index> ranks = {};  ///< those of the context
   PlannedDevice device = PlannedDevice::automatic;
-  double memory_gb = 0;  ///< of each rank; 0 for the device's
-  Index columns = 0;     ///< if not 0, plan `nmf` of a matrix with so many
-  double nonzeros = 0;   ///< of that matrix, if it is sparse
+  std::optional<double> memory_gb = {};  ///< each rank has its device's memory
+  std::optional<Index> columns = {};     ///< the plan is for clustering, and not for `nmf`
+  std::optional<double> nonzeros = {};   ///< the matrix of `nmf` is dense
   Loss loss = Loss::mse;
 };
 

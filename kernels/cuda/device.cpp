@@ -76,7 +76,7 @@ void open_device(int device) {
   if (status == cudaSuccess && free_bytes < bytes_to_start) status = cudaErrorMemoryAllocation;
   if (status != cudaSuccess) {
     throw InputError("cannot start on GPU " + std::to_string(device) + ": " + text_of(status) +
-                     ". Free it of other programs, or use --resource cpu");
+                     ". Free it of other programs, or choose the resource cpu");
   }
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, device), "cudaGetDeviceProperties");

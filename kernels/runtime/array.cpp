@@ -51,7 +51,7 @@ void* try_to_allocate(const char* label, Index bytes) {
                            " beside the " + format_bytes(static_cast<double>(bytes_held)) +
                            " that this rank holds. Spread the job over more " +
                            (device_is_gpu ? "GPUs" : "nodes") +
-                           ", or choose a smaller --storage (see `symnmf plan`)");
+                           ", or choose a smaller storage mode, as `plan` lists them");
 }
 
 /// A block of at least that size, and its size.

@@ -63,7 +63,7 @@ Workspace& workspace() {
 
 void set_engine(Engine choice, Precision precision) {
   if (choice == (device_is_gpu ? Engine::simd : Engine::cublas)) {
-    throw InputError("--engine " + name_of(choice) + " does not run on a " +
+    throw InputError("the engine " + name_of(choice) + " does not run on a " +
                      (device_is_gpu ? "GPU" : "CPU"));
   }
   engine_in_force = choice == Engine::automatic ? default_engine : choice;

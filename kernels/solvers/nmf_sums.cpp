@@ -81,6 +81,23 @@ void misfit_from_overlap(double squares, View<const double> w, View<const double
       });
 }
 
+/// Momentum can grow W and shrink H without end, since that leaves the objective as it is. Once
+/// their balance has moved fourfold, the momentum is treated as if it had failed.
+SYMNMF_PORTABLE bool has_drifted(Course& course, View<const double> w, View<const double> h) {
+  constexpr double most_drift = 16;  // of the squares
+  double of_w = 0;
+  double of_h = 0;
+  for (Index c = 0; c < h.cols; ++c) {
+    of_w += w(c, c);
+    of_h += h(c, c);
+  }
+  const double balance = of_w / larger(of_h, 1e-300);
+  const bool drifted = course.balance > 0 && (balance > most_drift * course.balance ||
+                                              most_drift * balance < course.balance);
+  if (drifted || course.balance == 0) course.balance = balance;
+  return drifted;
+}
+
 void judge_iteration(View<const double> loss, View<const double> w_penalty,
                      View<const double> h_penalty, View<const double> h_steps, View<const double> w,
                      View<const double> h, bool first, bool may_undo, Tolerance tolerance,
@@ -97,7 +114,7 @@ void judge_iteration(View<const double> loss, View<const double> w_penalty,
                             h_steps[c] * w(c, c) <= tolerance.negligible);
         now.calm = still ? now.calm + 1 : 0;
         now.undone = may_undo && now.fell && fall < 0;
-        now.fell = fall > 0;
+        now.fell = fall > 0 && !(may_undo && has_drifted(now, w, h));
         if (now.fell) {
           now.momentum = smaller(1.05 * now.momentum, now.ceiling);
           now.ceiling = smaller(1.01 * now.ceiling, 1.0);

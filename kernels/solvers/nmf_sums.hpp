@@ -28,6 +28,7 @@ struct Course {
   double momentum = 0.5;
   double ceiling = 1;    ///< of the momentum
   double objective = 0;  ///< of the last iteration
+  double balance = 0;    ///< ‖W‖² over ‖H‖², when momentum was last checked for drift
   int calm = 0;          ///< iterations in a row within the tolerance
   bool fell = false;
   bool undone = false;  ///< the last iteration's momentum raised the objective

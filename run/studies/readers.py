@@ -1,5 +1,5 @@
-"""Times each kind of file at two sizes, a factor of ten apart, and beside another build such as an
-earlier release's. Times are processor seconds of a command that does little but read."""
+"""Times each kind of file on one core, at two sizes that are a factor of ten apart. The command does
+little but read."""
 
 import os
 from collections.abc import Callable
@@ -11,7 +11,6 @@ import scipy.io
 import scipy.sparse
 
 from harness import Lab, Rows, program
-from studies.release import seconds_together
 
 
 def prices(instruments: int) -> pd.DataFrame:

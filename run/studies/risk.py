@@ -1,7 +1,6 @@
 """Portfolios are built on a year of returns and held for 21 days, under several risk models. For each,
 it gives realised over predicted volatility as a ratio of root mean squares, and then as the root mean
-square of the ratios. `risk --backtest` follows. --release names another build, whose model is set
-beside the others and whose time is compared. It needs the package."""
+square of the ratios. `risk --backtest` follows. It needs the package."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -37,12 +36,6 @@ def covariances(past: pd.DataFrame, market: Market) -> dict[str, np.ndarray]:
     }
 
 
-def released_covariance(lab: Lab, past: pd.DataFrame, release: str) -> np.ndarray:
-    lab.run("risk", lab.save(returns=past.T), other=release)
-    b = lab.dataset("exposures").astype(float)
-    return b @ lab.dataset("factor_covariance") @ b.T + np.diag(lab.dataset("specific_variance"))
-
-
 def portfolios(past: pd.DataFrame, covariance: np.ndarray, seed: int) -> dict[str, np.ndarray]:
     """Columns of weights. Momentum is the return of the year but its last month."""
     equal = np.ones((past.shape[1], 1))
@@ -56,13 +49,11 @@ def portfolios(past: pd.DataFrame, covariance: np.ndarray, seed: int) -> dict[st
     }
 
 
-def held_for_a_month(lab: Lab, market: Market, release: str) -> Rows:
+def held_for_a_month(market: Market) -> Rows:
     squares: dict[str, dict[str, list[np.ndarray]]] = defaultdict(lambda: defaultdict(list))
     for end in range(YEAR, len(market.returns) - HELD + 1, HELD):
         past, ahead = market.window(end, HELD)
         models = covariances(past, market)
-        if release:
-            models["The release"] = released_covariance(lab, past, release)
         for model, covariance in models.items():
             for kind, w in portfolios(past, covariance, end).items():
                 realised = ((ahead.to_numpy() @ w) ** 2).mean(0)
@@ -87,28 +78,11 @@ def walked_forward(market: Market, folder: Path) -> Rows:
         }
 
 
-def times(lab: Lab, folder: Path, release: str) -> Rows:
-    def seconds(source: object, other: str = "") -> list[float]:
-        runs = [lab.run("risk", source, other=other)["seconds"] for _ in range(3)]
-        whole = min(runs, key=lambda run: run["total"])
-        return [whole["total"], whole["total"] - whole["load"] - whole["build"] - whole["solve"]]
-
-    real = [folder / f"{stem}_prices.csv" for stem in FILES.values()]
-    for source in (*real, "planted:3000", "planted:30000"):
-        row = {
-            "input": Path(str(source)).name,
-            "seconds: all, past the clustering": seconds(source),
-        }
-        yield row | ({"the release's": seconds(source, release)} if release else {})
-
-
-def study(lab: Lab, folder: Path, release: str = "") -> Rows:
-    lab.ranks = 1
+def study(lab: Lab, folder: Path) -> Rows:
     found = markets(folder)
     for market in found:
         # Bad prints and spin-offs would swamp the realised risk of every model.
         market.returns = market.returns.where((market.returns > -0.5) & (market.returns < 0.95))
-        yield from held_for_a_month(lab, market, release)
+        yield from held_for_a_month(market)
     for market in found:
         yield from walked_forward(market, folder)
-    yield from times(lab, folder, release)

@@ -6,6 +6,7 @@
 #include "src/clustering/spectrum.hpp"
 #include "src/clustering/steps.hpp"
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/core/random.hpp"
 #include "src/matrix/grouped.hpp"
 #include "src/solvers/tall.hpp"
@@ -72,7 +73,7 @@ ValidationCurve cross_validate(Source& source, const SolverOptions& options) {
   Operator& s = source.matrix();
   const Comm& comm = s.comm();
   const Partition& rows = s.rows();
-  if (rows.n < hidden_of) throw InputError("--k cv needs at least 10 instruments");
+  if (rows.n < hidden_of) throw InputError(phrase("<--k cv> needs at least 10 instruments"));
   const Index most = highest_distinct_rank(s, options.seed);
   std::vector<SparseEntry> left_out = source.unknown;
   sort_entries(left_out);
@@ -88,7 +89,8 @@ ValidationCurve cross_validate(Source& source, const SolverOptions& options) {
   const SparseRows hidden = source.entries(std::move(left_out));
   const double held_out_squares = dot(comm, held_out.values, held_out.values);
   if (held_out_squares == 0)
-    throw InputError("every held-out entry is zero, so --k cv cannot tell ranks apart; give --k");
+    throw InputError(
+        phrase("every held-out entry is zero, so <--k cv> cannot tell ranks apart; give <--k>"));
 
   const auto masked = masked_operator(s, hidden);
   FitSettings trial{.solver = options};

@@ -133,7 +133,7 @@ void confirm_late_groups(Problem& problem, Labelled& now) {
 bool may_refine(const FitSettings& settings, const Factorization& fit) {
   const SolverOptions& solver = settings.solver;
   const bool has_limits =
-      solver.max_passes > 0 || solver.max_iterations != SolverOptions().max_iterations;
+      solver.max_passes || solver.max_iterations != SolverOptions().max_iterations;
   return settings.initial.cols == 0 && solver.penalty.l1 == 0 && solver.penalty.l2 == 0 &&
          (fit.converged || !has_limits || settings.k == finest_k);
 }

@@ -141,7 +141,7 @@ Factorization build_hierarchy(Source& source, const HierarchyOptions& options,
   add_leaf(-1, std::llround(s.comm().sum(
                    static_cast<double>(std::count(node_of.begin(), node_of.end(), 0)))));
   Progress progress("hierarchy");
-  while (std::ssize(leaves) < (options.max_leaves > 0 ? options.max_leaves : LevelLimits().most)) {
+  while (std::ssize(leaves) < options.max_leaves.value_or(LevelLimits().most)) {
     const int parent = *std::max_element(leaves.begin(), leaves.end(),
                                          [&](int a, int b) { return merit(a) < merit(b); });
     if (merit(parent) < options.min_separation) break;

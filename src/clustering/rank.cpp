@@ -13,6 +13,7 @@
 #include "src/clustering/labels/significance.hpp"
 #include "src/clustering/spectrum.hpp"
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/matrix/storage.hpp"
 #include "src/series/market.hpp"
 #include "src/solvers/tall.hpp"
@@ -173,7 +174,7 @@ EdgeCount count_above_edge(const SeriesSource& source) {
   const Series& series = source.returns;
   const Range time = source.days;
   require_memory(comm, 4 * static_cast<double>(series.rows.block() * time.size()),
-                 "with no gap in the spectrum, finding k (which --k would give)");
+                 phrase("with no gap in the spectrum, finding k (which <--k> would give)"));
   const Standardised plain =
       standardise(comm, series, time, {Measure::spearman, Market::keep, Transform::identity});
   const auto correlation = gram_operator(comm, plain.rows, plain.z);
@@ -209,8 +210,7 @@ EdgeCount count_above_edge(const SeriesSource& source) {
 
 void require_rank_within(Index k, Index instruments) {
   if (k > instruments)
-    throw InputError(
-        fmt::format("--k {} is more than the number of instruments, {}", k, instruments));
+    throw InputError(phrase("<--k {}> is more than the number of instruments, {}", k, instruments));
 }
 
 RankChoice choose_rank(Operator& s, Subspace& probe, SeriesSource* series, std::uint64_t seed) {
@@ -256,9 +256,8 @@ std::string describe(const RankChoice& choice) {
   if (found != choice.k) text += fmt::format(", of which {} are distinct clusters", choice.k);
   for (const Index level : choice.levels) {
     if (level != choice.k)
-      text += fmt::format(level < choice.k ? fmt::runtime("; --k {} gives a broader level")
-                                           : fmt::runtime("; --k finest gives {}"),
-                          level);
+      text += level < choice.k ? phrase("; <--k {}> gives a broader level", level)
+                               : phrase("; <--k finest> gives {}", level);
   }
   return text;
 }

@@ -8,6 +8,7 @@
 #include "src/clustering/sketch.hpp"
 #include "src/clustering/steps.hpp"
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/output/message.hpp"
 #include "src/matrix/grouped.hpp"
 #include "src/matrix/plan.hpp"
@@ -63,8 +64,8 @@ class Search {
     result_.rank.k = options.k > 0 ? options.k : options.initial.cols;
     require_rank_within(result_.rank.k, s.rows().n);
     if (options.initial.cols > 0 && options.initial.cols != result_.rank.k) {
-      throw InputError(fmt::format("the start has {} columns, but --k is {}", options.initial.cols,
-                                   result_.rank.k));
+      throw InputError(phrase("the start has {} columns, but <--k> is {}", options.initial.cols,
+                              result_.rank.k));
     }
   }
 
@@ -168,13 +169,12 @@ class Search {
     constexpr Effort when_small{0.01, 12};
     constexpr Effort otherwise{0.25, 3};
     constexpr double small_pass = 2000;  // multiply-adds for each entry of a column
-    const Index limit = options_.solver.max_passes;
-    const bool is_small =
-        k < many_clusters && run_ == 0 && limit == 0 && s_.pass_cost() <= small_pass;
+    const std::optional<Index> limit = options_.solver.max_passes;
+    const bool is_small = k < many_clusters && run_ == 0 && !limit && s_.pass_cost() <= small_pass;
     const Effort effort = s_.cheap_passes() ? on_a_graph : is_small ? when_small : otherwise;
     // Two thirds of a given limit are left to the solver.
     probe.converge(k, effort.residual,
-                   limit > 0 ? std::min(limit / 3 - 1, effort.passes) : effort.passes);
+                   limit ? std::min(*limit / 3 - 1, effort.passes) : effort.passes);
   }
 
   void start_run() {

@@ -1,5 +1,7 @@
 #include "src/core/call_scope.hpp"
 
+#include "src/core/phrase.hpp"
+
 namespace symnmf {
 namespace {
 
@@ -25,9 +27,8 @@ void heed_stop() {
   if (!open_call->since_asked_to_stop) open_call->since_asked_to_stop.emplace();
   if (open_call->since_asked_to_stop->seconds() < seconds_to_end_a_step) return;
   throw Interrupted(
-      "stopped by a signal, amid a step too long to wait for. Run the same command with --resume "
-      "to "
-      "continue from the last checkpoint, if there is one");
+      phrase("stopped by a signal, amid a step too long to wait for. Run the same command with "
+             "<--resume> to continue from the last checkpoint, if there is one"));
 }
 
 }  // namespace symnmf

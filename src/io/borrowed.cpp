@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "src/comm/lists.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/sparse/entry_collector.hpp"
 
 namespace symnmf {
@@ -210,8 +211,9 @@ Sameness sameness_of(const Comm& comm, const Borrowed& values) {
 std::unique_ptr<Panel> borrow_panel(const Comm& comm, const HostPanel& given,
                                     const ReadOptions& options, const std::string& place) {
   if (options.layout == Layout::long_form)
-    throw InputError("--layout long is for text tables and Parquet");
-  if (!options.where.empty()) throw InputError("--where is for text tables, Parquet and Feather");
+    throw InputError(phrase("<--layout long> is for text tables and Parquet"));
+  if (!options.where.empty())
+    throw InputError(phrase("<--where> is for text tables, Parquet and Feather"));
   const Borrowed values =
       options.layout == Layout::instruments_by_time ? given.values : transposed(given.values);
   Calendar calendar;
@@ -219,8 +221,8 @@ std::unique_ptr<Panel> borrow_panel(const Comm& comm, const HostPanel& given,
     check_borrowed(given.values, place);
     calendar = calendar_of(given, options.date_order, place);
     if (calendar.stamps.empty() || std::ssize(calendar.stamps) == values.cols) return;
-    throw InputError(fmt::format("{} has {} observations, but {} dates; see --layout", place,
-                                 values.cols, calendar.stamps.size()));
+    throw InputError(phrase("{} has {} observations, but {} dates; see <--layout>", place,
+                            values.cols, calendar.stamps.size()));
   });
   const Blocks blocks(comm, values.rows, given.names, sameness_of(comm, values), place);
   const std::string mismatch = place + " has other dates on some ranks; give each the same rows";

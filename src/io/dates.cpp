@@ -10,6 +10,8 @@
 #include <map>
 #include <sstream>
 
+#include "src/core/phrase.hpp"
+
 namespace symnmf {
 namespace {
 
@@ -248,16 +250,17 @@ Calendar read_calendar(const std::vector<std::string>& texts, DateOrder order,
     const std::string& text = texts[longer.size()];
     throw InputError(fmt::format(
         "{}: cannot read '{}' as a date{}", place, text,
-        looks_like_date(text) ? " with day and month in the order of the others, or of --date-order"
-                              : "; write dates as 2024-01-31"));
+        looks_like_date(text)
+            ? phrase(" with day and month in the order of the others, or of <--date-order>")
+            : "; write dates as 2024-01-31"));
   }
   if (by_day.size() == by_month.size() && by_day != by_month) {
     const auto at =
         std::mismatch(by_day.begin(), by_day.end(), by_month.begin()).first - by_day.begin();
-    throw InputError(fmt::format(
-        "{}: dates such as '{}' could be day-first or month-first; give --date-order day-first or "
-        "--date-order month-first",
-        place, texts[at]));
+    throw InputError(
+        phrase("{}: dates such as '{}' could be day-first or month-first; give <--date-order "
+               "day-first> or <--date-order month-first>",
+               place, texts[at]));
   }
   return {stamps_of(longer), true};
 }

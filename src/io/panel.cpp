@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "src/comm/sameness.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/arrays/array_file.hpp"
 #include "src/io/source/folder.hpp"
 #include "src/io/table/cells.hpp"
@@ -55,7 +56,7 @@ class ArrayPanel : public Panel {
 
   bool rows_are_times(const InputFile& source, Layout layout) const {
     if (layout == Layout::long_form)
-      throw InputError("--layout long is for text tables and Parquet");
+      throw InputError(phrase("<--layout long> is for text tables and Parquet"));
     if (layout != Layout::automatic) return layout == Layout::time_by_instruments;
     if (file_->is_frame)
       return file_->column_names.empty() || !looks_like_date(file_->column_names[0]) ||
@@ -68,10 +69,10 @@ class ArrayPanel : public Panel {
     if (!source.dataset.empty() || file_->place.ends_with("/returns") ||
         file_->place.ends_with("/prices"))
       return false;
-    throw InputError(fmt::format(
-        "{} is {} x {} with no names or dates, so its rows could be days or instruments; give "
-        "--layout time-by-instruments or --layout instruments-by-time",
-        file_->place, file_->rows, file_->cols));
+    throw InputError(
+        phrase("{} is {} x {} with no names or dates, so its rows could be days or instruments; "
+               "give <--layout time-by-instruments> or <--layout instruments-by-time>",
+               file_->place, file_->rows, file_->cols));
   }
 
   void require_length(const char* name, Index found, Index expected) const {
@@ -97,10 +98,11 @@ std::unique_ptr<Panel> read_alone(const Comm& comm, const std::string& text,
   const InputFile source(text, options.encoding);
   if (source.format == Format::matrix_market || source.format == Format::spz ||
       (source.format == Format::dat && std::filesystem::exists(text + ".meta.json")))
-    throw InputError(text + " is a matrix, not prices or returns; use `symnmf factor`");
+    throw InputError(text + phrase(" is a matrix, not prices or returns; use <symnmf factor>"));
   if (source.is_table() || source.format == Format::dat)
     return read_table_panel(comm, open_grid(source), options);
-  if (!options.where.empty()) throw InputError("--where is for text tables, Parquet and Feather");
+  if (!options.where.empty())
+    throw InputError(phrase("<--where> is for text tables, Parquet and Feather"));
   return std::make_unique<ArrayPanel>(source, options);
 }
 
@@ -136,7 +138,7 @@ std::unique_ptr<Panel> open_panel(const Comm& comm, const std::string& source_te
   comm.agree([&] {
     if (!panel) panel = read_alone(comm, source_text, options);
     if (!options.where.empty() && panel->instruments * panel->observations == 0)
-      throw InputError(source_text + ": no row is as --where asks");
+      throw InputError(source_text + phrase(": no row is as <--where> asks"));
     if (panel->instruments < 1 || panel->instruments > most_instruments ||
         panel->observations > most_observations) {
       throw InputError(fmt::format(

@@ -8,6 +8,7 @@
 #include "kernels/dense/products.hpp"
 #include "kernels/runtime/runtime.hpp"
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/core/threads.hpp"
 #include "src/matrix/storage.hpp"
 #include "src/matrix/tiles/tile_source.hpp"
@@ -287,21 +288,24 @@ Estimate choose_storage(Storage asked, const Workload& work, const Machine& mach
                               [](const auto& a, const auto& b) { return a.bytes < b.bytes; });
   }
   if (chosen == estimates.end()) {
-    throw InputError(fmt::format(
-        "--storage {} {}", name_of(asked),
-        makes_a_graph(work) ? "does not go with --transform neighbours, whose graph is sparse"
-        : asked == Storage::sparse ? "needs a sparse matrix file, or --transform neighbours"
-        : work.observations == 0 ? "needs the series; a stored matrix takes rows, packed or stream"
-                                 : "is exact only for --measure tpdm or --transform signed"));
+    throw InputError(
+        phrase("<--storage '{}'> {}", name_of(asked),
+               makes_a_graph(work)
+                   ? phrase("does not go with <--transform neighbours>, whose graph is sparse")
+               : asked == Storage::sparse
+                   ? phrase("needs a sparse matrix file, or <--transform neighbours>")
+               : work.observations == 0
+                   ? "needs the series; a stored matrix takes rows, packed or stream"
+                   : phrase("is exact only for <--measure tpdm> or <--transform signed>")));
   }
   if (chosen->fits) return *chosen;
-  throw InputError(fmt::format(
-      "n = {} with --storage {} needs {} of memory ({} on each of {} ranks), and {} is available "
-      "to each. {}",
+  throw InputError(phrase(
+      "n = {} with <--storage '{}'> needs {} of memory ({} on each of {} ranks), and {} is "
+      "available to each. {}",
       work.n, name_of(chosen->storage), format_bytes(chosen->bytes * machine.ranks),
       format_bytes(chosen->bytes), machine.ranks, format_bytes(machine.memory),
       best == estimates.end() ? "No mode fits: use more nodes"
-                              : fmt::format("--storage {} would fit", name_of(best->storage))));
+                              : phrase("<--storage '{}'> would fit", name_of(best->storage))));
 }
 
 }  // namespace symnmf

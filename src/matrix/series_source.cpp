@@ -5,6 +5,7 @@
 #include "kernels/dense/reductions.hpp"
 #include "kernels/runtime/phases.hpp"
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/matrix/source.hpp"
 #include "src/matrix/tiles/tile_source.hpp"
 #include "src/series/market.hpp"
@@ -104,7 +105,7 @@ std::unique_ptr<Operator> SeriesSource::build() {
   }
   if (storage == Storage::stream) {
     if (scratch_.empty())
-      throw InputError("--storage stream needs --output, a folder to write S in");
+      throw InputError(phrase("<--storage stream> needs <--output>, a folder to write S in"));
     H5Writer file(comm, scratch_, 4 * std::pow(static_cast<double>(rows.n), 2));
     write_matrix(comm, z(), file, true);
     file.close();

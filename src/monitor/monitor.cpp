@@ -12,6 +12,7 @@
 #include "src/clustering/fit.hpp"
 #include "src/clustering/labels/agreement.hpp"
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/output/message.hpp"
 #include "src/monitor/window_store.hpp"
 
@@ -81,9 +82,9 @@ class Monitor {
     } catch (const Interrupted&) {
       if (options_.store.empty()) throw;
       throw Interrupted(
-          fmt::format("stopped by a signal with {} of {} windows stored. Run the same command "
-                      "with --resume to continue",
-                      finished(), windows));
+          phrase("stopped by a signal with {} of {} windows stored. Run the same command with "
+                 "<--resume> to continue",
+                 finished(), windows));
     }
     if (groups_.count() > 1) spread_over_all_ranks();
     for (std::vector<WindowResult>& results : timeline_.results) {

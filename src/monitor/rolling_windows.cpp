@@ -8,6 +8,7 @@
 #include "src/clustering/fit.hpp"
 #include "src/clustering/labels/closeness.hpp"
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/core/random.hpp"
 #include "src/matrix/source.hpp"
 #include "src/monitor/change_statistics.hpp"
@@ -99,8 +100,8 @@ RollingWindows::RollingWindows(const Comm& comm, const Series& series, const Win
       comm_(groups.own()),
       series_(&series) {
   if (options_.width < narrowest_window || options_.width > series.observations) {
-    throw InputError(fmt::format("--window {} must be from 10 to the {} returns of the series",
-                                 options_.width, series.observations));
+    throw InputError(phrase("<--window {}> must be from 10 to the {} returns of the series",
+                            options_.width, series.observations));
   }
   rows = comm_.partition(series.rows.n);
   names = series.names.all(comm);

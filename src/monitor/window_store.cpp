@@ -8,6 +8,7 @@
 #include <regex>
 
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/output/checkpoint.hpp"
 #include "src/monitor/windows.hpp"
 
@@ -57,9 +58,9 @@ std::vector<Measure> measures_in(const H5Reader& file) {
 }
 
 [[noreturn]] void refuse_other_data(const std::string& end) {
-  throw InputError(fmt::format(
+  throw InputError(phrase(
       "cannot resume: the data in the window ending at {} differ from those it was computed from, "
-      "by more than corrections would. Name another folder with -o to start again",
+      "by more than corrections would. Name another folder with <--output> to start again",
       end));
 }
 
@@ -197,8 +198,8 @@ WindowStore::Head WindowStore::read_head(Index number) const {
     for (const Measure measure : measures_in(file)) measures.push_back(name_of(measure));
     if (source_.of_returns && !std::ranges::is_permutation(measures, source_.measures))
       throw InputError(
-          fmt::format("cannot resume: the stored windows were made with the options --measure {}",
-                      fmt::join(measures, ",")));
+          phrase("cannot resume: the stored windows were made with the options <--measure '{}'>",
+                 fmt::join(measures, ",")));
     if (without_measures(identity.at(0)) != without_measures(options_.identity)) {
       throw InputError(
           fmt::format("cannot resume: the stored windows were made with the options {}, not {}",

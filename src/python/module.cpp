@@ -1,12 +1,14 @@
 // The extension module: keywords in, arrays out. It has no classes, so that the CPU and the CUDA
 // module can serve one process. symnmf/_core.pyi describes it.
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "src/comm/process_mpi.hpp"
 #include "src/comm/session.hpp"
+#include "src/core/phrase.hpp"
 #include "src/core/timer.hpp"
 #include "src/io/arrays/input_file.hpp"
 #include "src/io/schema/headings.hpp"
@@ -165,7 +167,7 @@ nb::list options_of(const std::string& name) {
   const std::unique_ptr<Request> request = command_named(name).request();
   for (const Option& row : request->options.rows)
     rows.append(nb::make_tuple(row.name, row.help, row.choices, row.shown_default,
-                               row.get().index(), row.required));
+                               row.get().index(), row.required, row.placeholder));
   return rows;
 }
 
@@ -205,6 +207,8 @@ void translate(const std::exception_ptr& failure, void* /*payload*/) {
 
 void define(nb::module_& module) {
   nb::register_exception_translator(translate);
+  spell_as_keywords();
+  module.def("spell_as_keywords", spell_as_keywords);
   module.def("run", run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg().none(), nb::arg(), nb::arg());
   module.def("check", check);

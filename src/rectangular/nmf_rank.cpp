@@ -3,6 +3,7 @@
 
 #include "kernels/dense/elementwise.hpp"
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/arrays/masks.hpp"
 #include "src/rectangular/nmf_selection.hpp"
 
@@ -76,7 +77,8 @@ HeldOutCurve cross_validate_nmf(const Comm& comm, RowSource source, const EntryF
   const Rectangle held_out(comm, by_rows ? as_dense(scored) : scored,
                            {layout.k, layout.stream || by_rows});
   if (held_out.facts.nonzeros == 0 || fitted.facts.nonzeros == 0)
-    throw InputError("the matrix has too few entries to cross-validate; give --k a number");
+    throw InputError(
+        phrase("the matrix has too few entries to cross-validate; give <--k> a number"));
   if (options.tolerance > 0) options.tolerance = std::max(options.tolerance, 1e-4);
 
   const bool level = !source.zeros_missing && is_mostly_level(fitted.facts);

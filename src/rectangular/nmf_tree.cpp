@@ -83,7 +83,7 @@ RowTree split_rows(const Rectangle& whole, const RowSource& source, RectangleOpt
     splits.back() = split_in_two(part, limits, fit);
   };
   add_node(-1, cluster_sizes(whole.comm, node_of, 1)[0]);
-  for (Index leaves = 1; leaves < (limits.max_leaves > 0 ? limits.max_leaves : 1024); ++leaves) {
+  for (Index leaves = 1; leaves < limits.max_leaves.value_or(1024); ++leaves) {
     const auto best = std::max_element(
         splits.begin(), splits.end(), [](const auto& a, const auto& b) { return a.gain < b.gain; });
     if (best->gain == 0) break;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "kernels/dense/products.hpp"
+#include "src/core/phrase.hpp"
 #include "src/matrix/plan.hpp"
 #include "src/rectangular/svd.hpp"
 
@@ -14,7 +15,7 @@ namespace {
 /// This rank's rows of factor·XXᵀ.
 Array<float> outer_rows(const Comm& comm, const Partition& rows, In x, double factor) {
   require_memory(comm, 4.0 * static_cast<double>(rows.n * (2 * rows.block() + x.cols)),
-                 "--covariance");
+                 phrase("<--covariance>"));
   Array<float> matrix("covariance", x.rows, rows.n, Contents::unset);
   Array<float> gathered;
   multiply(x, comm.gather_rows(rows, x, gathered).slice({0, rows.n}), matrix,
@@ -57,8 +58,8 @@ Components principal_components(const Comm& comm, const Series& series, const Pc
       centred, series.rows,
       {k, options.tolerance, options.max_passes, options.fixed_passes, options.seed});
   if (std::ssize(found.values) < k) {
-    throw InputError(fmt::format("--k {} is more than the {} components that these returns have", k,
-                                 found.values.size()));
+    throw InputError(phrase("<--k {}> is more than the {} components that these returns have", k,
+                            found.values.size()));
   }
   const std::vector<float> v = download(found.v);
   for (Index at = 0; at < std::ssize(v); ++at)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/rectangular/rectangle.hpp"
 
 namespace symnmf {
@@ -41,16 +42,16 @@ std::vector<Estimate> estimate_rectangle(const RectangleWork& work, const Machin
 Estimate choose_for_rectangle(Storage asked, const RectangleWork& work, const Machine& machine) {
   const bool held = asked == Storage::rows || asked == Storage::sparse;
   if (!held && asked != Storage::automatic && asked != Storage::stream) {
-    throw InputError(fmt::format("--storage {} is for symmetric matrices; use auto, rows or stream",
-                                 name_of(asked)));
+    throw InputError(phrase("<--storage '{}'> is for symmetric matrices; use auto, rows or stream",
+                            name_of(asked)));
   }
   const std::vector<Estimate> modes = estimate_rectangle(work, machine);
   const Estimate chosen = modes[held || (asked == Storage::automatic && modes[0].fits) ? 0 : 1];
   if (chosen.fits) return chosen;
-  throw InputError(fmt::format("--storage {} needs {} on each rank, and {} is available; use {}",
-                               name_of(chosen.storage), format_bytes(chosen.bytes),
-                               format_bytes(machine.memory),
-                               modes[1].fits ? "--storage stream" : "a smaller --k"));
+  throw InputError(
+      phrase("<--storage '{}'> needs {} on each rank, and {} is available; use {}",
+             name_of(chosen.storage), format_bytes(chosen.bytes), format_bytes(machine.memory),
+             modes[1].fits ? phrase("<--storage stream>") : phrase("a smaller <--k>")));
 }
 
 }  // namespace symnmf

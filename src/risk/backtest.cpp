@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/risk/portfolio.hpp"
 #include "src/solvers/tall.hpp"
 
@@ -98,8 +99,8 @@ void forecast_ahead(const Comm& comm, const Series& past, const Series& ahead, I
 void require_days_to_backtest(Index days, double level) {
   const Index needed = shortest_fit(level) + days_between_fits;
   if (days < needed) {
-    throw InputError(fmt::format(
-        "--backtest needs at least {} returns, {} of them for its first fit, and there are {}",
+    throw InputError(phrase(
+        "<--backtest> needs at least {} returns, {} of them for its first fit, and there are {}",
         needed, shortest_fit(level), days));
   }
 }

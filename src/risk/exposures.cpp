@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "kernels/solvers/assignment.hpp"
+#include "src/core/phrase.hpp"
 #include "src/solvers/tall.hpp"
 
 namespace symnmf {
@@ -171,9 +172,10 @@ Exposures fit_exposures(const Comm& comm, const Series& series, const Series& ta
   const Index days = series.observations;
   const Index f = clustering.k() > 1 ? 1 + clustering.k() : 1;
   if (days < std::max(2 * f + 1, fewest_days)) {
-    throw InputError(fmt::format(
-        "a risk model of {} factors needs at least {} returns, and there are {}{}", f,
-        std::max(2 * f + 1, fewest_days), days, days < fewest_days ? "" : "; give a smaller --k"));
+    throw InputError(
+        fmt::format("a risk model of {} factors needs at least {} returns, and there are {}{}", f,
+                    std::max(2 * f + 1, fewest_days), days,
+                    days < fewest_days ? "" : phrase("; give a smaller <--k>")));
   }
   Exposures result{{"market"}, market_and_clusters(comm, tamed, clustering, f - 1)};
   for (Index c = 0; c + 1 < f; ++c) result.names.push_back(fmt::format("cluster_{}", c));

@@ -8,6 +8,7 @@
 
 #include "kernels/series/prices.hpp"
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/table/cells.hpp"
 #include "src/solvers/tall.hpp"
 
@@ -18,15 +19,16 @@ namespace {
 Range days_of_period(const HeldModel& model, const std::string& period) {
   constexpr std::size_t longest_period = 21;
   if (model.days() == 0)
-    throw InputError("--scenario needs returns, which this model does not hold; fit it again");
+    throw InputError(
+        phrase("<--scenario> needs returns, which this model does not hold; fit it again"));
   const std::vector<std::string>& dates = model.factors.dates;
   const std::string day =
       dates.empty() ? R"((\d{1,9}))" : R"((\d{4}(?:-(?:0[1-9]|1[0-2])(?:-[0-3]\d)?)?))";
   std::smatch ends;
   if (period.size() > longest_period ||
       !std::regex_match(period, ends, std::regex(day + ":" + day)))
-    throw InputError(fmt::format("--scenario takes FROM:TO, such as {}, not '{}'",
-                                 dates.empty() ? "100:120" : "2020-02-20:2020-03-23", period));
+    throw InputError(phrase("<--scenario> takes FROM:TO, such as {}, not '{}'",
+                            dates.empty() ? "100:120" : "2020-02-20:2020-03-23", period));
   const std::string from = ends[1];
   const std::string to = ends[2];
   Range days;
@@ -42,10 +44,10 @@ Range days_of_period(const HeldModel& model, const std::string& period) {
         from >= dates.front().substr(0, from.size()) && to <= dates.back().substr(0, to.size());
   }
   if (inside && days.begin < days.end) return days;
-  throw InputError(fmt::format("--scenario {} {} the model's returns, which run from {} to {}",
-                               period, inside ? "holds none of" : "reaches outside",
-                               dates.empty() ? "0" : dates.front(),
-                               dates.empty() ? std::to_string(model.days() - 1) : dates.back()));
+  throw InputError(phrase("<--scenario '{}'> {} the model's returns, which run from {} to {}",
+                          period, inside ? "holds none of" : "reaches outside",
+                          dates.empty() ? "0" : dates.front(),
+                          dates.empty() ? std::to_string(model.days() - 1) : dates.back()));
 }
 
 /// Each position is held throughout, so its returns compound. Where a later return of the period
@@ -86,19 +88,17 @@ Scenario under_shock(const HeldModel& model, const std::string& shock) {
                           ? NAN
                           : read_number(shock.substr(equals + 1), false).value_or(NAN);
   if (!std::isfinite(size))
-    throw InputError(
-        fmt::format("--shock takes FACTOR=RETURN, such as market=-0.1, not '{}'", shock));
+    throw InputError(phrase("<--shock> takes FACTOR=RETURN, such as market=-0.1, not '{}'", shock));
   if (size < -1 && model.return_type == ReturnType::simple)
     throw InputError(
-        fmt::format("--shock {} loses more than everything; a fall of 10% is -0.1", shock));
+        phrase("<--shock '{}'> loses more than everything; a fall of 10% is -0.1", shock));
   const std::vector<std::string>& names = model.factors.names;
   const Index j = std::ranges::find(names, trimmed(shock.substr(0, equals))) - names.begin();
   if (j == std::ssize(names))
-    throw InputError(fmt::format("--shock {} names no factor of the model, which has {}", shock,
-                                 format_list(names)));
+    throw InputError(phrase("<--shock '{}'> names no factor of the model, which has {}", shock,
+                            format_list(names)));
   const double variance = model.factor_covariance(j, j);
-  if (variance <= 0)
-    throw InputError(fmt::format("--shock {}: that factor has no variance", shock));
+  if (variance <= 0) throw InputError(phrase("<--shock '{}'>: that factor has no variance", shock));
   const Array<float> returns("returns under a shock", model.exposures.rows);
   mix(model.exposures, size / variance * model.factor_covariance.columns({j, j + 1}), returns);
   return {shock, on_host(returns).values};

@@ -50,7 +50,7 @@ std::string describe(Exclusion reason) {
   constexpr std::array texts{"no loading on any cluster",
                              "too few returns",
                              "constant series",
-                             "nothing is left of it once the market is removed (see --market keep)",
+                             "nothing is left of it once the market is removed",
                              "too few returns on the days of the joint tail",
                              "its row of the matrix is zero",
                              "constant, or with too few returns, in every window",

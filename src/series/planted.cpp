@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "kernels/dense/products.hpp"
+#include "src/core/phrase.hpp"
 #include "src/core/random.hpp"
 #include "src/series/series.hpp"
 
@@ -114,9 +115,10 @@ class PlantedSeries : public Series {
 
 std::unique_ptr<Series> planted_series(const Comm& comm, const PlantedOptions& options) {
   if (options.instruments < options.groups || options.instruments > most_instruments) {
-    throw InputError(fmt::format(
-        "a planted model with {0} groups takes from {0} to {1} instruments, not {2}; see --groups",
-        options.groups, most_instruments, options.instruments));
+    throw InputError(
+        phrase("a planted model with {0} groups takes from {0} to {1} instruments, not {2}; see "
+               "<--groups>",
+               options.groups, most_instruments, options.instruments));
   }
   require_memory(comm, 8.0 * static_cast<double>(options.groups * options.length()),
                  "the planted model");

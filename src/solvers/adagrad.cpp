@@ -32,18 +32,17 @@ void AdaGrad::start(Subspace, In initial) {
     draw_start();
   }
   start_is_given_ = initial.cols > 0;
-  if (options_.learning_rate == 0) {
+  step_size_ = options_.learning_rate.value_or(0);
+  if (!options_.learning_rate) {
     const std::vector<double> sums = comm.sum(column_sums(h_));
-    for (const double sum : sums)
-      options_.learning_rate += 0.5 * sum / static_cast<double>(s_.rows().n * k_);
+    for (const double sum : sums) step_size_ += 0.5 * sum / static_cast<double>(s_.rows().n * k_);
   }
   error = first_error_ = checked_error_ = evaluate();
   loadings = clone(h_);
 }
 
 void AdaGrad::update() {
-  adagrad_step(gradient_, static_cast<float>(options_.learning_rate), options_.penalty, squares_,
-               h_);
+  adagrad_step(gradient_, static_cast<float>(step_size_), options_.penalty, squares_, h_);
   ++iterations;
 }
 
@@ -78,15 +77,15 @@ double AdaGrad::largest_unrest() const {
 void AdaGrad::recover_from_long_steps() {
   const double typical_entry =
       std::sqrt(std::sqrt(s_.squared_norm()) / static_cast<double>(s_.rows().n * k_));
-  if (options_.learning_rate <= 2 * typical_entry) return;
-  options_.learning_rate = typical_entry / 2;
+  if (step_size_ <= 2 * typical_entry) return;
+  step_size_ = typical_entry / 2;
   fill(squares_, 0);
   if (!start_is_given_) {
     draw_start();
     checked_error_ = evaluate();
   }
   note(fmt::format("stalled far from a solution at iteration {}; the step size is now {:.3g}",
-                   iterations, options_.learning_rate / std::sqrt(s_.unit())));
+                   iterations, step_size_ / std::sqrt(s_.unit())));
 }
 
 Step AdaGrad::advance(Index iterations_left) {
@@ -126,8 +125,8 @@ void AdaGrad::expose(Archive& archive) {
   archive.tall("/adagrad/SH", sh_);
   archive.tall("/adagrad/gradient", gradient_);
   archive.tall("/adagrad/G", squares_);
-  archive.scalars("/state", error, iterations, share_, options_.learning_rate, first_error_,
-                  checked_error_, checked_at_);
+  archive.scalars("/state", error, iterations, share_, step_size_, first_error_, checked_error_,
+                  checked_at_);
   std::vector<double> drawn(start_is_given_ ? 0 : 1);  // an earlier release's file has none
   archive.numbers("/adagrad/drawn_start", drawn);
   start_is_given_ = drawn.empty();

@@ -47,6 +47,7 @@ class AdaGrad : public Method {
   Array<float> squares_;
   bool start_is_given_ = false;
   Optimality fit_;
+  double step_size_ = 0;
   double first_error_ = 1;
   double checked_error_ = 1;
   Index checked_at_ = 0;

@@ -18,7 +18,7 @@ class AdaptGrow : public Svrg {
   void start(Subspace probe, In initial) override {
     const double gap = spectral_gap(probe.ritz().values, k_);
     const bool whole = gap >= options_.gap_threshold || s_.rows().n <= options_.crossover;
-    if (options_.share == 0 && whole) share_ = 1;
+    if (!options_.share && whole) share_ = 1;
     note(fmt::format("adaptgrow: gamma = {:.3g} (threshold {:g}), starting at phi = {:g}", gap,
                      options_.gap_threshold, share_));
     Svrg::start(std::move(probe), initial);

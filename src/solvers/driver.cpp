@@ -6,6 +6,7 @@
 #include "kernels/dense/elementwise.hpp"
 #include "src/comm/comm.hpp"
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/solvers/joint_sums.hpp"
 #include "src/solvers/methods.hpp"
 #include "src/solvers/tall.hpp"
@@ -28,14 +29,14 @@ Penalty in_units_of(const Operator& s, const Penalty& penalty) {
 std::unique_ptr<Method> make_method(Operator& s, Index k, const SolverOptions& options) {
   SolverOptions scaled = options;
   scaled.penalty = in_units_of(s, options.penalty);
-  scaled.learning_rate *= std::sqrt(s.unit());
+  if (scaled.learning_rate) *scaled.learning_rate *= std::sqrt(s.unit());
   return traits_of(options.solver).make(s, k, scaled);
 }
 
 void drive(Method& method, const Operator& s, const SolverOptions& options, double first_pass,
            std::vector<Step>& history, const std::function<void()>& between) {
-  const double max_passes = options.max_passes > 0
-                                ? static_cast<double>(options.max_passes)
+  const double max_passes = options.max_passes
+                                ? static_cast<double>(*options.max_passes)
                                 : traits_of(options.solver).default_passes * method.patience();
   Progress progress(name_of(options.solver));
   method.pause = [&s, between] {
@@ -47,7 +48,7 @@ void drive(Method& method, const Operator& s, const SolverOptions& options, doub
     step.iterations = static_cast<double>(method.iterations);
     step.passes = s.passes;
     if (!std::isfinite(step.error))
-      throw InputError("the solver overflowed; is --lr or the start far too large?");
+      throw InputError(phrase("the solver overflowed; is <--lr> or the start far too large?"));
     history.push_back(step);
     progress.update(fmt::format("pass {:.0f}, error {:.6f}, residual {:.1e}", step.passes,
                                 step.error, step.residual));

@@ -24,7 +24,7 @@ class SubspaceSolver : public Method {
   void start(Subspace probe, In initial) override {
     space_ = std::move(probe);
     if (!start_is_probed) space_.keep_leading(k_ + oversampling);
-    direct_ = options_.max_passes == 0 && suits_direct_steps();
+    direct_ = !options_.max_passes && suits_direct_steps();
     if (!direct_) space_.reserve(4 * k_ + oversampling);
     loadings = Array<float>("H", s_.rows().local(), k_);
     if (initial.cols == 0) return spectral_start(s_, space_, loadings);

@@ -16,7 +16,7 @@ void estimate_product(Operator& s, const ColumnSample& sample, In h, In snapshot
 class Svrg : public AdaGrad {
  public:
   Svrg(Operator& s, Index k, const SolverOptions& options) : AdaGrad(s, k, options) {
-    share_ = options.share > 0 ? options.share : 0.5;
+    share_ = options.share.value_or(0.5);
   }
 
  private:

@@ -1,5 +1,6 @@
 // `matrix` and `generate`: the tasks that make one large array, for a file or for the result.
 
+#include "src/core/phrase.hpp"
 #include "src/matrix/plan.hpp"
 #include "src/matrix/source.hpp"
 #include "src/series/lead_lag.hpp"
@@ -22,7 +23,7 @@ Result deliver(Call& call, const std::filesystem::path& output, const Series& se
   const std::vector<int> labels =
       series.has_truth ? series.truth(series.observations - 1) : std::vector<int>();
   if (!call.outputs) {
-    require_memory(comm, 3 * bytes, "an array that is not written to a file (--output)");
+    require_memory(comm, 3 * bytes, phrase("an array that is not written to a file (<--output>)"));
     Array<float> rows;
     call.timed(Phase::build, [&] { rows = array.own_rows(); });
     Findings findings(comm, series.rows, series.names);

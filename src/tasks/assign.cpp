@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "src/core/phrase.hpp"
 #include "src/tasks/inputs/factor_input.hpp"
 #include "src/tasks/inputs/series_input.hpp"
 #include "src/tasks/results/cluster_findings.hpp"
@@ -50,7 +51,7 @@ std::optional<Factors> factors_from_members(const Comm& comm, const Series& seri
 Result assign(Context& context, const Input& input, const AssignTask& task) {
   Call call(context, "assign", input, task);
   const Comm& comm = call.comm;
-  if (!is_given(task.to)) throw InputError("assign needs --to");
+  if (!is_given(task.to)) throw InputError(phrase("assign needs <--to>"));
   call.open_folder(task.output, false, {run_file(task)});
   FactorInput run;
   call.timed(Phase::load, [&] { run = open_run(comm, task); });

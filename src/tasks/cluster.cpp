@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "src/core/phrase.hpp"
 #include "src/risk/placement.hpp"
 #include "src/series/lead_lag.hpp"
 
@@ -13,8 +14,10 @@ namespace {
 constexpr Index most_for_extras = 20'000;
 
 FitSettings settings_of(const ClusterTask& task, Index k) {
-  FitSettings settings{
-      .k = k, .restarts = task.fit.restarts, .solver = task.solver, .landmarks = task.landmarks};
+  FitSettings settings{.k = k,
+                       .restarts = task.fit.restarts,
+                       .solver = task.solver,
+                       .landmarks = task.landmarks.value_or(0)};
   if (task.fit.hierarchy) settings.tree = task.fit.tree;
   if (settings.tree && k > 0) settings.tree->max_leaves = k;
   return settings;
@@ -43,7 +46,7 @@ Factorization fit_for_task(Call& call, Source& source, const ClusterTask& task,
   FitSettings settings = settings_of(task, task.k);
   settings.initial = given.initial;
   const double usual = source.series() == nullptr ? 0 : usual_lead(source.series()->days.size());
-  const double lead = task.fit.inertia < 0 ? usual : task.fit.inertia;
+  const double lead = task.fit.inertia.value_or(usual);
   if (given.earlier_labels && lead > 0) {
     settings.start_labels = given.earlier_labels;
     settings.inertia = {*given.earlier_labels, lead};
@@ -76,8 +79,8 @@ ClusterRun cluster_series(Call& call, const Series& series, const ClusterTask& t
   const Range days{0, series.observations};
   const bool can_refit = days.size() >= fewest_days_to_refit;
   if (task.resamples > 0 && !can_refit) {
-    throw InputError(fmt::format("--resamples needs at least {} returns, and there are {}",
-                                 fewest_days_to_refit, days.size()));
+    throw InputError(phrase("<--resamples> needs at least {} returns, and there are {}",
+                            fewest_days_to_refit, days.size()));
   }
   ClusterRun run{series.rows, series.names, &series,
                  read_side_inputs(comm, task, series.rows, series.names)};

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "src/core/phrase.hpp"
 #include "src/io/borrowed.hpp"
 #include "src/tasks/cluster.hpp"
 
@@ -12,12 +13,13 @@ bool holds_sparse(const Call& call, const Input& input, const FactorTask& task) 
     call.comm.agree([&] { sparse = is_sparse(InputFile(call.input, task.encoding)); });
   if (!sparse) return false;
   if (task.matrix == MatrixKind::covariance || task.matrix == MatrixKind::distance)
-    throw InputError(
-        "--matrix converts only a dense matrix, since what a sparse one leaves out is unknown");
+    throw InputError(phrase(
+        "<--matrix> converts only a dense matrix, since what a sparse one leaves out is unknown"));
   if (task.storage != Storage::automatic && task.storage != Storage::sparse &&
       task.storage != Storage::rows)
-    throw InputError("a sparse matrix is held as sparse rows, so --storage " +
-                     name_of(task.storage) + " does not apply");
+    throw InputError(
+        phrase("a sparse matrix is held as sparse rows, so <--storage '{}'> does not apply",
+               name_of(task.storage)));
   return true;
 }
 
@@ -47,7 +49,8 @@ Result factor(Context& context, const Input& input, const FactorTask& task) {
                            .landmarks = task.landmarks};
   check_options(common);
   if (is_planted(input))
-    throw InputError("planted:N is a series; use `symnmf cluster`, or `symnmf matrix` first");
+    throw InputError(
+        phrase("planted:N is a series; use <symnmf cluster>, or <symnmf matrix> first"));
   if (std::holds_alternative<HostPanel>(input))
     throw InputError("this is a panel of prices or returns, not a matrix; use `cluster`");
   call.open_folder(task.output, task.resume, side_files(task.fit));

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "src/core/phrase.hpp"
 #include "src/io/source/folder.hpp"
 #include "src/monitor/window_store.hpp"
 #include "src/series/series.hpp"
@@ -16,17 +17,16 @@ namespace {
 
 WindowOptions windows_of(Call& call, const Input& input, const MonitorTask& task,
                          bool of_matrices) {
-  WindowOptions windows{task.window,
-                        task.stride,
+  const Index width = task.window.value_or(of_matrices ? 1 : is_planted(input) ? 2000 : 250);
+  WindowOptions windows{width,
+                        task.stride.value_or(of_matrices ? 1 : ceil_div(width, 50)),
                         {},
                         task.storage,
                         task.k > 0 ? task.k : likely_rank(input, task.planted),
                         call.scratch(),
-                        task.landmarks};
+                        task.landmarks.value_or(0)};
   for (const Measure measure : task.measures)
     windows.measures.emplace_back(task.measure).measure = measure;
-  if (windows.width == 0) windows.width = of_matrices ? 1 : is_planted(input) ? 2000 : 250;
-  if (windows.stride == 0) windows.stride = of_matrices ? 1 : ceil_div(windows.width, 50);
   return windows;
 }
 
@@ -53,9 +53,9 @@ void set_aside_windows(const std::filesystem::path& folder) {
   for (const Index number : numbers)
     rename(folder / "windows" / window_file(number), subfolder / "windows" / window_file(number));
   warn(
-      fmt::format("without --resume this is a new history. The {0} earlier windows are now in {1}; "
-                  "-o {1} --resume goes on with them",
-                  numbers.size(), subfolder.string()));
+      phrase("without <--resume> this is a new history. The {0} earlier windows are now in {1}; "
+             "<--output '{1}'> <--resume> goes on with them",
+             numbers.size(), subfolder.string()));
 }
 
 /// Windows that must be solved again may change their alarms, so the earlier ones are kept.
@@ -105,7 +105,7 @@ Result monitor(Context& context, const Input& input, const MonitorTask& asked) {
   const bool of_matrices = comm.any(holds_matrices(path_of(input)));
   const WindowOptions windows = windows_of(call, input, task, of_matrices);
   PlantedOptions planted = task.planted;
-  if (planted.observations == 0 && planted.model == Model::sectors)
+  if (!planted.observations && planted.model == Model::sectors)
     planted.observations = stream_observations;
   const std::unique_ptr<Series> series =
       of_matrices ? nullptr : open_input(call, input, day_by_day(task.read), planted);
@@ -120,16 +120,18 @@ Result monitor(Context& context, const Input& input, const MonitorTask& asked) {
                    : fmt::format("{} windows of {} returns, {} apart", source->ends.size(),
                                  windows.width, windows.stride));
 
-  const MonitorOptions options{
-      {.k = task.k, .restarts = task.restarts, .solver = task.solver, .landmarks = task.landmarks},
-      task.keep_loadings,
-      call.outputs ? call.outputs->folder() / "windows" : "",
-      task.resume,
-      [&] { set_aside_windows(call.outputs.value().folder()); },
-      call.identity,
-      [&] { return call.stop_requested(); },
-      task.inertia < 0 ? usual_lead(windows.width) : task.inertia,
-      [&] { copy_history(call.outputs.value().folder()); }};
+  const MonitorOptions options{{.k = task.k,
+                                .restarts = task.restarts,
+                                .solver = task.solver,
+                                .landmarks = windows.landmarks},
+                               task.keep_loadings,
+                               call.outputs ? call.outputs->folder() / "windows" : "",
+                               task.resume,
+                               [&] { set_aside_windows(call.outputs.value().folder()); },
+                               call.identity,
+                               [&] { return call.stop_requested(); },
+                               task.inertia.value_or(usual_lead(windows.width)),
+                               [&] { copy_history(call.outputs.value().folder()); }};
   const Partition rows = comm.partition(source->rows.n);
   const SideInputs given = read_side_inputs(comm, {.fit = {.truth = task.truth}, .read = task.read},
                                             rows, Names(rows, source->names));

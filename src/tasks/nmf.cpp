@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "kernels/dense/elementwise.hpp"
+#include "src/core/phrase.hpp"
 #include "src/matrix/plan.hpp"
 #include "src/rectangular/nmf_selection.hpp"
 #include "src/solvers/tall.hpp"
@@ -23,16 +24,17 @@ bool holds_scale(const FactorPenalty& penalty, bool has_graph) {
 void check_task(const NmfTask& task) {
   const bool started = is_given(task.init);
   if (task.k == automatic_k && !task.hierarchy && !started)
-    throw InputError("nmf needs --k: a number, or cv");
-  if (task.hold_h && !started) throw InputError("--hold-h needs --init, the H to hold");
+    throw InputError(phrase("nmf needs <--k>: a number, or cv"));
+  if (task.hold_h && !started) throw InputError(phrase("<--hold-h> needs <--init>, the H to hold"));
   if (task.k == cross_validated_k && started)
-    throw InputError("--init fixes the rank, so it does not go with --k cv");
-  if (task.huber_delta > 0 && task.loss != Loss::huber)
-    throw InputError("--huber-delta needs --loss huber");
+    throw InputError(phrase("<--init> fixes the rank, so it does not go with <--k cv>"));
+  if (task.huber_delta && task.loss != Loss::huber)
+    throw InputError(phrase("<--huber-delta> needs <--loss huber>"));
   if (task.tweedie_power && task.loss != Loss::tweedie)
-    throw InputError("--tweedie-power needs --loss tweedie");
+    throw InputError(phrase("<--tweedie-power> needs <--loss tweedie>"));
   if (task.restarts > 1 && (started || task.hierarchy))
-    throw InputError("--restarts does not go with --init or --hierarchy, which fix the start");
+    throw InputError(
+        phrase("<--restarts> does not go with <--init> or <--hierarchy>, which fix the start"));
   bool plain =
       task.loss == Loss::mse && task.k != cross_validated_k && !started && !is_given(task.mask);
   for (const int side : {0, 1})
@@ -40,7 +42,8 @@ void check_task(const NmfTask& task) {
             task.penalties[side].angular == 0;
   if (task.hierarchy && !plain)
     throw InputError(
-        "--hierarchy does not go with --k cv, --init, --mask, penalties or another --loss");
+        phrase("<--hierarchy> does not go with <--k cv>, <--init>, <--mask>, penalties or another "
+               "<--loss>"));
 }
 
 /// The power of the mean to which the variance is proportional, under a Tweedie loss.
@@ -56,22 +59,23 @@ void require_support(const NmfTask& task, const EntryFacts& facts, const std::st
   const double power = power_of(task);
   const double zeros = facts.observed - facts.nonzeros;
   if (power >= 2 && zeros > 0)
-    throw InputError(fmt::format(
-        "{} has {:.0f} zeros, but --loss {} takes only positive entries; give --mask zeros if they "
-        "are missing, or else --loss tweedie with a power under 2",
-        place, zeros, name_of(task.loss)));
+    throw InputError(
+        phrase("{} has {:.0f} zeros, but <--loss '{}'> takes only positive entries; give <--mask "
+               "zeros> if they are missing, or else <--loss tweedie> with a power under 2",
+               place, zeros, name_of(task.loss)));
   if (has_row_dispersions(task.loss) && facts.fractions > 0)
-    throw InputError(fmt::format(
-        "{} has {:.0f} entries that are not whole numbers, but --loss {} takes only counts; give "
-        "--loss tweedie for amounts",
-        place, facts.fractions, name_of(task.loss)));
+    throw InputError(
+        phrase("{} has {:.0f} entries that are not whole numbers, but <--loss '{}'> takes only "
+               "counts; give <--loss tweedie> for amounts",
+               place, facts.fractions, name_of(task.loss)));
   // An entry's weight is its fit to the power of −power, which must stay within FP32's range.
   const double limit = std::pow(1e27, 1 / std::max(power, 1.0));
   if (power > 0 &&
       (std::sqrt(facts.squares / facts.nonzeros) > limit || facts.geometric_mean() * limit < 1))
-    throw InputError(fmt::format(
-        "--loss {} takes entries of a typical size from {:.0e} to {:.0e}; give {} in another unit",
-        name_of(task.loss), 1 / limit, limit, place));
+    throw InputError(
+        phrase("<--loss '{}'> takes entries of a typical size from {:.0e} to {:.0e}; give {} in "
+               "another unit",
+               name_of(task.loss), 1 / limit, limit, place));
 }
 
 /// Returns whether the objective fixes the factors' scale.
@@ -80,9 +84,9 @@ bool check_scale(const NmfOptions& options) {
   const bool h = holds_scale(options.penalties[1], options.graphs[1] != nullptr) || options.hold_h;
   if (w != h && !options.hold_h) {
     warn(
-        fmt::format("only {} is penalised, and it can escape that by shrinking as {} grows; give "
-                    "--l2 or --upper-bound for both",
-                    w ? "W" : "H", w ? "H" : "W"));
+        phrase("only {} is penalised, and it can escape that by shrinking as {} grows; give <--l2> "
+               "or <--upper-bound> for both",
+               w ? "W" : "H", w ? "H" : "W"));
   }
   return w || h;
 }
@@ -109,8 +113,8 @@ std::vector<double> take_out_scale(const Comm& comm, bool sort, NmfFit& fit) {
 
 void warn_of_fit(const Comm& comm, const NmfTask& task, const NmfFit& fit) {
   if (!fit.converged && task.tolerance > 0)
-    warn(fmt::format("not converged after {} iterations; raise --max-iter or loosen --tol",
-                     task.max_iterations));
+    warn(phrase("not converged after {} iterations; raise <--max-iter> or loosen <--tol>",
+                task.max_iterations));
   const std::vector<double> w = comm.sum(column_sums(fit.w));
   const std::vector<double> h = column_sums(fit.h);
   const Index empty = std::transform_reduce(w.begin(), w.end(), h.begin(), Index{0}, std::plus<>(),
@@ -209,12 +213,12 @@ Result nmf(Context& context, const Input& input, const NmfTask& task) {
   if (missing > 0)
     note(fmt::format("{:.0f} entries are missing, and are left out of the fit", missing));
   if (missing > 0 && task.hierarchy)
-    throw InputError("--hierarchy needs a matrix without missing entries");
+    throw InputError(phrase("<--hierarchy> needs a matrix without missing entries"));
   loading.reset();
 
   NmfOptions options{k,
                      power_of(task) == 1 ? Loss::kl : task.loss,
-                     task.huber_delta > 0 ? task.huber_delta : loss_width(task.loss, facts),
+                     task.huber_delta.value_or(loss_width(task.loss, facts)),
                      task.tolerance,
                      task.max_iterations,
                      task.seed,

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "src/core/phrase.hpp"
 #include "src/tasks/inputs/series_input.hpp"
 
 namespace symnmf {
@@ -9,26 +10,26 @@ namespace symnmf {
 Result pca(Context& context, const Input& input, const PcaTask& task) {
   Call call(context, "pca", input, task);
   const Index k = task.k;
-  if (k == automatic_k) throw InputError("pca needs --k, the number of components");
+  if (k == automatic_k) throw InputError(phrase("pca needs <--k>, the number of components"));
   call.open_folder(task.output);
   const std::unique_ptr<Series> series = open_input(call, input, task.read, task.planted);
   require_no_doubt(call.comm, *series);
   const Partition& rows = series->rows;
   if (k > std::min(rows.n, series->observations)) {
-    throw InputError(fmt::format("--k {} is more than {} instruments with {} returns allow", k,
-                                 rows.n, series->observations));
+    throw InputError(phrase("<--k {}> is more than {} instruments with {} returns allow", k, rows.n,
+                            series->observations));
   }
 
   PcaOptions options{k, task.correlation, task.tolerance};
-  if (task.max_passes > 0) options.max_passes = task.max_passes;
-  options.fixed_passes = task.fixed_passes;
+  options.max_passes = task.max_passes.value_or(options.max_passes);
+  options.fixed_passes = task.fixed_passes.value_or(0);
   options.seed = task.seed;
   options.with_matrix = task.covariance;
   Components found;
   call.time_solve([&] { found = principal_components(call.comm, *series, options); });
-  if (!found.converged && task.fixed_passes == 0)
-    warn(fmt::format("not converged after {} passes; raise --max-passes or loosen --tol",
-                     found.passes));
+  if (!found.converged && !task.fixed_passes)
+    warn(phrase("not converged after {} passes; raise <--max-passes> or loosen <--tol>",
+                found.passes));
   std::vector<double> shares = found.variances;
   for (double& share : shares) share /= found.total_variance;
 

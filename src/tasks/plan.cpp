@@ -13,13 +13,13 @@ namespace {
 constexpr double library_bytes = 6e6;
 
 Machine planned_machine(const Comm& comm, const PlanTask& task, PlannedDevice device) {
-  const int ranks = task.ranks > 0 ? static_cast<int>(task.ranks) : comm.size();
+  const int ranks = static_cast<int>(task.ranks.value_or(comm.size()));
   Machine machine = device == PlannedDevice::automatic ? this_machine(comm, ranks)
                                                        : model_machine(name_of(device), ranks);
-  if (!machine.gpu && task.ranks > 0) machine.memory = comm.min(available_host_memory()) / ranks;
+  if (!machine.gpu && task.ranks) machine.memory = comm.min(available_host_memory()) / ranks;
   if (!machine.gpu && machine.memory == 0)
     machine.memory = comm.min(available_host_memory()) / comm.node_size();
-  if (task.memory_gb > 0) machine.memory = task.memory_gb * 1e9;
+  if (task.memory_gb) machine.memory = *task.memory_gb * 1e9;
   return machine;
 }
 
@@ -47,7 +47,7 @@ Workload planned_work(Call& call, const Input& input, const PlanTask& task) {
 }
 
 RectangleWork planned_rectangle(const PlanTask& task, const Workload& work) {
-  return {work.n, task.columns, can_imply_zeros(task.loss) ? task.nonzeros : 0, work.k,
+  return {work.n, *task.columns, can_imply_zeros(task.loss) ? task.nonzeros.value_or(0) : 0, work.k,
           task.loss != Loss::mse || work.cross_validated};
 }
 
@@ -62,24 +62,23 @@ Result plan(Context& context, const Input& input, const PlanTask& task) {
       task.device == PlannedDevice::automatic && absent_gpu ? PlannedDevice::h100 : task.device;
   const Machine machine = planned_machine(call.comm, task, device);
 
-  Json plan{
-      {"format_version", format_version},
-      {"n", work.n},
-      {"k", work.k},
-      {"k_assumed", work.k_assumed},
-      {"measure", task.stored || task.columns > 0 ? Json() : Json(name_of(work.measure.measure))},
-      {"observations", work.observations},
-      {"ranks", machine.ranks},
-      {"device", device != PlannedDevice::automatic ? name_of(device)
-                 : on_gpu()                         ? device_info().name
-                                                    : "cpu"},
-      {"memory_per_rank_bytes", machine.memory},
-      {"choice", nullptr}};
-  std::vector<Estimate> modes = task.columns > 0
+  Json plan{{"format_version", format_version},
+            {"n", work.n},
+            {"k", work.k},
+            {"k_assumed", work.k_assumed},
+            {"measure", task.stored || task.columns ? Json() : Json(name_of(work.measure.measure))},
+            {"observations", work.observations},
+            {"ranks", machine.ranks},
+            {"device", device != PlannedDevice::automatic ? name_of(device)
+                       : on_gpu()                         ? device_info().name
+                                                          : "cpu"},
+            {"memory_per_rank_bytes", machine.memory},
+            {"choice", nullptr}};
+  std::vector<Estimate> modes = task.columns
                                     ? estimate_rectangle(planned_rectangle(task, work), machine)
                                     : estimate_storage(work, machine);
-  if (task.columns > 0) {
-    plan["columns"] = task.columns;
+  if (task.columns) {
+    plan["columns"] = *task.columns;
   } else if (can_sample(work)) {
     modes.push_back(estimate_sampled(work, machine));
   }

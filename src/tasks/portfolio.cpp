@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "src/core/phrase.hpp"
 #include "src/tasks/inputs/stored_model.hpp"
 #include "src/tasks/results/portfolio_findings.hpp"
 
@@ -10,7 +11,8 @@ namespace symnmf {
 Result portfolio(Context& context, const Weights& holdings, const PortfolioTask& task) {
   Call call(context, "portfolio", path_or_mark(holdings), task);
   const Comm& comm = call.comm;
-  if (!is_given(task.model)) throw InputError("portfolio needs --model, the result of `risk`");
+  if (!is_given(task.model))
+    throw InputError(phrase("portfolio needs <--model>, the result of `risk`"));
   std::optional<StoredModel> stored;
   std::vector<std::string> all;
   comm.agree([&] { all = stored.emplace(task).texts("/instruments"); });
@@ -40,11 +42,11 @@ Result portfolio(Context& context, const Weights& holdings, const PortfolioTask&
       if (flags[at] != 0) repaired.push_back(own[at]);
     }
     if (const Names::Listed named = names.list(comm, repaired, most_named_changes); named.count > 0)
-      throw InputError(fmt::format(
-          "the model takes a move of {} for a split or a bad print, but it is too recent to tell; "
-          "fit "
-          "it again with --splits warn to count such moves, or --splits repair if it is one",
-          named.text));
+      throw InputError(
+          phrase("the model takes a move of {} for a split or a bad print, but it is too recent to "
+                 "tell; fit it again with <--splits warn> to count such moves, or <--splits "
+                 "repair> if it is one",
+                 named.text));
   });
   Findings findings(comm, rows, names);
   findings.add_instruments();
@@ -54,8 +56,8 @@ Result portfolio(Context& context, const Weights& holdings, const PortfolioTask&
     if (stored->summary.contains(key)) fields[key] = stored->summary[key];
   }
   call.timed(Phase::model, [&] {
-    fields.update(
-        add_portfolios(comm, books, model, task.options, task.level, rows, names, read, findings));
+    fields.update(add_portfolios(comm, books, model, task.options, task.level.value_or(0), rows,
+                                 names, read, findings));
   });
   return findings.finish(call, fields);
 }

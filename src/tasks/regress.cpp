@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/comm/lists.hpp"
+#include "src/core/phrase.hpp"
 #include "src/tasks/inputs/factor_input.hpp"
 #include "src/tasks/inputs/series_input.hpp"
 
@@ -81,8 +82,8 @@ Json regression_fields(const Comm& comm, const Series& series, const Regression&
   const bool converged = !comm.any(std::count(settled.begin(), settled.end(), 0.0F) > 0);
   if (!converged)
     warn(
-        "some exposures did not converge, since factors are nearly collinear; a small --alpha "
-        "settles them");
+        phrase("some exposures did not converge, since factors are nearly collinear; a small "
+               "<--alpha> settles them"));
   return {{"n", series.rows.n},
           {"k", k},
           {"observations", fit.observations},
@@ -96,7 +97,7 @@ Json regression_fields(const Comm& comm, const Series& series, const Regression&
 Result regress(Context& context, const Input& input, const RegressTask& task) {
   Call call(context, "regress", input, task);
   const Comm& comm = call.comm;
-  if (!is_given(task.factors)) throw InputError("regress needs --factors");
+  if (!is_given(task.factors)) throw InputError(phrase("regress needs <--factors>"));
   call.open_folder(task.output, false, {factors_file(task)});
   const std::unique_ptr<Series> series = open_input(call, input, task.read, task.planted);
   require_no_doubt(call.comm, *series);

@@ -4,6 +4,7 @@
 
 #include "src/comm/lists.hpp"
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/risk/exposures.hpp"
 #include "src/risk/forecast.hpp"
 #include "src/tasks/cluster.hpp"
@@ -33,9 +34,10 @@ void heed_doubts(const Comm& comm, const Series& series, const Books& books, Spl
                                   100 * std::expm1(each.log_return),
                                   name_or_number(series.dates, each.day / series.horizon)));
       if (treatment == Splits::automatic && each.is_recent)
-        throw InputError("the move of " + moves.back() +
-                         " is too recent to tell a split or a bad print from a real one; give "
-                         "--splits warn to count such moves, or --splits mask to leave them out");
+        throw InputError(
+            "the move of " + moves.back() +
+            phrase(" is too recent to tell a split or a bad print from a real one; give <--splits "
+                   "warn> to count such moves, or <--splits mask> to leave them out"));
     }
   });
   doubtful.erase(std::unique(doubtful.begin(), doubtful.end()), doubtful.end());
@@ -44,10 +46,9 @@ void heed_doubts(const Comm& comm, const Series& series, const Books& books, Spl
                             std::ssize(doubtful), doubtful});
   moves = join_texts(comm, moves);
   if (!moves.empty())
-    warn(
-        "these moves of held positions are taken for splits or bad prints, and add no risk; "
-        "--splits warn keeps them: " +
-        format_list(moves));
+    warn(phrase("these moves of held positions are taken for splits or bad prints, and add no "
+                "risk; <--splits warn> keeps them: ") +
+         format_list(moves));
 }
 
 /// What `portfolio` needs of the series beside the model.
@@ -84,17 +85,18 @@ void check_risk_options(const RiskTask& task) {
   constexpr double shortest_half_life = 10;
   check_options(task.run);
   if (task.half_life > 0 && task.half_life < shortest_half_life)
-    throw InputError(
-        "--half-life under 10 leaves too few days to measure a covariance; 0 weighs all alike");
+    throw InputError(phrase(
+        "<--half-life> under 10 leaves too few days to measure a covariance; 0 weighs all alike"));
   const PortfolioOptions& p = task.options;
   if (!is_given(task.portfolio) && (is_given(p.benchmark) || p.nav > 0 || p.forecast_days > 1 ||
                                     !(p.scenarios + p.shocks + p.group_by).empty()))
     throw InputError(
-        "--benchmark, --nav, --forecast-days, --scenario, --shock and --group-by need --portfolio");
+        phrase("<--benchmark>, <--nav>, <--forecast-days>, <--scenario>, <--shock> and "
+               "<--group-by> need <--portfolio>"));
 }
 
 BacktestOptions backtest_of(const RiskTask& task, const Books& books, Index local) {
-  BacktestOptions options{task.half_life, task.level > 0 ? task.level : usual_level};
+  BacktestOptions options{task.half_life, task.level.value_or(usual_level)};
   for (const Book& book : books.funds) {
     const bool is_taken = book.fund == "equal" || book.fund == "minimum_variance";
     auto& [name, weights] = options.portfolios.emplace_back(
@@ -121,8 +123,8 @@ Result risk(Context& context, const Input& input, const RiskTask& task) {
   std::unique_ptr<Series> series = open_input(call, input, read, task.run.planted);
   if (series->looks_like_percent && series->doubt.empty())
     throw InputError(
-        "the returns are too large for fractions, so their risk has no known unit; give --values "
-        "percent, or --values returns to take them as they are");
+        phrase("the returns are too large for fractions, so their risk has no known unit; give "
+               "<--values percent>, or <--values returns> to take them as they are"));
   const Partition rows = series->rows;
   const Books books = is_given(task.portfolio)
                           ? read_books(comm, task.portfolio, task.options, read, rows,
@@ -158,8 +160,8 @@ Result risk(Context& context, const Input& input, const RiskTask& task) {
     comm.agree([&] { part = held_part(returns, model, run.fit.clustering, books.held); });
     part.return_type = read.return_type;
     part.keeps_gap_moves = comm.any(!series->last_prices.empty());
-    fields.update(add_portfolios(comm, books, part, task.options, task.level, rows, series->names,
-                                 read, findings));
+    fields.update(add_portfolios(comm, books, part, task.options, task.level.value_or(0), rows,
+                                 series->names, read, findings));
   }
   modelling.reset();
   if (task.backtest) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "src/core/phrase.hpp"
 #include "src/io/arrays/masks.hpp"
 #include "src/tasks/inputs/rectangle_input.hpp"
 
@@ -36,7 +37,8 @@ std::vector<float> centre_full_columns(const Comm& comm, RowSource& source) {
 Result svd(Context& context, const Input& input, const SvdTask& task) {
   Call call(context, "svd", input, task);
   const Comm& comm = call.comm;
-  if (task.k == automatic_k) throw InputError("svd needs --k, the number of singular values");
+  if (task.k == automatic_k)
+    throw InputError(phrase("svd needs <--k>, the number of singular values"));
   call.open_folder(task.output);
   MatrixRows matrix;
   Storage storage = task.storage;
@@ -54,14 +56,14 @@ Result svd(Context& context, const Input& input, const SvdTask& task) {
   if (std::ranges::all_of(means, [](float mean) { return mean == 0; }))
     require_entries(*a, matrix.place);
   if (a->facts.stored_missing > 0) {
-    throw InputError(fmt::format(
-        "{} has {} missing entries, which an SVD cannot leave out; fill them, or use `symnmf nmf`",
+    throw InputError(phrase(
+        "{} has {} missing entries, which an SVD cannot leave out; fill them, or use <symnmf nmf>",
         matrix.place, a->facts.stored_missing));
   }
 
   const Partition& rows = matrix.source.rows;
   const bool randomized = task.method == SvdMethod::randomized;
-  const Index passes = task.max_passes > 0 ? task.max_passes : randomized ? 6 : 300;
+  const Index passes = task.max_passes.value_or(randomized ? 6 : 300);
   Triplets found;
   call.time_solve([&] {
     found = leading_triplets(
@@ -69,8 +71,8 @@ Result svd(Context& context, const Input& input, const SvdTask& task) {
         {task.k, task.tolerance, passes, randomized ? passes : 0, task.seed, task.center});
   });
   if (!found.converged && !randomized)
-    warn(fmt::format("not converged after {} passes; raise --max-passes or loosen --tol",
-                     found.passes));
+    warn(phrase("not converged after {} passes; raise <--max-passes> or loosen <--tol>",
+                found.passes));
   if (std::ssize(found.values) < task.k)
     warn(fmt::format("the matrix has rank {} to FP32's precision, so the other triplets are zero",
                      found.values.size()));

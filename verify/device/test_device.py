@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from harness import ROOT, launcher, program
+from rectangles import counts, product, ring, stored
 from support import FORMS, PEARSON, Result, ari, csv, load, market, prices_of, refusal, run
-from test_nmf import counts, product, ring, stored
 
 FOLDER = Path(program()).parent
 CALLS_IN_TRIALS = 10  # of NCCL, before the work starts

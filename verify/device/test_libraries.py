@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from rectangles import counts, product, stored
 from support import PEARSON, Result, ari, run
-from test_nmf import counts, product, stored
 
 CLUSTER = ["cluster", "planted:300", "-T", 400, "--groups", 4]
 TILES = [*CLUSTER, "--storage", "recompute", *PEARSON]

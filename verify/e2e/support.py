@@ -16,6 +16,7 @@ from harness import ROOT, launcher, program
 FORMS = ROOT / "verify" / "data" / "forms"
 DATA = Path(os.environ.get("SYMNMF_DATA", "/nonexistent")).resolve()
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="SYMNMF_DATA is not set")
+on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
 # Most tests are small, and by default one rank would own all of their rows.
 os.environ.setdefault("SYMNMF_EVEN_SHARDS", "1")
 PEARSON = ["--config", ROOT / "inputs" / "correlation.toml"]
@@ -79,6 +80,10 @@ def save(path, **datasets):
     return path
 
 
+def texts(values):
+    return [value.decode() for value in values]
+
+
 def load(path, name):
     with h5py.File(path) as file:
         return file[name][:]
@@ -119,3 +124,22 @@ def prices_of(returns):
 def csv(frame, name="in.csv"):
     frame.to_csv(name, float_format="%.9g")
     return name
+
+
+CLEAN_RETURNS = clean_prices().pct_change().iloc[1:]
+
+NEIGHBOURS = ["--config", ROOT / "inputs" / "neighbours.toml"]
+
+
+def members_of(result):
+    return result.table("members.csv").set_index("instrument")
+
+
+def flagged(result, flag):
+    members = members_of(result)
+    return list(members.index[members["flags"].str.contains(flag)])
+
+
+S = grouped_matrix()[0]
+
+CLEAN = FORMS / "clean.csv"

@@ -1,24 +1,14 @@
-import signal
-import subprocess
-import time
 from pathlib import Path
 
-import h5py
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
 from support import (
-    FORMS,
     PEARSON,
-    ROOT,
     Result,
     ari,
-    command,
-    grouped_matrix,
     load,
-    refusal,
     run,
     save,
 )
@@ -100,108 +90,3 @@ def test_a_rank_that_is_too_high_and_a_zero_row_are_reported():
     result = Result("factor", save("S.h5", S=s), "--k", 5, ranks=2)
     assert result["empty_clusters"] == [3, 4] and result["relative_error"] < 1e-6
     assert result["labels"][14] == -1 and result["excluded"][0]["name"] == "14"
-
-
-@pytest.mark.parametrize("measure", ["spearman", "tpdm"])
-@pytest.mark.parametrize("groups", [1, 3, 24, 70])
-def test_automatic_rank(measure, groups):
-    assert (
-        Result("cluster", "planted:1400", "--groups", groups, "--measure", measure, ranks=2)["k"]
-        == groups
-    )
-
-
-def test_automatic_rank_of_stored_matrices():
-    for k in (1, 3):
-        assert Result("factor", save("S.h5", S=grouped_matrix(200, k)[0]))["k"] == k
-    smooth = np.exp(-np.abs(np.subtract.outer(np.arange(100), np.arange(100))) / 5)
-    stretches = Result("factor", save("S.h5", S=smooth))
-    assert np.count_nonzero(np.diff(stretches["labels"])) + 1 == stretches["k"] > 1
-
-
-@pytest.mark.parametrize("deck", ["mixing-correlation", "mixing-tpdm"])
-def test_mixing_models(deck):
-    result = Result(
-        "cluster",
-        "planted:400",
-        "--config",
-        ROOT / "inputs" / f"{deck}.toml",
-        "--groups",
-        12,
-        "--k",
-        12,
-    )
-    assert result["ari_vs_truth"] >= 0.98
-
-
-def test_restarts_keep_the_lowest_error():
-    result = Result("factor", save("S.h5", S=grouped_matrix(noise=4)[0]), "--k", 7, "--restarts", 4)
-    runs = result["restarts"]
-    assert len(set(runs["errors"])) == 4 and result["relative_error"] == min(runs["errors"])
-    assert runs["ari_vs_best"][np.argmin(runs["errors"])] == 1
-
-
-def test_adaptgrow_seeds_and_grows_phi():
-    path = save("S.h5", S=grouped_matrix(300, 6)[0])
-    common = ["factor", path, "--solver", "adaptgrow", "--crossover", 0]
-    assert Result(*common, "--k", 5)["history/phi"][0] == 1  # the gap lies just past k
-    grown = Result(*common, "--k", 6, "--tol", 1e-9, "--max-iter", 900, ranks=2)
-    assert list(dict.fromkeys(grown["history/phi"])) == [0.5, 1]
-    assert "gamma" in grown.stderr and "phi grows to 1" in grown.stderr
-
-
-@pytest.mark.parametrize("lr, seed, ranks", [(2, 0, 1), (2, 1, 1), (2, 2, 2), (20, 0, 1)])
-def test_a_long_step_still_reaches_the_published_error(lr, seed, ranks):
-    common = ["cluster", "planted:1000", *PEARSON, "--solver", "adaptgrow", "--lr", lr]
-    result = Result(*common, "--seed", seed, ranks=ranks)
-    assert result["converged"] and result["relative_error"] < 4e-4
-    assert not Result(*common, "--seed", seed, "--max-iter", 60)["converged"]
-
-
-def test_truth_is_matched_by_name():
-    pd.read_csv(FORMS / "expected_groups.csv", dtype=str, keep_default_na=False)[::-1].to_csv(
-        "truth.csv", index=False, sep=";"
-    )
-    assert (
-        Result("cluster", FORMS / "clean.csv", "--k", 4, "--truth", "truth.csv", ranks=2)[
-            "ari_vs_truth"
-        ]
-        == 1
-    )
-
-
-def test_a_signal_saves_the_solve_and_other_ranks_resume_it():
-    solve = [
-        "factor",
-        save("S.h5", S=grouped_matrix(500, 6)[0]),
-        "--k",
-        6,
-        "--solver",
-        "adagrad",
-        "--tol",
-        0,
-    ]
-    with subprocess.Popen(
-        command([*solve, "--max-iter", 10**8, "-o", "out"]), stderr=subprocess.PIPE, text=True
-    ) as job:
-        next(line for line in job.stderr if "adagrad: pass" in line)
-        job.send_signal(signal.SIGUSR1)
-        assert job.wait(60) == 1 and "--resume" in job.stderr.read()
-    assert [path.name for path in Path("out").iterdir()] == ["checkpoint.h5"]
-    with h5py.File("out/checkpoint.h5") as file:
-        done = int(file["state"][1])
-    assert "options" in refusal(*solve, "--seed", 5, "--resume", "-o", "out")
-    resumed = Result(*solve, "--max-iter", done + 5, "--resume", ranks=3)
-    assert resumed["iterations"] == done + 5 and "resuming" in resumed.stderr
-    assert (resumed["labels"] == Result(*solve[:4], out="whole")["labels"]).all()
-    assert not Path("out/checkpoint.h5").exists()
-
-
-def test_a_killed_writer_leaves_no_file_under_its_final_name():
-    with subprocess.Popen(
-        command(["matrix", "planted:8000", "-o", "S.h5"]), stderr=subprocess.DEVNULL
-    ) as job:
-        while not list(Path().glob(".S.h5*")) and job.poll() is None:
-            time.sleep(0.005)
-        job.kill()
-    assert job.returncode == -signal.SIGKILL and not Path("S.h5").exists()

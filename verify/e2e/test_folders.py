@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import resource
 import shutil
 import signal
 import subprocess
@@ -11,9 +12,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import FORMS, ROOT, Result, clean_prices, command, csv, refusal, run
+from support import (
+    FORMS,
+    ROOT,
+    Result,
+    clean_prices,
+    command,
+    csv,
+    load,
+    on_1_and_3_ranks,
+    refusal,
+    run,
+)
 
-PRICES = FORMS / "clean.csv"
+CLEAN_FILE = FORMS / "clean.csv"
 WATCH = ["--k", 4, "--window", 60, "--stride", 10]
 ENDLESS = [
     "cluster",
@@ -30,15 +42,14 @@ ENDLESS = [
     "1e-30",
 ]
 COMMANDS = {
-    "cluster": ["cluster", PRICES, "--resamples", 3],
-    "hierarchy": ["cluster", PRICES, "--hierarchy"],
-    "risk": ["risk", PRICES],
-    "pca": ["pca", PRICES, "--k", 2],
-    "regress": ["regress", PRICES, "--factors", PRICES],
-    "svd": ["svd", PRICES, "--k", 2],
-    "monitor": ["monitor", PRICES, *WATCH],
+    "cluster": ["cluster", CLEAN_FILE, "--resamples", 3],
+    "hierarchy": ["cluster", CLEAN_FILE, "--hierarchy"],
+    "risk": ["risk", CLEAN_FILE],
+    "pca": ["pca", CLEAN_FILE, "--k", 2],
+    "regress": ["regress", CLEAN_FILE, "--factors", CLEAN_FILE],
+    "svd": ["svd", CLEAN_FILE, "--k", 2],
+    "monitor": ["monitor", CLEAN_FILE, *WATCH],
 }
-on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
 
 
 def contents(folder="out", pattern="*"):
@@ -83,7 +94,7 @@ def test_files_under_the_names_of_other_commands_stay(ranks):
 
 
 def test_a_report_replaces_only_a_report():
-    Result("cluster", PRICES)
+    Result("cluster", CLEAN_FILE)
     mine = leave("figures/spectrum.png")
     assert "spectrum.png is no part of a report" in refusal("report", "out")
     assert mine.items() <= contents().items() and not Path("out/report.html").exists()
@@ -99,23 +110,23 @@ def test_a_released_folder_is_known_by_its_summary(folder):
 
 def test_an_array_replaces_only_an_array():
     shutil.copy(FORMS / "returns.h5", "mine.h5")
-    assert "mine.h5 exists" in refusal("matrix", PRICES, "-o", "mine.h5", ranks=3)
+    assert "mine.h5 exists" in refusal("matrix", CLEAN_FILE, "-o", "mine.h5", ranks=3)
     assert Path("mine.h5").read_bytes() == (FORMS / "returns.h5").read_bytes()
     run("generate", "-n", 50, "-o", "ours.h5")
-    run("matrix", PRICES, "-o", "ours.h5")
+    run("matrix", CLEAN_FILE, "-o", "ours.h5")
 
 
 def test_a_run_killed_between_its_renames_does_not_block_the_next():
-    Result("cluster", PRICES)
+    Result("cluster", CLEAN_FILE)
     for name in ("members.csv", "summary.json"):
         Path("out", name).rename(f"out/.{name}.77.partial")
-    assert sorted(Result("cluster", PRICES)["files"]) == sorted(contents())
+    assert sorted(Result("cluster", CLEAN_FILE)["files"]) == sorted(contents())
 
 
 @on_1_and_3_ranks
 def test_a_checkpoint_outlives_other_runs(ranks):
     first = stopped()
-    Result("cluster", PRICES, ranks=ranks)
+    Result("cluster", CLEAN_FILE, ranks=ranks)
     Result(*ENDLESS, "--max-iter", 5, ranks=ranks)
     assert Path("out/checkpoint.h5").read_bytes() == first
     assert stopped("--seed", 1) != first == Path("out/stopped/checkpoint.h5").read_bytes()
@@ -129,7 +140,10 @@ def test_without_resume_a_history_moves_aside_whole(ranks):
     before = contents()
     again = Result("monitor", csv(clean_prices().iloc[100:]), *WATCH, ranks=ranks)
     assert "out/monitor" in again["warnings"][0] and contents("out/monitor") == before
-    assert Result("monitor", PRICES, *WATCH, "--resume", out="out/monitor")["windows_computed"] == 6
+    assert (
+        Result("monitor", CLEAN_FILE, *WATCH, "--resume", out="out/monitor")["windows_computed"]
+        == 6
+    )
 
 
 @on_1_and_3_ranks
@@ -137,7 +151,7 @@ def test_without_resume_a_history_moves_aside_whole(ranks):
     "gone, first_day, made_again", [([0], 80, 0), ([0, 4], 0, 2), ([1, 7], 40, 1)]
 )
 def test_a_removed_window_costs_no_other(gone, first_day, made_again, ranks):
-    whole = Result("monitor", PRICES, *WATCH, "--loadings", out="whole")
+    whole = Result("monitor", CLEAN_FILE, *WATCH, "--loadings", out="whole")
     Result("monitor", csv(clean_prices().iloc[:150]), *WATCH, "--loadings")
     for number in gone:
         Path(f"out/windows/{number:06}.h5").unlink()
@@ -185,11 +199,11 @@ def test_no_sequence_of_runs_and_kills_loses_a_byte(seed):
 
 
 def test_a_run_leaves_no_figure_or_partial_file_of_an_earlier_one():
-    Result("cluster", PRICES)
+    Result("cluster", CLEAN_FILE)
     run("report", "out")
     mine = leave("figures/mine.png", "notes.partial")
     leave(".tree.csv.77.partial", ".writing.77.partial")
-    assert sorted([*Result("cluster", PRICES)["files"], *mine]) == sorted(contents())
+    assert sorted([*Result("cluster", CLEAN_FILE)["files"], *mine]) == sorted(contents())
 
 
 def test_the_partial_file_of_a_living_run_is_left_alone():
@@ -197,7 +211,75 @@ def test_the_partial_file_of_a_living_run_is_left_alone():
     theirs.touch()
     with Path(".writing.77.partial").open("w") as marker:
         fcntl.flock(marker, fcntl.LOCK_EX)
-        run("matrix", PRICES, "-o", "S.h5")
+        run("matrix", CLEAN_FILE, "-o", "S.h5")
         assert theirs.exists()
-    run("matrix", PRICES, "-o", "S.h5")
+    run("matrix", CLEAN_FILE, "-o", "S.h5")
     assert [path.name for path in Path().iterdir()] == ["S.h5"]
+
+
+def test_a_killed_writer_leaves_no_file_under_its_final_name():
+    with subprocess.Popen(
+        command(["matrix", "planted:8000", "-o", "S.h5"]), stderr=subprocess.DEVNULL
+    ) as job:
+        while not list(Path().glob(".S.h5*")) and job.poll() is None:
+            time.sleep(0.005)
+        job.kill()
+    assert job.returncode == -signal.SIGKILL and not Path("S.h5").exists()
+
+
+def test_results_replace_no_input_and_clear_what_a_kill_left():
+    Path("out").mkdir()
+    Path("out/.result.h5.123.partial").touch()
+    common = ["cluster", "planted:50", "--groups", 2, "-o", "out"]
+    run(*common)
+    assert not list(Path("out").glob(".*"))
+    assert "would be replaced" in refusal(*common, "--truth", "out/labels.csv")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "cluster d/result.h5 -o d",
+        "cluster d/result.h5:returns -o ./d/../d",
+        "cluster link.h5 -o d",
+        "pca link.h5:/returns --k 2 -o d",
+        "monitor d -o d",
+        "cluster planted:60 --groups 2 --truth d/result.h5:/labels -o d",
+        "regress planted:60 --factors link.h5 -o d",
+        "matrix d/result.h5:returns -o d/result.h5",
+        "matrix link.h5 -o d/result.h5",
+    ],
+)
+def test_an_input_is_never_replaced_under_any_name(arguments):
+    run("generate", "-n", 60, "--groups", 2, "-o", "d/result.h5")
+    Path("link.h5").symlink_to("d/result.h5")
+    before = Path("d/result.h5").read_bytes()
+    assert "would be replaced" in refusal(*arguments.split(), ranks=2)
+    assert Path("d/result.h5").read_bytes() == before
+
+
+@pytest.mark.parametrize("megabytes", [5, 11])  # result.h5 takes 9 MB, and loadings.csv more
+def test_a_full_disk_leaves_the_earlier_result(megabytes):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (megabytes * 10**6,) * 2)
+
+    Result("cluster", FORMS / "clean.csv", "--k", 4)
+    before = {path.name: path.read_bytes() for path in Path("out").iterdir()}
+    large = ["cluster", "planted:70000", "-T", 300, "--measure", "tpdm", "--k", 24, "-o", "out"]
+    assert "cannot write" in refusal(*large, preexec_fn=limit_files)
+    assert {path.name: path.read_bytes() for path in Path("out").iterdir()} == before
+
+
+def test_another_command_s_results_are_kept():
+    first = Result("cluster", FORMS / "clean.csv", "--k", 4)
+    assert "out/cluster" in Result("pca", FORMS / "clean.csv", "--k", 2, ranks=2).stderr
+    assert (load("out/cluster/result.h5", "labels") == first["labels"]).all()
+    assert Path("out/cluster/labels.csv").exists() and not Path("out/labels.csv").exists()
+    run("cluster", FORMS / "clean.csv", "--k", 3, "-o", "out")
+    run("pca", FORMS / "clean.csv", "--k", 2, "-o", "out")
+    assert {path.name for path in Path("out").glob("*/") if path.is_dir()} == {
+        "cluster",
+        "cluster-2",
+        "pca",
+    }

@@ -74,6 +74,19 @@ def test_rows_of_very_unequal_size_are_all_fitted(loss):
     assert np.median(np.abs(fitted(fit) / a - 1), axis=1).max() < 0.05
 
 
+@pytest.mark.parametrize(("loss", "seed"), [("nb", 5), ("gp", 2)])
+def test_momentum_does_not_drift_on_sparse_counts(loss, seed):
+    rng = np.random.default_rng(seed)
+    counts = rng.poisson(rng.gamma(0.7, 1, (150, 3)) @ rng.gamma(0.7, 1 / 3, (3, 300)) / 5)
+    assert_never_rises(Result("nmf", save("A.h5", A=counts), "--k", 3, "--loss", loss))
+
+
+@pytest.mark.parametrize("loss", ["tweedie", "nb", "gp"])
+def test_counts_with_nothing_to_find_have_rank_one(loss):
+    counts = np.random.default_rng(0).poisson(0.1, (100, 120))
+    assert Result("nmf", save("A.h5", A=counts), "--k", "cv", "--loss", loss)["k"] == 1
+
+
 def test_tweedie_meets_its_limits_and_leaves_an_empty_row_at_zero():
     a = draw("gamma", (30, 40), 2).a
     line = ["nmf", save("A.h5", A=a), "--k", 2, "--tol", 1e-8, "--loss"]

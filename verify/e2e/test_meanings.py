@@ -102,3 +102,7 @@ def test_anndata_keeps_its_names(sparse):
     result = Result("nmf", "in.h5ad", "--k", 2)
     firsts = [result.table(f"{side}_factors.csv").iloc[0, 0] for side in ("row", "column")]
     assert firsts == ["obs0", "var0"]
+
+
+def test_calm_returns_in_percent_are_asked_about():
+    assert "--values percent" in refusal("risk", csv(7 * market([10] * 3)[0]))

@@ -13,35 +13,10 @@ import scipy.io
 import scipy.sparse as sp
 from scipy.optimize import linear_sum_assignment
 
-from support import FORMS, Result, ari, command, refusal, run, save
+from rectangles import counts, product, ring, save_sparse, stored
+from support import Result, ari, command, refusal, run, save
 
 TIGHT = ["--tol", 0, "--max-iter", 1500]
-
-
-def counts(m=50, n=70, k=3, seed=0):
-    rng = np.random.default_rng(seed)
-    return rng.poisson(rng.gamma(0.6, 1, (m, k)) @ rng.gamma(0.6, 2, (k, n))).astype(float)
-
-
-def save_sparse(path, matrix, **options):
-    with h5py.File(path, "w") as file:
-        for name in ("data", "indices", "indptr"):
-            file.create_dataset(f"A/{name}", data=getattr(matrix, name), **options)
-        file["A"].attrs.update({"shape": matrix.shape, "encoding-type": f"{matrix.format}_matrix"})
-    return path
-
-
-def stored(a, sparse):
-    return save_sparse("A.h5", sp.csr_matrix(a)) if sparse else save("A.h5", A=a)
-
-
-def product(fit):
-    return fit["W"].astype(float) * fit["d"] @ fit["H"]
-
-
-def ring(n):
-    links = np.roll(np.eye(n), 1, 0)
-    return links + links.T
 
 
 def loss_and_slope(a, p, loss, width):
@@ -234,43 +209,3 @@ def test_a_matrix_past_memory_is_planned_as_a_stream():
     line = ["plan", "-n", 10**6, "--columns", 20_000, "--memory", 8, "--k", 20, "--json"]
     assert json.loads(run(*line).stdout)["choice"] == "stream"
     assert json.loads(run(*line, "--nonzeros", 1e8).stdout)["choice"] == "sparse"
-
-
-@pytest.mark.parametrize(
-    ("sparse", "ranks", "options"),
-    [(False, 1, []), (True, 3, ["--center"]), (True, 2, ["--storage", "stream"])],
-)
-def test_singular_triplets_match_lapack(sparse, ranks, options):
-    a = counts(210, 130, 4)
-    a[5, 5] = -3e5
-    fit = Result("svd", stored(a, sparse), "--k", 8, *options, ranks=ranks)
-    a -= a.mean(0) * ("--center" in options)
-    values = np.linalg.svd(a, compute_uv=False)
-    np.testing.assert_allclose(fit["singular_values"], values[:8], rtol=1e-5)
-    np.testing.assert_allclose(fit["U"].T @ fit["U"], np.eye(8), atol=1e-4)
-    np.testing.assert_allclose(fit["U"].T @ a @ fit["V"] / values[:8, None], np.eye(8), atol=2e-3)
-
-
-def test_a_randomized_svd_takes_its_passes_and_a_low_rank_is_named():
-    a = counts(90, 60, 3)
-    fit = Result("svd", stored(a, True), "--k", 3, "--method", "randomized", "--max-passes", 4)
-    np.testing.assert_allclose(fit["singular_values"], np.linalg.svd(a)[1][:3], rtol=1e-4)
-    assert fit["iterations"] <= 4
-    flat = Result("svd", stored(a[:, :2] @ a[:2], False), "--k", 4)
-    assert "rank 2" in flat.stderr and flat["singular_values"][2:] == [0, 0]
-
-
-def test_pca_gives_singular_values_and_the_covariance():
-    returns = pd.read_csv(FORMS / "returns.csv", index_col=0)
-    fit = Result("pca", FORMS / "returns.csv", "--k", 3, "--covariance", ranks=2)
-    np.testing.assert_allclose(fit["covariance"], returns.cov(), atol=1e-9)
-    expected = np.linalg.svd(returns - returns.mean())[1][:3]
-    np.testing.assert_allclose(fit["singular_values"], expected, rtol=1e-5)
-
-
-def test_shuffled_coordinates_reach_the_same_exposures():
-    run("cluster", FORMS / "clean.csv", "--k", 4, "-o", "run")
-    line = ["regress", FORMS / "clean.csv", "--factors", "run", "--alpha", 1e-5]
-    np.testing.assert_allclose(
-        Result(*line, "--shuffle")["exposures"], Result(*line)["exposures"], atol=1e-5
-    )

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import scipy.stats
 
-from support import ROOT, Result, csv, market, prices_of, refusal, run
+from support import ROOT, Result, csv, market, on_1_and_3_ranks, prices_of, refusal, run
 
 RETURNS, GROUPS = market([20] * 4, days=600)
 PRICES = prices_of(RETURNS)
@@ -16,7 +16,6 @@ HELD = pd.Series(
     np.random.default_rng(0).normal(0.02, 0.02, 40), RETURNS.columns[::2], name="weight"
 )
 INDEX = pd.Series(1 / 80, RETURNS.columns, name="weight")
-on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
 
 
 @pytest.fixture

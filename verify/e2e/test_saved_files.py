@@ -1,26 +1,17 @@
 """Files that could be misread in silence are read right, or refused with the cause."""
 
-import gzip
-import itertools
 import shutil
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.io
-import scipy.sparse
 
 from saved_files import PRICES, SAVED, bars, by_field, folder, swapped, unix_times, write
-from support import FORMS, Result, csv, market, prices_of, refusal, run
-from test_readers import skip_without_arrow
+from support import FORMS, Result, csv, market, refusal, run, texts
+from text_forms import skip_without_arrow
 
 FORMATS = FORMS.parent / "formats"
-
-
-def texts(values):
-    return [value.decode() for value in values]
 
 
 def assert_clean(path, *options, ranks=2):
@@ -149,21 +140,6 @@ def test_names_reach_the_results_as_utf8_or_not_at_all():
         assert "AÉX" in texts(result.arrays["columns" if command == "svd" else "instruments"])
 
 
-@pytest.mark.parametrize("labels", ["%Y%m", "%Y-%m-01", "last trading day"])
-def test_months_meet_however_they_are_labelled(labels):
-    months = pd.period_range("2005-01", periods=120, freq="M")
-    factors = pd.DataFrame(np.random.default_rng(0).normal(0, 0.04, (120, 2)), columns=["A", "B"])
-    ends = months.end_time.normalize()
-    csv(pd.DataFrame({"FUND": factors.to_numpy() @ [1.2, -0.5]}, ends))
-    dates = months.strftime(labels) if "%" in labels else ends.map(pd.offsets.BDay().rollback)
-    csv(factors.set_axis(dates.rename("date")), "factors.csv")
-    result = Result("regress", "in.csv", "--factors", "factors.csv")
-    assert result["observations"] == 120
-    np.testing.assert_allclose(result["exposures"][0], [1.2, -0.5], atol=1e-3)
-    csv(factors.set_axis(ends + pd.Timedelta("1D")), "factors.csv")
-    assert "a month apart" in refusal("regress", "in.csv", "--factors", "factors.csv", ranks=2)
-
-
 def test_month_starts_that_a_spreadsheet_made_januaries():
     months = pd.date_range("2005-01-01", periods=len(PRICES), freq="MS")
     result = Result("pca", csv(PRICES.set_axis(swapped(months))), "--k", 1)
@@ -176,166 +152,8 @@ def test_the_first_trading_days_of_years_stay_in_january():
     assert texts(result["dates"]) == list(years[1:].strftime("%Y-%m-%d"))
 
 
-def test_a_first_row_in_order_is_data_and_ones_are_no_total():
-    csv(PRICES[PRICES.iloc[0].sort_values().index])
-    table = pd.read_csv("in.csv", index_col=0)
-    table.to_csv("bare.csv", header=False, index=False)
-    assert "201 prices" in run("plan", "bare.csv").stderr
-    shares = table.div(table.sum(axis=1), axis=0)
-    assert Result("svd", csv(shares.assign(intercept=1.0)), "--k", 1)["columns"] == 25
-    table = table.assign(Total=table.sum(axis=1), Average=table.mean(axis=1))
-    assert "'Total' is the sum" in refusal("svd", csv(table), "--k", 1, ranks=3)
-
-
-@pytest.mark.parametrize(
-    ("form", "given"), [("matrix.mtx.gz", ""), ("matrix.mtx.gz", "."), ("v3.h5", ""), ("v2.h5", "")]
-)
-def test_counts_from_10x_keep_their_names(form, given):
-    counts = scipy.sparse.csc_matrix(np.random.default_rng(0).poisson(0.5, (30, 30)))
-    ids, cells = ([f"{stem}{i}" for i in range(30)] for stem in ("ENSG", "AAC-"))
-    symbols = ["TWIN", "TWIN", *(f"G{i}" for i in range(28))]
-    if form.endswith(".gz"):
-        with gzip.open(form, "wb") as file:
-            scipy.io.mmwrite(file, counts)
-        for name, rows in (("features", [ids, symbols]), ("barcodes", [cells])):
-            pd.DataFrame(rows).T.to_csv(f"{name}.tsv.gz", sep="\t", header=False, index=False)
-    else:
-        keys = ("features/id", "features/name") if form == "v3.h5" else ("genes", "gene_names")
-        with h5py.File(form, "w") as file:
-            group = file.create_group("matrix" if form == "v3.h5" else "GRCh38")
-            for key in ("data", "indices", "indptr", "shape"):
-                group[key] = getattr(counts, key)
-            for key, names in zip((*keys, "barcodes"), (ids, symbols, cells), strict=True):
-                group[key] = np.array(names, "S")
-    result = Result("svd", given or form, "--k", 1, ranks=2)
-    assert texts(result["instruments"]) == ids[:2] + symbols[2:]
-    assert texts(result.arrays["columns"]) == cells
-    left = np.linalg.svd(counts.toarray())[0][:, 0]
-    np.testing.assert_allclose(abs(result["U"][:, 0]), abs(left), atol=1e-3)
-
-
-@pytest.mark.parametrize(
-    ("columns", "prefix", "index"),
-    [
-        (["u", "v"], "", False),
-        (["u", "v"], "", True),
-        (["first", "second"], "S", False),
-        ([0, 1, 2], "", False),
-        (None, "", False),
-    ],
-)
-def test_a_header_is_no_link(columns, prefix, index):
-    pairs = [
-        (f"{prefix}{i}", f"{prefix}{j}", 0.5) for i in range(20) for j in range(i // 10 * 10, i)
-    ]
-    table = pd.DataFrame(pairs).iloc[:, : len(columns or "ab")]
-    table.to_csv("links.csv", header=columns or False, index=index)
-    result = Result("factor", "links.csv", "--k", 2)
-    assert result["n"] == 20 and sorted(np.bincount(result["labels"])) == [10, 10]
-    assert abs(result["H"].max() - result["H"].max(1).min()) < 0.05
-
-
-@pytest.mark.parametrize(
-    ("first", "weight", "nodes"),
-    [
-        ("STOCK,PEER", "", None),
-        ("0700.HK,9988.HK", "", None),
-        ("GOOG,GOOGL,1", ",0.5", None),
-        ("GOOG,GOOGL,0.9", ",0.5", 9),
-        ("GOOG,GOOGL,3", ",0.5", None),
-        ("BACpL,BACpK", "", None),
-        ("ticker,ticker", "", 7),
-        ("V1,V2", "", 7),
-        ("A,B,2021", ",0.5", 7),
-    ],
-)
-def test_a_first_row_that_could_be_a_header_or_a_link_is_a_question(first, weight, nodes):
-    pairs = [*itertools.combinations(["GE", "IBM", "KO", "PG", "XOM"], 2), ("FOX", "FOXA")]
-    Path("links.csv").write_text(first + "".join(f"\n{a},{b}{weight}" for a, b in pairs))
-    if nodes:
-        assert Result("factor", "links.csv", "--k", 1)["n"] == nodes
-    else:
-        assert "a header or a link" in refusal("factor", "links.csv", "--k", 1)
-
-
-@pytest.mark.parametrize(
-    ("headings", "corner"),
-    [([0.25, 0.5, 0.75, 1, 2], "fund"), ([0.25, 0.5, 1, 2, 5], "F9X"), (range(2019, 2025), "F9X")],
-)
-def test_a_scale_heads_a_matrix_and_totals_are_refused(headings, corner):
-    values = np.random.default_rng(0).gamma(1, 1000, (30, len(headings)))
-    table = pd.DataFrame(values, pd.Index([f"F{i}" for i in range(30)], name=corner), headings)
-    table = table.round().astype(int) if isinstance(headings, range) else table
-    result = Result("svd", csv(table), "--k", 1, ranks=2)
-    assert result["rows"] == 30 and list(map(float, result.arrays["columns"])) == list(headings)
-    assert Result("svd", csv(table.add_prefix("y")[::-1]), "--k", 1)["rows"] == 30
-    table.to_csv("bare.csv", header=False)
-    assert Result("svd", "bare.csv", "--k", 1)["rows"] == 30
-    totalled = pd.concat([table.sum().to_frame("Summe").T, table]).add_prefix("y")
-    assert "'Summe' is the sum" in refusal("svd", csv(totalled), "--k", 1, ranks=2)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("ticker,weight,side\nAKX,1,Long\nBKX,0.5,SHORT", None),
-        ("L/S,ticker,weight\nL,AKX,1\nS,BKX,-0.5", None),
-        ("date,ticker,weight\n2024-01-02,AKX,1\n2024-01-02,BKX,-0.5\n,Total,0.5", None),
-        ("ticker,weight,size,bought\nAKX,1,L,2023-05-01\nBKX,-0.5,S,2024-01-02", None),
-        ("date,ticker,weight\n2024-01-02,AKX,1\n2024-02-01,BKX,1", "2 dates"),
-        ("ticker,weight,when\nAKX,1,2024-01-02\nAKX,1,2024-02-01", "2 dates"),
-        ("quarter,ticker,weight\n2021Q1,AKX,0.2\n2021Q2,AKX,0.3", "2 dates"),
-        ("ticker,weight,Fund\nAKX,1,Growth\nBKX,-0.5,Value", None),
-        ("ticker,weight,B/S\nAKX,1,B\nBKX,0.5,S", None),
-        (
-            "ticker,weight,Purchase Date\nAKX,0.5,2023-05-01\nAKX,0.5,2024-01-02\nBKX,-0.5,2024-01-02",
-            None,
-        ),
-        ("ticker,weight,Analyst View\nAKX,1,Buy\nBKX,0.5,Sell", "may give each position's side"),
-        ("ticker,weight,Long/Short\nAKX,1,\nBKX,-0.5,Short", None),
-        ("ticker,weight,Buy/Sell\nAKX,1,B\nBKX,0.5,SS", None),
-        ("ticker,weight,class\nAKX,1,Short-term bonds\nBKX,-0.5,Equity", None),
-        ("ticker,weight,Long/Short\nAKX,1,\nBKX,0.5,Short", "may give each"),
-        ("ticker,weight,Position\nAKX,1,Long\nBKX,0.5,Short\nCKX,1,Flat", "may give each"),
-        ("ticker,weight,type\nAKX,1,Long Equity\nBKX,0.5,Short Equity", "may give each"),
-        ("ticker,weight,quantity\nAKX,1,100\nBKX,0.5,-50", "may give each"),
-        ("trade_date,ticker,weight\n2024-01-02,AKX,1\n2024-02-01,AKX,1", "2 dates"),
-        ("account,ticker,weight\nA,AKX,1\nB,AKX,0.4\nB,BKX,0.6", "2 portfolios"),
-        ("ticker,weight,side\nAKX,1,long\nBKX,1,kurz", "'kurz' is not the side"),
-    ],
-)
-def test_a_portfolio_has_one_date_and_its_sides(text, cause):
-    Path("book.csv").write_text(text)
-    line = ["risk", FORMS / "clean.csv", "--k", 4, "--portfolio", "book.csv"]
-    if cause:
-        assert cause in refusal(*line)
-    else:
-        assert list(Result(*line).table("risk_by_position.csv").weight) == [1, -0.5]
-
-
-def test_a_long_only_book_may_have_other_columns():
-    Path("book.csv").write_text(
-        "ticker,weight,Name,Position P&L,Exchange,Held,Rating\n"
-        "AKX,0.5,Longfor Group,-5,SS,Long Term,Buy\n"
-        "BKX,0.25,Short Treasury ETF,3,SS,Short Term,Sell\n"
-        "CKX,0.25,Acme,3,SS,Short Term,Hold\n"
-    )
-    result = Result("risk", FORMS / "clean.csv", "--k", 4, "--portfolio", "book.csv")
-    assert sorted(result.table("risk_by_position.csv").weight) == [0.25, 0.25, 0.5]
-
-
 def test_large_whole_numbers_are_times_only_if_they_step_one_way():
     rows = unix_times("ts").rename_axis(columns="ticker").unstack().reset_index(name="close")
     rows.insert(1, "cap", (1e7 * rows.close + 1e8).astype(int))
     assert_clean(csv(rows.set_index("ticker")))
     assert "--date-column" in refusal("plan", csv(rows.set_index("ticker").drop(columns="ts")))
-
-
-def test_risk_stops_at_a_held_position_s_last_move_that_could_be_a_split():
-    returns = market([8] * 3, days=400)[0]
-    returns.iloc[-1, 0] = -0.9
-    Path("book.csv").write_text("S0,1")
-    line = ["risk", csv(prices_of(returns)), "--portfolio", "book.csv"]
-    assert "S0 by -90%" in refusal(*line, ranks=2)
-    kept, left = (Result(*line, "--splits", how)["portfolio"] for how in ("warn", "mask"))
-    assert kept["volatility"] > 3 * left["volatility"]

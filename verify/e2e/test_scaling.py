@@ -9,8 +9,21 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness import ROOT, program
-from support import FORMS, PEARSON, Result, grouped_matrix, market, refusal, run, save
+import study
+from harness import Lab
+from studies import planted
+from support import (
+    FORMS,
+    PEARSON,
+    ROOT,
+    Result,
+    grouped_matrix,
+    market,
+    program,
+    refusal,
+    run,
+    save,
+)
 
 PRICES = FORMS / "clean.csv"
 PHASES = ["load", "build", "solve", "refit", "model", "write", "other"]
@@ -147,3 +160,22 @@ def test_a_weak_study_keeps_the_work_of_each_rank(options, grown):
     page = Path("sweep/README.md").read_text()
     assert "| 1.25 (1.25–1.25, 2)" in page and "| 80.0%" in page and "4,096 GPUs" in page
     assert Path("sweep/scaling.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_verification_fails_if_nothing_ran_or_a_solve_hit_its_limit(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["study.py", "planted", "--max-minutes", "0", "--seeds", "1"])
+    assert study.main() == 1
+    lab = Lab(Path())
+    case = (lab, (1000, "auto", 0), "correlation", "subspace", 0, 30)
+    assert planted.run_case(*case)["verdict"] == "pass"
+    lab.run = lambda *line, ranks: Lab.run(lab, *line, "--tol", 0, "--max-iter", 3)
+    assert planted.run_case(*case)["reason"] == "convergence"
+
+
+def test_plan_for_the_published_shape():
+    plan = json.loads(
+        run("plan", "-n", 1000000, "--ranks", 64, "--device", "gb200", "--json").stdout
+    )
+    assert plan["choice"] == "packed" and plan["modes"]["rows"]["fits"]
+    assert plan["modes"]["rows"]["bytes"] == pytest.approx(4e12, rel=0.05)
+    assert "does not fit" in run("plan", "-n", 1000000, "--memory", 24).stdout

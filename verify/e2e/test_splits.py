@@ -1,13 +1,23 @@
 """Splits are divided out, bad prints are dropped, and real moves stay."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from support import DATA, Result, csv, market, needs_data, prices_of, refusal
+from support import (
+    DATA,
+    Result,
+    csv,
+    market,
+    needs_data,
+    on_1_and_3_ranks,
+    prices_of,
+    refusal,
+)
 
 SPLITS = [(0, 40, 2), (0, 300, 0.1), (5, 120, 1.5), (9, 499, 3), (13, 3, 7), (20, 250, 1 / 8)]
-on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
 
 
 def variances(frame, *options, ranks=1):
@@ -170,3 +180,13 @@ def test_splits_planted_in_real_prices_are_found(name):
     assert len(found & planted) >= 0.95 * len(planted)
     crashes = {ticker for ticker, day, _ in found - planted if "2008-09" < day < "2009-04"}
     assert not crashes & {"AIG", "C", "GGP", "HIG", "KEY", "LNC", "MS", "RF", "STT", "XL"}
+
+
+def test_risk_stops_at_a_held_position_s_last_move_that_could_be_a_split():
+    returns = market([8] * 3, days=400)[0]
+    returns.iloc[-1, 0] = -0.9
+    Path("book.csv").write_text("S0,1")
+    line = ["risk", csv(prices_of(returns)), "--portfolio", "book.csv"]
+    assert "S0 by -90%" in refusal(*line, ranks=2)
+    kept, left = (Result(*line, "--splits", how)["portfolio"] for how in ("warn", "mask"))
+    assert kept["volatility"] > 3 * left["volatility"]

@@ -98,3 +98,30 @@ def test_a_folder_that_another_process_is_writing_is_refused():
         assert "another process is writing" in refusal(*solve, "-o", "out", ranks=2)
         job.kill()
     run(*solve, "-o", "out")
+
+
+def test_a_signal_saves_the_solve_and_other_ranks_resume_it():
+    solve = [
+        "factor",
+        save("S.h5", S=grouped_matrix(500, 6)[0]),
+        "--k",
+        6,
+        "--solver",
+        "adagrad",
+        "--tol",
+        0,
+    ]
+    with subprocess.Popen(
+        command([*solve, "--max-iter", 10**8, "-o", "out"]), stderr=subprocess.PIPE, text=True
+    ) as job:
+        next(line for line in job.stderr if "adagrad: pass" in line)
+        job.send_signal(signal.SIGUSR1)
+        assert job.wait(60) == 1 and "--resume" in job.stderr.read()
+    assert [path.name for path in Path("out").iterdir()] == ["checkpoint.h5"]
+    with h5py.File("out/checkpoint.h5") as file:
+        done = int(file["state"][1])
+    assert "options" in refusal(*solve, "--seed", 5, "--resume", "-o", "out")
+    resumed = Result(*solve, "--max-iter", done + 5, "--resume", ranks=3)
+    assert resumed["iterations"] == done + 5 and "resuming" in resumed.stderr
+    assert (resumed["labels"] == Result(*solve[:4], out="whole")["labels"]).all()
+    assert not Path("out/checkpoint.h5").exists()

@@ -13,12 +13,11 @@ import pandas as pd
 import pytest
 
 import hard_markets
-from support import FORMS, ROOT, Result, ari, command, load, refusal, run, save
+from support import FORMS, ROOT, Result, ari, command, load, on_1_and_3_ranks, refusal, run, save
 
 PRICES = FORMS / "clean.csv"
 MONITOR = ["monitor", PRICES, "--k", 4, "--window", 60, "--stride", 20]
 STOPPED = shlex.split("cluster planted:1500 --groups 4 -T 200 --k 4 --solver adagrad --tol 1e-30")
-on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
 
 
 @pytest.fixture(autouse=True)

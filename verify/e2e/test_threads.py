@@ -7,7 +7,19 @@ import pytest
 
 import counts
 import hard_markets
-from support import DATA, PEARSON, Result, csv, market, needs_data, prices_of, refusal, run, save
+from support import (
+    DATA,
+    PEARSON,
+    Result,
+    ari,
+    csv,
+    market,
+    needs_data,
+    prices_of,
+    refusal,
+    run,
+    save,
+)
 
 on_a_cpu = pytest.mark.skipif(
     "device" in os.environ.get("SYMNMF", ""), reason="a GPU's sums follow its shards"
@@ -127,3 +139,25 @@ def test_so_does_a_real_market():
 def test_factors_are_the_same_on_any_threads(options):
     path = save("counts.h5", **counts.csr_datasets(counts.counts(600, 2000)))
     assert_the_same([options[0], path, "--k", 10, *options[1:]], [(1, 5)], ("W", "H", "U", "V"))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--restarts", 5],
+        ["--k", 4, "--restarts", 4, "--skip-diagonal"],
+        ["--k", 6, "--restarts", 2, "--measure", "tpdm"],
+        ["--k", "cv"],
+    ],
+)
+def test_solves_side_by_side_give_the_one_rank_result(options):
+    solve = ["cluster", "planted:150", "--groups", 4, "-T", 200, *options]
+    one, three = Result(*solve), Result(*solve, ranks=3)
+    # The error is a difference of FP32 sums near 1.
+    assert three["relative_error"] == pytest.approx(one["relative_error"], rel=1e-3, abs=2e-7)
+    assert ari(one["labels"], three["labels"]) == 1 and three["passes"] >= 0.8 * one["passes"]
+    errors = [
+        run["rank"]["curve"]["held_out_error"] if "cv" in options else run["restarts"]["errors"]
+        for run in (one, three)
+    ]
+    np.testing.assert_allclose(*errors, rtol=0.05)

@@ -5,17 +5,8 @@ import pytest
 import scipy.io
 import scipy.sparse as sp
 
-from support import Result, save
-
-on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
-NOISE = 0.04
-
-
-def rank_four():
-    rng = np.random.default_rng(0)
-    return rng.gamma(0.6, 1, (150, 4)) @ rng.gamma(0.6, 1, (4, 60)) + np.abs(
-        rng.normal(0, NOISE, (150, 60))
-    )
+from rectangles import NOISE, rank_four
+from support import Result, on_1_and_3_ranks, save
 
 
 def spiked(size):
@@ -68,34 +59,6 @@ def test_a_robust_loss_does_not_hold_a_sparse_matrix_as_dense():
     assert sparse["storage"] == "stream" and sparse["loss"] == pytest.approx(
         dense["loss"], rel=1e-3
     )
-
-
-@on_1_and_3_ranks
-@pytest.mark.parametrize(
-    "scale, level, centre",
-    [(1e10, 0, False), (1e5, 1e4, True), (0, 3e7, True)],
-    ids=["a huge column", "a level", "a constant"],
-)
-@pytest.mark.parametrize("turned", [False, True])
-def test_svd_is_lapack_s_in_any_units(scale, level, centre, turned, ranks):
-    a = rank_four() + (level if scale else 0)
-    a[:, 3] = scale * a[:, 3] if scale else level
-    a = (a.T if turned and not centre else a).astype(np.float32)
-    given = save("a.h5", A=a)
-    if turned and centre:
-        scipy.io.mmwrite(given := "a.mtx", sp.coo_matrix(a.astype(float)))
-    result = Result("svd", given, "--k", 4, *["--center"] * centre, ranks=ranks)
-    exact = np.linalg.svd(a - centre * a.mean(0, dtype=float), compute_uv=False)
-    np.testing.assert_allclose(result["singular_values"], exact[:4], rtol=1e-3)
-    np.testing.assert_allclose(result["V"].T @ result["V"], np.eye(4), atol=1e-5)
-
-
-def test_svd_stops_at_once_past_the_rank():
-    rng = np.random.default_rng(0)
-    a = rng.standard_normal((300, 3)) @ rng.standard_normal((3, 200))
-    result = Result("svd", save("a.h5", A=a), "--k", 12)
-    assert result["converged"] and result["iterations"] <= 6
-    assert np.count_nonzero(result["singular_values"]) == 3
 
 
 @pytest.mark.parametrize("options", [["--loss", "huber"], ["--loss", "kl"], ["--l2", 1e-9], []])

@@ -9,9 +9,7 @@ import scipy.io
 import scipy.sparse
 
 import hard_markets
-from support import PEARSON, Result, ari, load, run, save
-
-on_1_and_3_ranks = pytest.mark.parametrize("ranks", [1, 3])
+from support import PEARSON, Result, ari, load, on_1_and_3_ranks, run, save
 
 
 def returns_of(prices):
@@ -210,47 +208,11 @@ def test_noise_is_called_noise(n, days, market, ranks, k):
         assert result["k"] == (1 if k == "auto" else k)
 
 
-def test_a_hierarchy_of_noise_is_called_noise():
-    noise = save("r.h5", returns=np.random.default_rng(0).standard_normal((150, 400)))
-    assert not Result("cluster", noise, "--hierarchy")["structure"]
-
-
-def test_the_number_of_observations_is_not_taken_for_a_rank():
-    rng = np.random.default_rng(0)
-    noise = save("noise.h5", S=np.corrcoef(rng.standard_normal((300, 50))))
-    assert Result("factor", noise)["k"] == 1
-    blocks = Result("factor", save("S.h5", S=np.kron(np.eye(50), np.ones((4, 4)))))
-    assert blocks["k"] == 50 and blocks["structure"]
-
-
 def test_a_group_cut_in_two_is_pointed_out():
     result = Result(
         "cluster", save("r.h5", returns=returns_of(small_market(0, [60] * 3)[0])), "--k", 4
     )
     assert result["structure"] and "a smaller --k" in result.stderr
-
-
-@on_1_and_3_ranks
-def test_sectors_and_industries_are_both_reported(ranks):
-    rng = np.random.default_rng(0)
-    industry, draw = np.arange(240) % 12, rng.standard_normal
-    sectors = 0.8 * draw((4, 800))[industry // 3]
-    returns = 0.5 * draw(800) + sectors + 0.6 * draw((12, 800))[industry] + draw((240, 800))
-    for arguments in (
-        ["cluster", save("r.h5", returns=returns)],
-        ["factor", save("S.h5", S=np.corrcoef(returns))],
-    ):
-        result = Result(*arguments, ranks=ranks)
-        assert result["rank"]["levels"] == [4, 12] and ari(industry, result["labels"]) == 1
-        assert "--k 4 gives a broader level" in result.stderr
-
-
-@pytest.mark.parametrize("groups, ranks", [(3, 1), (6, 3)])
-def test_cross_validation_does_not_count_differences_within_groups(groups, ranks):
-    assert (
-        Result("cluster", "planted:2000", "--groups", groups, "--k", "cv", ranks=ranks)["k"]
-        == groups
-    )
 
 
 @pytest.mark.parametrize("seed, ranks", [(0, 1), (1, 3), (2, 1), (3, 2)])

@@ -11,22 +11,24 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from support import FORMS, Result, ari, clean_prices, load, refusal, run, save
-from test_readers import LONG, correlation_of, skip_without_arrow
+from saved_files import PRICES
+from support import (
+    Result,
+    load,
+    on_1_and_3_ranks,
+    refusal,
+    run,
+    save,
+    texts,
+)
+from text_forms import AWKWARD, FORMATS, LONG, correlation_of, same_panel, skip_without_arrow
 
-AWKWARD, FORMATS = FORMS.parent / "awkward", FORMS.parent / "formats"
-PRICES = clean_prices()
 CONTROL = pd.read_csv(FORMATS / "index.csv", index_col=0, parse_dates=True)
 HOURS = list(pd.date_range("2021-01-04", periods=300, freq="60min").strftime("%Y-%m-%dT%H:%M:%S"))
 DAYS = list(CONTROL.index.strftime("%Y-%m-%d"))
-on_1_and_3 = pytest.mark.parametrize("ranks", [1, 3])
 
 
-def texts(values):
-    return [value.decode() for value in values]
-
-
-@on_1_and_3
+@on_1_and_3_ranks
 @pytest.mark.parametrize(
     ("name", "options", "said"),
     [
@@ -50,7 +52,7 @@ def test_awkward_series_are_read_whole(name, options, said, ranks):
     assert set(result.table("members.csv").observations) == {200}
 
 
-@on_1_and_3
+@on_1_and_3_ranks
 def test_a_late_cohort_is_no_cluster(ranks):
     result = Result("cluster", AWKWARD / "late_cohort.csv", ranks=ranks)
     assert result["k"] == 4 and result.finds_expected_groups()
@@ -60,7 +62,7 @@ def test_a_late_cohort_is_no_cluster(ranks):
     assert tail.finds_expected_groups() and tail["flags"]["short-history"] == 8
 
 
-@on_1_and_3
+@on_1_and_3_ranks
 @pytest.mark.parametrize(
     ("line", "words"),
     [
@@ -84,7 +86,7 @@ def test_one_refusal_names_the_cause_and_every_option(line, words, ranks):
     assert all(word in message for word in words), message
 
 
-@on_1_and_3
+@on_1_and_3_ranks
 def test_a_file_of_a_later_hdf5_is_read_or_named(ranks):
     if "hdf5         2." in run("info").stdout:
         assert Result("cluster", FORMATS / "hdf5_2.h5", "--k", 3, ranks=ranks)["n"] == 12
@@ -92,7 +94,7 @@ def test_a_file_of_a_later_hdf5_is_read_or_named(ranks):
         assert "later HDF5" in refusal("cluster", FORMATS / "hdf5_2.h5", ranks=ranks)
 
 
-@on_1_and_3
+@on_1_and_3_ranks
 def test_numbers_as_tickers(ranks):
     codes = ["--ticker-column", "Stkcd", "--value-column", "Clsprc"]
     found = correlation_of(AWKWARD / "numeric_codes_long.csv", *codes, ranks=ranks)
@@ -104,24 +106,7 @@ def test_numbers_as_tickers(ranks):
     )
 
 
-@on_1_and_3
-@pytest.mark.parametrize("kind", ["covariance", "distance"])
-def test_other_kinds_of_matrix_are_noticed_and_converted(kind, ranks):
-    line = ["factor", AWKWARD / f"{kind}.csv", "--k", 4]
-    assert f"--matrix {kind}" in refusal(*line, ranks=ranks)
-    assert Result(*line, "--matrix", kind, ranks=ranks).finds_expected_groups()
-
-
-@on_1_and_3
-def test_an_edge_list_is_a_matrix(ranks):
-    links = pd.read_csv(AWKWARD / "edge_list.csv", dtype=str, keep_default_na=False)
-    both = pd.concat([links, links.rename(columns={"source": "target", "target": "source"})])
-    both[["weight", "target", "source"]].assign(note="x").to_csv("both.tsv", sep="\t")
-    for path in (AWKWARD / "edge_list.csv", "both.tsv"):
-        assert Result("factor", path, "--k", 4, ranks=ranks).finds_expected_groups()
-
-
-@on_1_and_3
+@on_1_and_3_ranks
 @pytest.mark.parametrize(
     ("name", "dates"),
     [
@@ -149,36 +134,11 @@ def test_a_format_s_own_metadata_gives_the_control(name, dates, ranks):
     assert name.endswith(".h5") or texts(result["instruments"])[0] in ("TA", "10001")
 
 
-@on_1_and_3
+@on_1_and_3_ranks
 def test_fill_values_are_missing(ranks):
     present = (load(FORMATS / "fill.h5", "returns") < 1e30).sum(1)
     result = Result("cluster", FORMATS / "fill.h5", "--k", 3, ranks=ranks)
     assert list(result.table("members.csv").observations) == list(present) and present.min() < 300
-
-
-@on_1_and_3
-@pytest.mark.parametrize(
-    "name", ["two.h5", "bool.h5", "enum.h5", "tiny.mtx", "array.mtx", "userblock.mat"]
-)
-def test_valid_matrices_are_read(name, ranks):
-    result = Result("factor", FORMATS / name, "--k", 3, ranks=ranks)
-    assert ari(np.arange(12) % 3, result["labels"]) == 1
-
-
-@on_1_and_3
-@pytest.mark.parametrize(
-    ("matrix", "truth"), [("S.h5", "tickers.h5"), ("S.h5", "nan.npy"), ("spacepad.h5", "truth.csv")]
-)
-def test_truth_in_other_formats(matrix, truth, ranks):
-    result = Result("factor", FORMATS / matrix, "--k", 3, "--truth", FORMATS / truth, ranks=ranks)
-    assert result["ari_vs_truth"] == 1 and (truth == "nan.npy") == bool(result["warnings"])
-
-
-def same_panel(path, *options):
-    found = correlation_of(path, *options)
-    names = texts(load("S.h5", "instruments"))
-    assert sorted(names) == sorted(PRICES)
-    np.testing.assert_allclose(found, PRICES[names].pct_change().corr(), atol=2e-6)
 
 
 def test_a_folder_of_unlike_files_and_its_archive():
@@ -228,14 +188,6 @@ def test_volumes_and_quotes_are_no_instruments_in_any_language():
     assert correlation_of("numbered.csv").shape == (24, 24)
 
 
-def test_month_starts_meet_month_ends():
-    months = pd.period_range("2000-01", periods=len(PRICES), freq="M")
-    starts, ends = (months.to_timestamp(how=how).normalize() for how in ("start", "end"))
-    halves = [PRICES.iloc[:, :12].set_axis(starts), PRICES.iloc[:, 12:].set_axis(ends)]
-    pd.concat(halves, axis=1).rename_axis("Date").to_csv("table.csv")
-    same_panel("table.csv")
-
-
 def test_instruments_that_share_almost_no_dates_are_named():
     apart, weekly = PRICES.copy(), PRICES.copy()
     apart.iloc[:100, :12], apart.iloc[100:, 12:] = np.nan, np.nan
@@ -278,20 +230,6 @@ def test_files_that_unpack_past_the_limit_or_are_cut_short():
     assert "truncated" in refusal("cluster", "cut.csv.gz")
     PRICES.to_pickle("prices.bin")
     assert "read_pickle" in refusal("cluster", "prices.bin")
-
-
-def test_another_command_s_results_are_kept():
-    first = Result("cluster", FORMS / "clean.csv", "--k", 4)
-    assert "out/cluster" in Result("pca", FORMS / "clean.csv", "--k", 2, ranks=2).stderr
-    assert (load("out/cluster/result.h5", "labels") == first["labels"]).all()
-    assert Path("out/cluster/labels.csv").exists() and not Path("out/labels.csv").exists()
-    run("cluster", FORMS / "clean.csv", "--k", 3, "-o", "out")
-    run("pca", FORMS / "clean.csv", "--k", 2, "-o", "out")
-    assert {path.name for path in Path("out").glob("*/") if path.is_dir()} == {
-        "cluster",
-        "cluster-2",
-        "pca",
-    }
 
 
 def test_a_formula_after_a_space_stays_text():

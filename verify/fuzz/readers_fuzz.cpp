@@ -51,6 +51,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, std::size_t siz
   static const Comm* const comm = new Comm;
   static const std::string path = "input-" + std::to_string(getpid());
   std::string file(reinterpret_cast<const char*>(bytes), size);
+  static const bool only_spz = std::getenv("ONLY_SPZ") != nullptr;
+  if (only_spz && !file.starts_with("SPRZ")) return 0;
   reseal(file);
   std::ofstream(path, std::ios::binary) << file;
   if (size > 0 && bytes[0] == '<') write_workbook(path, file);

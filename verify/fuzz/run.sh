@@ -44,6 +44,6 @@ fuzz() {
     { tail -n 40 "$1.log" && return 1; }
   grep -HE '^(Done|stat::)' "$1.log"
 }
-fuzz spz 12000 "${2:-600}" &
+ONLY_SPZ=1 fuzz spz 12000 "${2:-600}" &
 fuzz corpus 1024 "${2:-600}"
 wait $!

@@ -46,3 +46,11 @@ def test_a_search_finds_that_old_days_should_fade():
     returns.iloc[:200, 0] = returns.iloc[-5:, 1] = np.nan
     search = GridSearchCV(symnmf.ClusterCovariance(), {"half_life": [0, 60]}, cv=TimeSeriesSplit(2))
     assert search.fit(returns).best_params_ == {"half_life": 60} and np.isfinite(search.best_score_)
+
+
+def test_a_risk_model_accounts_for_every_return(prices):
+    model = symnmf.risk(prices, 4, portfolio={"AKX": 1})
+    returns = prices.pct_change()[1:]
+    whole = model.model_returns @ model.exposures.T + model.residuals
+    assert np.allclose(whole, returns, atol=1e-6) and whole.index.equals(returns.index)
+    assert model.worst_days.index[0] == returns.AKX.idxmin()

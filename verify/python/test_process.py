@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import symnmf
-from support import FORMS, launcher
+from support import CLEAN, FORMS, Result, launcher
 from symnmf import _native
 
 
@@ -249,3 +249,11 @@ def test_the_cuda_module_is_taken_only_where_it_finds_a_gpu(monkeypatch, module,
     sys.modules.pop("symnmf._core_cuda", None)
     assert outcome in (why if chosen is _native.core else "chosen")
     assert _native.choose_module("cpu", "cluster")[0] is _native.core
+
+
+def test_the_package_has_the_command():
+    line = [sys.executable, "-B", "-m", "symnmf"]
+    subprocess.run([*line, "cluster", CLEAN, "-o", "ours"], check=True)
+    subprocess.run([*line, "report", "ours"], check=True)
+    assert Path("ours/report.html").exists()
+    assert (symnmf.load("ours").labels == Result("cluster", CLEAN)["labels"]).all()

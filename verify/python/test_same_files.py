@@ -1,6 +1,7 @@
 """Every input file of the suite gives Python what it gives the program: by its path, and as the
 frames that pandas reads from it."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,8 +12,7 @@ import pytest
 import symnmf
 from saved_files import PRICES, SAVED, bars, write
 from support import FORMS, Result, command
-from symnmf._keywords import in_keywords
-from test_readers import AMBIGUOUS, BROKEN, TEXTS
+from text_forms import AMBIGUOUS, BROKEN, TEXTS
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 STORED = [
@@ -57,6 +57,11 @@ def assert_same(ours, theirs):
     np.testing.assert_allclose(ours.arrays["/H"], theirs.arrays["/H"], atol=1e-3)
 
 
+def words_of(message):
+    """Without the punctuation in which a flag differs from its keyword."""
+    return " ".join(re.findall(r"[^\W_]+", message))
+
+
 @pytest.mark.parametrize("case", [*STORED, *WRITTEN, *SAVED], ids=lambda c: getattr(c, "name", c))
 def test_every_file_gives_the_same_by_every_door(case):
     path, keywords, flags = write(case) if case in SAVED else (case, {}, [])
@@ -71,7 +76,7 @@ def test_every_file_gives_the_same_by_every_door(case):
                 function(path, 3, **keywords)
             assert done.returncode == 2 and " --" not in str(refusal.value)
             if not str(path).endswith((".parquet", ".feather")):
-                assert str(refusal.value) in in_keywords(done.stderr)
+                assert words_of(str(refusal.value)) in words_of(done.stderr)
             continue
         theirs = symnmf.load("out")
         assert_same(function(path, 3, **keywords), theirs)

@@ -12,6 +12,7 @@
 #include "src/comm/chosen_rows.hpp"
 #include "src/comm/lists.hpp"
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/core/random.hpp"
 #include "src/matrix/plan.hpp"
 #include "src/solvers/tall.hpp"
@@ -131,8 +132,8 @@ class SampledSolve {
     const Index k = std::max(options_.k, options_.initial.cols);
     Index wanted = options_.landmarks > 0 ? options_.landmarks : called_for(k);
     if (wanted < std::min(2 * k, n_)) {
-      throw InputError(fmt::format("--landmarks {} are too few for {} clusters; try {}", wanted, k,
-                                   landmarks_for(k)));
+      throw InputError(phrase("<--landmarks {}> are too few for {} clusters; try {}", wanted, k,
+                              landmarks_for(k)));
     }
     LandmarkFit now = solve(draw_evenly({}, wanted));
     while (options_.landmarks == 0 && drawn_ < n_ && wanted < most_landmarks) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/arrays/raw_array.hpp"
 #include "src/io/hdf5/hdf5.hpp"
 #include "src/io/hdf5/pandas_store.hpp"
@@ -135,8 +136,8 @@ std::unique_ptr<ArrayFile> open_matrix(const Comm& comm, const InputFile& source
                                  : open_array(source, {"/S"});
     if (matrix->rows != matrix->cols || matrix->rows == 0) {
       throw InputError(
-          fmt::format("{} is {} x {}, not square; for prices or returns, use `symnmf cluster`",
-                      matrix->place, matrix->rows, matrix->cols));
+          phrase("{} is {} x {}, not square; for prices or returns, use <symnmf cluster>",
+                 matrix->place, matrix->rows, matrix->cols));
     }
     for (const Index count : {std::ssize(matrix->names), std::ssize(matrix->groups)}) {
       if (count == 0 || count == matrix->rows) continue;

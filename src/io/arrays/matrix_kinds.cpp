@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "src/core/phrase.hpp"
 #include "src/io/arrays/array_file.hpp"
 
 namespace symnmf {
@@ -109,9 +110,9 @@ std::unique_ptr<ArrayFile> as_similarity(const Comm& comm, std::unique_ptr<Array
   if (kind == MatrixKind::automatic) {
     if (const MatrixKind seen = apparent_kind(comm, *file); seen != MatrixKind::similarity) {
       throw InputError(
-          fmt::format("{0} looks like a {1} matrix, which as it stands would give wrong clusters; "
-                      "give --matrix {1}, or --matrix similarity if it is not",
-                      file->place, name_of(seen)));
+          phrase("{0} looks like a {1} matrix, which as it stands would give wrong clusters; give "
+                 "<--matrix '{1}'>, or <--matrix similarity> if it is not",
+                 file->place, name_of(seen)));
     }
     return file;
   }

@@ -9,6 +9,7 @@
 #include <numeric>
 #include <optional>
 
+#include "src/core/phrase.hpp"
 #include "src/core/threads.hpp"
 #include "src/core/timer.hpp"
 #include "src/io/arrays/array_file.hpp"
@@ -148,7 +149,7 @@ void check_entries(const HostRows& rows, Index first, Index cols, bool may_be_ne
       throw InputError(fmt::format(
           "{}: the entry {} at row {}, column {} (from 0) {}", place, value, first + i, j,
           !bad(value)                     ? "is outside the matrix"
-          : value < 0 && !may_be_negative ? "is negative; `symnmf svd` takes such a matrix"
+          : value < 0 && !may_be_negative ? phrase("is negative; <symnmf svd> takes such a matrix")
                                           : "is past the limit of 1e15"));
     });
   });

@@ -5,6 +5,7 @@
 
 #include "src/comm/lists.hpp"
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/arrays/raw_array.hpp"
 #include "src/io/hdf5/hdf5.hpp"
 #include "src/io/lists/lists.hpp"
@@ -144,9 +145,9 @@ void require_utf8(const std::vector<std::string>& names, const std::string& plac
   std::ranges::replace_if(
       shown, [](unsigned char c) { return c > 127; }, '?');
   throw InputError(
-      fmt::format("{}: the name '{}' is not UTF-8 text; save it as that, or give its encoding, "
-                  "such as --encoding cp1252",
-                  place, shown));
+      phrase("{}: the name '{}' is not UTF-8 text; save it as that, or give its encoding, such as "
+             "<--encoding cp1252>",
+             place, shown));
 }
 
 void require_distinct(const std::vector<std::string>& names, const std::string& place) {
@@ -198,7 +199,7 @@ std::vector<std::string> group_names(const GroupOf& group_of, const std::vector<
                                      Index n) {
   GroupOf normal;
   for (const auto& [name, group] : group_of) normal[normal_form(name)] = group;
-  return checked(look_up(normal, names, n), n, "--truth");
+  return checked(look_up(normal, names, n), n, phrase("<--truth>"));
 }
 
 }  // namespace symnmf

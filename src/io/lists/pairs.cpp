@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "src/core/phrase.hpp"
 #include "src/io/lists/lists.hpp"
 #include "src/io/output/outputs.hpp"
 #include "src/io/table/table.hpp"
@@ -48,7 +49,7 @@ std::vector<SparseEntry> entries_of_pairs(const decltype(FitOptions::unknown_pai
   const auto number_of = [&](const std::string& name) {
     if (const auto found = numbers.find(normal_form(name)); found != numbers.end())
       return found->second;
-    throw InputError(fmt::format("--unknown-pairs names '{}', which is no instrument", name));
+    throw InputError(phrase("<--unknown-pairs> names '{}', which is no instrument", name));
   };
   if (const auto* path = std::get_if<std::string>(&pairs)) {
     for_pairs(InputFile(*path, encoding), numbers, numbers, add);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/hdf5/hdf5.hpp"
 #include "src/io/output/outputs.hpp"
 
@@ -75,9 +76,9 @@ void Checkpoint::save_if_asked(const std::function<void(Archive&)>& expose) cons
   since_saved = {};
   if (!stopping) return;
   throw Interrupted(
-      fmt::format("stopped by a signal; the solve is saved in {}. Run the same command with "
-                  "--resume to continue",
-                  (folder / checkpoint_name).string()));
+      phrase("stopped by a signal; the solve is saved in {}. Run the same command with <--resume> "
+             "to continue",
+             (folder / checkpoint_name).string()));
 }
 
 bool Checkpoint::restore(const std::function<void(Archive&)>& expose) const {

@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "src/core/phrase.hpp"
+
 namespace symnmf {
 
 /// Keeps other writers out of a folder, where its file system has locks. It ends with the process.
@@ -21,7 +23,7 @@ class FolderLock {
       return;
     close(descriptor_);
     throw InputError("another process is writing to " + folder.string() +
-                     "; wait for it, or name another folder with -o");
+                     phrase("; wait for it, or name another folder with <--output>"));
   }
   ~FolderLock() {
     flock(descriptor_, LOCK_UN);  // a child process may have a copy of the descriptor

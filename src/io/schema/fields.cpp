@@ -8,6 +8,7 @@
 #include <set>
 
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/schema/headings.hpp"
 #include "src/io/schema/schema.hpp"
 #include "src/io/table/cells.hpp"
@@ -72,9 +73,9 @@ void split_headings(std::vector<Column>& columns, const std::string& wanted, Sch
   for (const auto& [field, count] : unknown)
     is_grid = is_grid && count > 1 && count == instruments.size();
   if (!is_grid && several_each) {
-    schema.questions.emplace_back(
+    schema.questions.emplace_back(phrase(
         "some of its headings name the fields of instruments, and others do not; remove those, or "
-        "give --layout time-by-instruments to read each column as an instrument");
+        "give <--layout time-by-instruments> to read each column as an instrument"));
   }
   for (const auto& [c, split] : found) {
     if (is_grid) std::tie(columns[c].name, columns[c].field) = split;
@@ -111,8 +112,8 @@ void keep_one_field(const std::vector<Column>& columns, const ReadOptions& optio
   }
   if (!by_field.contains(chosen) ||
       (!is_named && fields.size() > 1 && field_preference(chosen) == unwanted_field)) {
-    schema.questions.push_back(fmt::format(
-        "the values could be any of {}; name one with --value-column", format_list(fields)));
+    schema.questions.push_back(phrase(
+        "the values could be any of {}; name one with <--value-column>", format_list(fields)));
     return;
   }
   std::erase_if(schema.values, [&](Index c) { return columns[c].field != chosen; });
@@ -122,10 +123,10 @@ void keep_one_field(const std::vector<Column>& columns, const ReadOptions& optio
     const Beside role = role_beside(chosen, other);
     if (!is_named && role == Beside::nothing && is_plain_price(chosen) &&
         names_an_adjustment(other))
-      schema.questions.push_back(fmt::format(
-          "{} adjusts its prices, by a rule that differs among vendors; apply it, or give "
-          "--value-column '{}' to read them as they stand",
-          other, chosen));
+      schema.questions.push_back(
+          phrase("{} adjusts its prices, by a rule that differs among vendors; apply it, or give "
+                 "<--value-column '{}'> to read them as they stand",
+                 other, chosen));
     if (role == Beside::nothing || (is_named && role == Beside::close) || !schema.beside.empty())
       continue;
     schema.role = role;
@@ -135,9 +136,9 @@ void keep_one_field(const std::vector<Column>& columns, const ReadOptions& optio
       schema.beside.push_back(entry ? entry.mapped() : -1);
     }
     if (role == Beside::close && !beside.empty())
-      schema.questions.push_back(
-          beside.begin()->first +
-          " has closing prices but no adjusted ones; name the field to read with --value-column");
+      schema.questions.push_back(beside.begin()->first +
+                                 phrase(" has closing prices but no adjusted ones; name the field "
+                                        "to read with <--value-column>"));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/dates.hpp"
 #include "src/io/schema/headings.hpp"
 #include "src/io/table/cells.hpp"
@@ -64,7 +65,7 @@ class SchemaDraft {
     return std::ranges::count_if(schema_.values, [&](Index c) { return test(columns_[c]); });
   }
 
-  Index named(const std::string& name, const char* option) const {
+  Index named(const std::string& name, const std::string& option) const {
     if (const Index c = find_column(columns_, name); c >= 0) return c;
     throw InputError(fmt::format("no column is called '{}', which {} names", name, option));
   }
@@ -74,16 +75,16 @@ class SchemaDraft {
     for (std::string condition; std::getline(list, condition, ',');) {
       const std::size_t equals = condition.find('=');
       if (equals == std::string::npos)
-        throw InputError(fmt::format("--where takes COLUMN=VALUE, not '{}'", condition));
+        throw InputError(phrase("<--where> takes COLUMN=VALUE, not '{}'", condition));
       schema_.conditions.emplace_back(
-          named(std::string(trimmed(condition.substr(0, equals))), "--where"),
+          named(std::string(trimmed(condition.substr(0, equals))), phrase("<--where>")),
           trimmed(condition.substr(equals + 1)));
     }
   }
 
   void find_date() {
     Index& date = schema_.date;
-    date = !options_.date_column.empty() ? named(options_.date_column, "--date-column")
+    date = !options_.date_column.empty() ? named(options_.date_column, phrase("<--date-column>"))
                                          : first_column([](const Column& c) {
                                              return c.kind == Kind::date && names_a_date(c.name);
                                            });
@@ -103,7 +104,7 @@ class SchemaDraft {
 
   void find_ticker() {
     if (!options_.ticker_column.empty()) {
-      schema_.ticker = named(options_.ticker_column, "--ticker-column");
+      schema_.ticker = named(options_.ticker_column, phrase("<--ticker-column>"));
       return;
     }
     const bool has_field = first_column([](const Column& c) {
@@ -174,9 +175,10 @@ class SchemaDraft {
         count_values([](const Column& c) { return hint_from(c.name) != Values::automatic; }) > 0)
       return Layout::long_form;
     if (!has_ticker || !(names_a_ticker(columns_[schema_.ticker].name) || headings_only_count())) {
-      ask("it has no dates, so its rows could be days or instruments. Give --layout "
-          "time-by-instruments "
-          "or --layout instruments-by-time; for a dependence matrix, use `symnmf factor`");
+      ask(
+          phrase("it has no dates, so its rows could be days or instruments. Give <--layout "
+                 "time-by-instruments> or <--layout instruments-by-time>; for a dependence matrix, "
+                 "use <symnmf factor>"));
     }
     return Layout::instruments_by_time;
   }
@@ -188,13 +190,13 @@ class SchemaDraft {
     if (schema_.date < 0 && std::ranges::count_if(columns_, is_time) == 1)
       schema_.date = first_column(is_time);
     if (schema_.values.size() > 1) std::erase(schema_.values, schema_.date);
-    if (schema_.date < 0) ask("no column holds dates; name it with --date-column");
+    if (schema_.date < 0) ask(phrase("no column holds dates; name it with <--date-column>"));
     if (of_one_instrument()) {
       schema_.ticker = -1;
       if (count_values([](const Column& c) { return hint_from(c.name) != Values::automatic; }) == 0)
         split_headings(columns_, options_.value_column, schema_);
     } else if (schema_.ticker < 0) {
-      ask("no column is known to hold tickers; name it with --ticker-column");
+      ask(phrase("no column is known to hold tickers; name it with <--ticker-column>"));
     }
     ReadOptions options = options_;
     const Index wanted = find_column(columns_, options.value_column);
@@ -243,9 +245,9 @@ class SchemaDraft {
     } else if (const Index fields =
                    count_values([](const Column& c) { return names_a_field(c.name); });
                is_open && fields >= fewest_bar_fields && 2 * fields > std::ssize(schema_.values)) {
-      ask(fmt::format(
-          "its columns ({}) are fields of one instrument; if a column names instruments, "
-          "give --ticker-column, and if each column is one, --layout time-by-instruments",
+      ask(phrase(
+          "its columns ({}) are fields of one instrument; if a column names instruments, give "
+          "<--ticker-column>, and if each column is one, <--layout time-by-instruments>",
           list_columns(columns_, schema_.values)));
     }
     if (schema_.date >= 0 && options_.date_column.empty()) pair_with_dates();

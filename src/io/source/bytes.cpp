@@ -14,6 +14,7 @@
 #include <optional>
 
 #include "src/core/call_scope.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/source/folder.hpp"
 #include "src/io/source/workbook.hpp"
 
@@ -27,7 +28,7 @@ class Decoder {
         about_(std::move(file) + " is not " + encoding + " text") {
     if (reinterpret_cast<std::intptr_t>(state_) == -1)
       throw InputError(
-          fmt::format("--encoding {} is unknown; `iconv -l` lists the names", encoding));
+          phrase("<--encoding '{}'> is unknown; `iconv -l` lists the names", encoding));
   }
   ~Decoder() { iconv_close(state_); }
   Decoder(const Decoder&) = delete;

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <optional>
 
+#include "src/core/phrase.hpp"
 #include "src/core/timer.hpp"
 #include "src/io/sparse/edge_list.hpp"
 #include "src/io/sparse/entry_collector.hpp"
@@ -41,8 +42,8 @@ SparseFile collect_symmetric(const Comm& comm, const InputFile& source) {
   std::optional<EntryCollector> collector;
   const EntrySink sink{[&](Index rows, Index cols) {
                          if (rows != cols)
-                           throw InputError(fmt::format(
-                               "{} is {} x {}, not square; see `symnmf nmf`", place, rows, cols));
+                           throw InputError(phrase("{} is {} x {}, not square; see <symnmf nmf>",
+                                                   place, rows, cols));
                          collector.emplace(comm, rows, place);
                        },
                        [&](Index i, Index j, double value, bool mirrored) {

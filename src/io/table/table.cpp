@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/core/threads.hpp"
 #include "src/io/dates.hpp"
 #include "src/io/schema/headings.hpp"
@@ -69,9 +70,9 @@ void Table::use(Schema roles, Decimal decimal, bool scale_matters) {
       !(evidence.unmarked || scale_matters))
     return;
   schema.questions.push_back(
-      fmt::format("in numbers such as '{}' the mark could be a decimal or a thousands mark; give "
-                  "--decimal point or --decimal comma",
-                  evidence.either));
+      phrase("in numbers such as '{}' the mark could be a decimal or a thousands mark; give "
+             "<--decimal point> or <--decimal comma>",
+             evidence.either));
 }
 
 void Table::require_answers() const {
@@ -117,7 +118,8 @@ std::string Table::place(const Row& row) const {
 }
 
 std::string Table::place(const Row& row, Index column) const {
-  const std::string& name = columns[column].name;
+  // A list of names may have rows that are shorter, or longer, than its first.
+  const std::string name = column < std::ssize(columns) ? columns[column].name : "";
   const bool named =
       !name.empty() &&
       !(may_be_headless && (row.line() == first_line || kind_of(name) != CellKind::text));
@@ -130,10 +132,11 @@ double Table::unusual_number(const Row& row, Index column) const {
   // CRSP gives the reason for a missing return as a letter.
   if (schema.hint == Values::returns && cell.size() == 1 && cell[0] >= 'A' && cell[0] <= 'Z')
     return NAN;
-  throw InputError(fmt::format("{}: '{}' is not a number{}", place(row, column), cell.substr(0, 40),
-                               read_number(cell, !decimal_comma_)
-                                   ? " with the decimal mark of the others (see --decimal)"
-                                   : ""));
+  throw InputError(
+      fmt::format("{}: '{}' is not a number{}", place(row, column), cell.substr(0, 40),
+                  read_number(cell, !decimal_comma_)
+                      ? phrase(" with the decimal mark of the others (see <--decimal>)")
+                      : ""));
 }
 
 bool Table::repeats_header(const Row& row) const {

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "src/core/phrase.hpp"
 #include "src/io/borrowed.hpp"
 #include "src/io/schema/headings.hpp"
 #include "src/io/table/table.hpp"
@@ -85,10 +86,10 @@ class TableMatrix : public ArrayFile {
         const std::size_t at = names.size();
         names.push_back(normal_form(row[0].str()));
         if (!symmetric || at >= column_names.size() || names[at] == column_names[at]) continue;
-        throw InputError(fmt::format(
-            "{}: the row is called '{}' and its column '{}'. A matrix has the same names in the "
-            "same order both ways; for prices or returns, use `symnmf cluster`",
-            table.place(row), names[at], column_names[at]));
+        throw InputError(
+            phrase("{}: the row is called '{}' and its column '{}'. A matrix has the same names in "
+                   "the same order both ways; for prices or returns, use <symnmf cluster>",
+                   table.place(row), names[at], column_names[at]));
       }
       const Range own = Range{rows, rows + std::ssize(some)}.within(mine_);
       if (!own.empty()) {

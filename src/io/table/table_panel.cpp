@@ -10,6 +10,7 @@
 #include "src/core/changes.hpp"
 #include "src/core/log.hpp"
 #include "src/core/memory.hpp"
+#include "src/core/phrase.hpp"
 #include "src/core/threads.hpp"
 #include "src/io/borrowed.hpp"
 #include "src/io/schema/headings.hpp"
@@ -124,9 +125,8 @@ Table open_table(std::unique_ptr<Grid> grid, const ReadOptions& options) {
   for (const Column& column : table.columns) texts += column.name + ' ';
   for (const std::string& cell : table.sample[0].texts) texts += cell + ' ';
   if (!is_utf8(texts))
-    questions.emplace(
-        questions.begin(),
-        "it is not UTF-8 text; give its encoding, such as --encoding gbk or --encoding cp1252");
+    questions.emplace(questions.begin(), phrase("it is not UTF-8 text; give its encoding, such as "
+                                                "<--encoding gbk> or <--encoding cp1252>"));
   try {
     Dictionary dates;
     Keys keys(table, table.schema.date, table.schema.time);
@@ -264,9 +264,9 @@ class PanelReader {
     for (Index i = panel->mine.begin; i < panel->mine.end; ++i) {
       if (unadjusted_days_[i - panel->mine.begin] <= most_unadjusted_days) continue;
       throw InputError(
-          fmt::format("{}: {} has closing prices on days for which it has no adjusted ones; "
-                      "name the field to read with --value-column",
-                      file, panel->names.empty() ? "an instrument" : panel->names[i]));
+          phrase("{}: {} has closing prices on days for which it has no adjusted ones; name the "
+                 "field to read with <--value-column>",
+                 file, panel->names.empty() ? "an instrument" : panel->names[i]));
     }
     panel->hint = schema.hint;
     panel->adjusted = is_adjusted(schema.field) || schema.role > Beside::close;
@@ -302,8 +302,8 @@ class PanelReader {
         if (key_of(row) == key) among_them.insert(row[c].str());
       });
       if (among_them.size() < 2) continue;
-      return fmt::format(
-          "; pick one kind of row, as with --where {}={}", table.columns[c].name,
+      return phrase(
+          "; pick one kind of row, as with <--where '{}={}'>", table.columns[c].name,
           std::ranges::max_element(counts, {}, &decltype(counts)::value_type::second)->first);
     }
     return "";
@@ -359,9 +359,9 @@ std::unique_ptr<Panel> read_folder_panel(const Comm& comm, const std::string& fo
     table.for_rows([&](const Row& row) {
       if (reader.put(table, row, 0, instrument, reader.dates.number(keys.of(row)))) return;
       throw InputError(
-          fmt::format("{}: a second, different value on {}; each file should hold one instrument, "
-                      "or see --where",
-                      table.place(row), keys.of(row)));
+          phrase("{}: a second, different value on {}; each file should hold one instrument, or "
+                 "see <--where>",
+                 table.place(row), keys.of(row)));
     });
   };
   comm.agree([&] {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "src/core/phrase.hpp"
 #include "src/core/timer.hpp"
 #include "src/io/table/grid.hpp"
 
@@ -50,8 +51,8 @@ class CsvParser {
   void feed(std::string_view bytes) {
     if (bytes.find('\0') != std::string_view::npos) {
       throw InputError(name_ +
-                       " is not UTF-8 text: it has zero bytes, as UTF-16 and binary files "
-                       "do. If it is text, give its encoding, such as --encoding utf-16");
+                       phrase(" is not UTF-8 text: it has zero bytes, as UTF-16 and binary files "
+                              "do. If it is text, give its encoding, such as <--encoding utf-16>"));
     }
     while (!bytes.empty()) {
       const std::size_t piece = std::min(bytes.find(delimiter_), bytes.size() - 1) + 1;

@@ -81,17 +81,18 @@ __all__ = [
 ]
 
 
-# On first use, so that the command starts without pandas, and the functions without scikit-learn.
-def __getattr__(name: str) -> object:
-    for part in (
-        ("_call", "_results", "_tasks", "_estimator", "_nmf_estimator", "_covariance")
-        if name in __all__
-        else ()
-    ):
+def _import_on_first_use(name: str) -> object:
+    """So the command starts without pandas, and the functions without scikit-learn."""
+    parts = ("_call", "_results", "_tasks", "_estimator", "_nmf_estimator", "_covariance")
+    for part in parts if name in __all__ else ():
         if found := getattr(import_module(f".{part}", __name__), name, None):
             globals()[name] = found
             return found
     raise AttributeError(f"module 'symnmf' has no attribute '{name}'")
+
+
+if not TYPE_CHECKING:  # a type checker would take it as leave to use any name
+    __getattr__ = _import_on_first_use
 
 
 def __dir__() -> list[str]:

@@ -15,7 +15,7 @@ import pandas as pd
 
 from . import _inputs, _side_inputs
 from ._frames import counts_from_zero, is_path
-from ._keywords import flag_text, in_keywords, keywords_of, require_known
+from ._keywords import flag_text, keywords_of, parameter_names, require_known
 from ._native import choose_module, core, require_one_mpi, turn
 from ._result import Parts, Result
 
@@ -61,12 +61,14 @@ class Call:
                 raise TypeError(f"{self.command}() needs the keyword '{name}'")
         if resource := core.resource_of_environment():
             self.options.setdefault("resource", resource.encode())
+        core.spell_as_keywords(parameter_names.get() or {})
         if self.inputs.shared:  # one that failed alone would leave the others waiting
             core.check(self.command, self.options, self.deck)
         settled = {key.replace("-", "_"): text for key, text in self.deck.items()} | self.options
         self.module, self.why = choose_module(
             flag_text(settled.get("resource", "")).decode(), self.command
         )
+        self.module.spell_as_keywords(parameter_names.get() or {})
         if self.command in ("factor", "nmf", "svd"):
             self.given = self.inputs.matrix(given, square=self.command == "factor")
         elif self.command == "portfolio":
@@ -105,7 +107,7 @@ class Call:
         return flag_text(value)
 
     def hear(self, kind: int, text: bytes) -> None:
-        message = in_keywords(text.decode(errors="replace"))
+        message = text.decode(errors="replace")
         if kind == PROGRESS:
             print(f"symnmf: {message}", file=sys.stderr, flush=True)
         elif kind == WARNING:
@@ -149,7 +151,7 @@ class Call:
             self.hear,
         )
         if comm is not None:  # only rank 0 has heard them
-            self.heard = [in_keywords(w) for w in json.loads(parts[0]).get("warnings", [])]
+            self.heard = json.loads(parts[0]).get("warnings", [])
         return parts
 
 
@@ -175,10 +177,6 @@ def call(
             if job.inputs.lent is not None:
                 index = job.inputs.labels_of(parts[1].get("/instruments", []))
             return parts, index
-        except (ValueError, RuntimeError) as error:
-            raise (ValueError if isinstance(error, ValueError) else RuntimeError)(
-                in_keywords(str(error))
-            ) from None
         finally:
             for message in job.heard:
                 warnings.warn(message, SymnmfWarning, stacklevel=3)

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.covariance import EmpiricalCovariance, log_likelihood
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._keywords import errors_in_parameters
+from ._keywords import keywords_named
 from ._tasks import Rank, risk
 
 
@@ -45,7 +45,7 @@ class ClusterCovariance(EmpiricalCovariance):
         self.half_life = half_life
         self.random_state = random_state
 
-    @errors_in_parameters()
+    @keywords_named(k="n_components", seed="random_state")
     def fit(self, X: Any, y: object = None) -> Self:
         """X has returns, with a row a day and NaN for a gap. y is ignored."""
         returns = validate_data(

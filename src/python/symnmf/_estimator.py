@@ -10,7 +10,8 @@ from sklearn.metrics import euclidean_distances
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
-from ._keywords import errors_in_parameters
+from ._keywords import keywords_named
+from ._options import Solver
 from ._tasks import Rank, factor
 
 
@@ -39,8 +40,7 @@ class SymNMF(ClusterMixin, BaseEstimator):
     Parameters
     ----------
     n_components : int, "auto", "finest" or "cv"
-        The number of clusters. "auto" takes it from a gap in the spectrum, and refuses a matrix
-        that has none.
+        The number of clusters. "auto" estimates it from the spectrum.
     affinity : "auto", "precomputed", "distance" or "rbf"
         What X is: S itself; distances, of which S is 1 − (d / the largest)²; or a row of features
         for each sample, of which S is a Gaussian kernel. "auto" takes a square X for S, unless it
@@ -75,7 +75,7 @@ class SymNMF(ClusterMixin, BaseEstimator):
         n_components: Rank = 8,
         *,
         affinity: str = "auto",
-        solver: str = "subspace",
+        solver: Solver = "subspace",
         tol: float = 1e-4,
         max_iter: int = 2000,
         n_init: int = 1,
@@ -95,7 +95,7 @@ class SymNMF(ClusterMixin, BaseEstimator):
         self.skip_diagonal = skip_diagonal
         self.random_state = random_state
 
-    @errors_in_parameters()
+    @keywords_named(k="n_components", restarts="n_init", seed="random_state")
     def fit(self, X: Any, y: object = None) -> Self:
         """X is dense or sparse, and y is ignored."""
         checked = validate_data(

@@ -4,10 +4,10 @@ import difflib
 import functools
 import inspect
 import os
-import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ class Keyword(NamedTuple):
     default: str
     kind: type
     required: bool
+    placeholder: str
 
     def default_value(self) -> object:
         if self.required:
@@ -32,8 +33,8 @@ class Keyword(NamedTuple):
 def keywords_of(command: str) -> dict[str, Keyword]:
     kinds = (bool, int, float, str)
     return {
-        name.replace("-", "_"): Keyword(help, choices, default, kinds[kind], required)
-        for name, help, choices, default, kind, required in core.options(command)
+        name.replace("-", "_"): Keyword(help, choices, default, kinds[kind], required, placeholder)
+        for name, help, choices, default, kind, required, placeholder in core.options(command)
     }
 
 
@@ -55,50 +56,17 @@ def flag_text(value: Any) -> bytes:
     return os.fsencode(value if isinstance(value, bytes | os.PathLike) else str(value))
 
 
-@functools.cache
-def choices_of_all() -> dict[str, set[str]]:
-    """By keyword, over all commands."""
-    choices: dict[str, set[str]] = {"k": {"cv", "auto", "finest"}, "config": set()}
-    for command in core.commands():
-        for name, keyword in keywords_of(command).items():
-            choices.setdefault(name, set()).update(keyword.choices)
-    return choices
-
-
-def in_keywords(message: str) -> str:
-    """The library's message, with its flags spelt as keywords and its commands as functions."""
-
-    def respell(flag: re.Match[str]) -> str:
-        name, word = (flag[1] or "output").replace("-", "_"), flag[3] or ""
-        if (choices := choices_of_all().get(name)) is None:
-            return flag[0]
-        if word in choices or "=" in word or (name == "encoding" and re.search(r"\d|gbk", word)):
-            return f'{name}="{word}"'
-        return f"{name}={word}" if word[:1].isdigit() else f"`{name}`{flag[2] or ''}"
-
-    message = re.sub(r"`symnmf (?!report)(\w+)`", r"`symnmf.\1`", message)
-    return re.sub(r"(?<![\w/-])(?:--([a-z][\w-]*)|-o\b)( ([\w=-]+))?", respell, message)
+# What the estimator that is being fitted calls some keywords, for the library's messages.
+parameter_names: ContextVar[dict[str, str] | None] = ContextVar("parameter_names", default=None)
 
 
 @contextmanager
-def errors_in_keywords() -> Iterator[None]:
+def keywords_named(**names: str) -> Iterator[None]:
+    token = parameter_names.set(names)
     try:
         yield
-    except ValueError as error:
-        raise ValueError(in_keywords(str(error))) from None
-
-
-@contextmanager
-def errors_in_parameters() -> Iterator[None]:
-    """For an estimator, which has scikit-learn's names for some keywords."""
-    names = {"k": "n_components", "restarts": "n_init", "seed": "random_state"}
-    try:
-        yield
-    except ValueError as error:
-        message = str(error)
-        for keyword, name in names.items():
-            message = re.sub(rf"(?<=`){keyword}(?=`)|\b{keyword}(?==)", name, message)
-        raise ValueError(message) from None
+    finally:
+        parameter_names.reset(token)
 
 
 def document(function: Callable[..., object]) -> None:
@@ -106,14 +74,13 @@ def document(function: Callable[..., object]) -> None:
     command, signature = function.__name__, inspect.signature(function)
     parameters = {p.name: p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD}
     lines = [
-        "comm : mpi4py communicator\n    The ranks that work together. By default, this process alone",
-        "config : path\n    A TOML deck of options, which keywords override",
+        "comm : mpi4py communicator\n    The ranks that work together. By default, this process alone.",
+        "config : path\n    A TOML deck of options, which keywords override.",
     ]
     for name, keyword in keywords_of(command).items():
         kind = ", ".join(map(repr, keyword.choices)) or keyword.kind.__name__
         lines.append(
-            f"{name} : {kind}\n"
-            + textwrap.indent(textwrap.fill(in_keywords(keyword.help), 88), "    ")
+            f"{name} : {kind}\n" + textwrap.indent(textwrap.fill(keyword.help + ".", 88), "    ")
         )
         added = inspect.Parameter(
             name, inspect.Parameter.KEYWORD_ONLY, default=keyword.default_value()

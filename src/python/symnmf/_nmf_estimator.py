@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from ._keywords import errors_in_parameters
+from ._keywords import keywords_named
 from ._results import Factors
 from ._tasks import nmf
 
@@ -95,7 +95,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             ensure_non_negative=True,
         )
 
-    @errors_in_parameters()
+    @keywords_named(k="n_components", seed="random_state", loss="beta_loss")
     def _solve(self, X: Any, k: Any, **options: Any) -> Factors:
         alpha_h = self.alpha_W if self.alpha_H == "same" else float(self.alpha_H)
         if min(self.alpha_W, alpha_h) < 0 or not 0 <= self.l1_ratio <= 1:
@@ -139,6 +139,8 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """W for new rows, with the components held."""
         check_is_fitted(self)
         X = self._checked(X, reset=False)
+        if (X > 0).sum() == 0:
+            return np.zeros((X.shape[0], self.n_components_), X.dtype)
         fit = self._solve(X, None, init=self.components_, hold_h=True)
         return np.array(fit.arrays["/W"], X.dtype)
 

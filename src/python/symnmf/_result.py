@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ._keywords import errors_in_keywords
 from ._native import core, require_one_mpi, turn
 from .report.cells import FORMULA_GUARD
 
@@ -104,7 +103,7 @@ class Result:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Writes the folder that the command would. Any rank may call it, or all."""
         require_one_mpi(None)
-        with turn, errors_in_keywords():
+        with turn:
             core.save(self._parts, os.fsencode(folder))
 
     def __repr__(self) -> str:

@@ -3,13 +3,13 @@
 import json
 import os
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from ._keywords import errors_in_keywords
 from ._native import core, turn
+from ._options import Holdings, PortfolioOptions
 from ._result import Drawn, Parts, Result, times_of
 
 
@@ -73,6 +73,17 @@ class Clusters(Assignment, Drawn):
         """The mean return of each cluster's members, by date. Only `cluster` has them."""
         return self._by_date("/factor_returns").rename_axis(columns="cluster")
 
+    def linkage(self) -> np.ndarray:
+        """A tree of the instruments, in the format of `scipy.cluster.hierarchy.linkage`.
+
+        Leaves are numbered as `instruments`. The members of each cluster are joined first, and then
+        the clusters, so that cutting the tree into k groups gives `labels`. An instrument that was
+        left out is joined last, as a group of its own.
+        """
+        from ._linkage import linkage_of  # SciPy is slow to import
+
+        return linkage_of(self.arrays["/H"], self.arrays["/labels"])
+
 
 class Portfolio(Drawn):
     """What `portfolio` finds. With several funds, each table is indexed by the fund first."""
@@ -135,11 +146,13 @@ class Risk(Clusters, Portfolio):
     def specific_variance(self) -> pd.Series:
         return self._series("/specific_variance", "specific_variance")
 
-    def portfolio(self, holdings: Any, **options: Any) -> Portfolio:
+    def portfolio(
+        self, holdings: Holdings, *, comm: Any = None, **options: Unpack[PortfolioOptions]
+    ) -> Portfolio:
         """The risk of some holdings under this model. See `symnmf.portfolio`."""
         from ._tasks import portfolio
 
-        return portfolio(holdings, self, **options)
+        return portfolio(holdings, self, comm=comm, **options)
 
     def covariance(self) -> pd.DataFrame:
         """The n × n matrix, which the model itself never forms."""
@@ -312,7 +325,7 @@ def load(folder: str | os.PathLike[str]) -> Any:
 
     It gives the class that the command's function does.
     """
-    with turn, errors_in_keywords():
+    with turn:
         parts = core.load(os.fsencode(folder))
     kinds = {
         "cluster": Clusters,

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import json
-import os
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias, overload
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, Protocol, TypeAlias, Unpack, overload
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from . import _options
 from ._call import call
 from ._keywords import document
+from ._options import Holdings, Path
 from ._results import (
     Assignment,
     Clusters,
@@ -25,11 +26,17 @@ from ._results import (
     Triplets,
 )
 
-Path: TypeAlias = str | os.PathLike[str]
+
+class SparseMatrix(Protocol):
+    """Any of SciPy's."""
+
+    def tocsr(self) -> Any: ...
+
+
 Data: TypeAlias = pd.DataFrame | ArrayLike | Path
-Option: TypeAlias = bool | int | float | Path | Sequence[str | float] | None
+Matrix: TypeAlias = Data | SparseMatrix
 Rank: TypeAlias = int | Literal["auto", "finest", "cv"]
-Groups: TypeAlias = pd.Series | Mapping[Any, Any] | Path | None
+Groups: TypeAlias = pd.Series | Mapping[Any, Any] | Data | None
 Pairs: TypeAlias = Iterable[tuple[Any, Any]] | Path | None
 
 
@@ -41,7 +48,7 @@ def cluster(
     init: Clusters | Data | None = None,
     unknown_pairs: Pairs = None,
     comm: Any = None,
-    **options: Option,
+    **options: Unpack[_options.ClusterOptions],
 ) -> Clusters:
     """Clusters instruments from their prices or returns.
 
@@ -60,25 +67,25 @@ def cluster(
         Dependences to leave out of the fit.
     """
     named = {"k": k, "truth": truth, "init": init, "unknown_pairs": unknown_pairs}
-    return Clusters(*call("cluster", series, comm, named | options))
+    return Clusters(*call("cluster", series, comm, {**named, **options}))
 
 
 def factor(
-    data: Data | Any,
+    data: Matrix,
     k: Rank | None = None,
     *,
     truth: Groups = None,
     init: Clusters | Data | None = None,
     unknown_pairs: Pairs = None,
     comm: Any = None,
-    **options: Option,
+    **options: Unpack[_options.FactorOptions],
 ) -> Clusters:
     """Clusters a symmetric matrix: a DataFrame, an array, a SciPy sparse matrix or a path.
 
     With `comm`, each rank gives its own rows. The other arguments are those of `cluster`.
     """
     named = {"k": k, "truth": truth, "init": init, "unknown_pairs": unknown_pairs}
-    return Clusters(*call("factor", data, comm, named | options))
+    return Clusters(*call("factor", data, comm, {**named, **options}))
 
 
 def monitor(
@@ -87,26 +94,26 @@ def monitor(
     *,
     truth: Groups = None,
     comm: Any = None,
-    **options: Option,
+    **options: Unpack[_options.MonitorOptions],
 ) -> Timeline:
     """Clusters rolling windows, and signals structural breaks.
 
     With `output`, each window is stored, and a later call with `resume=True` adds only new ones.
     `events` ranks what happened, and `summary["latest"]` has the alarms of the last day.
     """
-    return Timeline(*call("monitor", series, comm, {"k": k, "truth": truth} | options))
+    return Timeline(*call("monitor", series, comm, {"k": k, "truth": truth, **options}))
 
 
 def risk(
     series: Data,
     k: Rank | None = None,
     *,
-    portfolio: pd.Series | Mapping[Any, float] | Path | None = None,
+    portfolio: Holdings | None = None,
     truth: Groups = None,
     init: Clusters | Data | None = None,
     unknown_pairs: Pairs = None,
     comm: Any = None,
-    **options: Option,
+    **options: Unpack[_options.RiskOptions],
 ) -> Risk:
     """Clusters as `cluster` does, and builds a factor risk model, per period of the input.
 
@@ -114,44 +121,52 @@ def risk(
     `level`. `half_life` sets how fast old days fade, and `backtest` scores past forecasts.
     """
     named = {"k": k, "truth": truth, "init": init, "unknown_pairs": unknown_pairs}
-    return Risk(*call("risk", series, comm, named | {"portfolio": portfolio} | options))
+    return Risk(*call("risk", series, comm, {**named, "portfolio": portfolio, **options}))
 
 
 def portfolio(
-    holdings: pd.Series | pd.DataFrame | Mapping[Any, Any] | Path,
+    holdings: Holdings,
     model: Risk | Path,
     *,
     comm: Any = None,
-    **options: Option,
+    **options: Unpack[_options.PortfolioOptions],
 ) -> Portfolio:
     """The risk of holdings under the result of `risk`, without a refit.
 
     Holdings are weights, money or shares by ticker. A frame may have a column for each of several
     funds. `benchmark` and `group_by` take a Series too, and `shock` a mapping by factor.
     """
-    parts, _ = call("portfolio", holdings, comm, {"model": model} | options)
+    parts, _ = call("portfolio", holdings, comm, {"model": model, **options})
     return Portfolio(parts, model._index if isinstance(model, Risk) else None)
 
 
-def assign(series: Data, to: Clusters | Path, *, comm: Any = None, **options: Option) -> Assignment:
+def assign(
+    series: Data,
+    to: Clusters | Path,
+    *,
+    comm: Any = None,
+    **options: Unpack[_options.AssignOptions],
+) -> Assignment:
     """Places instruments in the clusters of an earlier `cluster` or `risk`, without a refit."""
-    return Assignment(*call("assign", series, comm, {"to": to} | options))
+    return Assignment(*call("assign", series, comm, {"to": to, **options}))
 
 
-def pca(series: Data, k: int | None = None, *, comm: Any = None, **options: Option) -> Components:
+def pca(
+    series: Data, k: int | None = None, *, comm: Any = None, **options: Unpack[_options.PcaOptions]
+) -> Components:
     """The `k` leading principal components of returns."""
-    return Components(*call("pca", series, comm, {"k": k} | options))
+    return Components(*call("pca", series, comm, {"k": k, **options}))
 
 
 def nmf(
-    matrix: Data | Any,
+    matrix: Matrix,
     k: int | Literal["cv"] | None = None,
     *,
-    mask: Data | Any = None,
-    graph: Data | Any = None,
+    mask: Matrix | None = None,
+    graph: Matrix | tuple[Matrix | None, Matrix | None] | None = None,
     init: Data | None = None,
     comm: Any = None,
-    **options: Option,
+    **options: Unpack[_options.NmfOptions],
 ) -> Factors:
     """A ≈ W·diag(d)·H, all non-negative, for a DataFrame, an array, a SciPy sparse matrix or a path.
 
@@ -159,56 +174,82 @@ def nmf(
     `comm`, each rank gives its own rows.
     """
     named = {"k": k, "mask": mask, "graph": graph, "init": init}
-    return Factors(*call("nmf", matrix, comm, named | options), getattr(matrix, "columns", None))
+    return Factors(
+        *call("nmf", matrix, comm, {**named, **options}), getattr(matrix, "columns", None)
+    )
 
 
 def svd(
-    matrix: Data | Any, k: int | None = None, *, comm: Any = None, **options: Option
+    matrix: Matrix,
+    k: int | None = None,
+    *,
+    comm: Any = None,
+    **options: Unpack[_options.SvdOptions],
 ) -> Triplets:
     """The `k` leading singular triplets of a matrix that is given as to `nmf`."""
     return Triplets(
-        *call("svd", matrix, comm, {"k": k} | options), getattr(matrix, "columns", None)
+        *call("svd", matrix, comm, {"k": k, **options}), getattr(matrix, "columns", None)
     )
 
 
 def regress(
-    series: Data, factors: Clusters | pd.Series | Data, *, comm: Any = None, **options: Option
+    series: Data,
+    factors: Clusters | pd.Series | Data,
+    *,
+    comm: Any = None,
+    **options: Unpack[_options.RegressOptions],
 ) -> Exposures:
     """Exposures to factors: their prices or returns, or the clusters of an earlier `cluster`.
 
     Given clusters, it also places the instruments that were not among them.
     """
-    return Exposures(*call("regress", series, comm, {"factors": factors} | options))
+    return Exposures(*call("regress", series, comm, {"factors": factors, **options}))
 
 
 @overload
 def matrix(
-    series: Data, *, output: None = None, comm: Any = None, **options: Option
+    series: Data,
+    *,
+    output: None = None,
+    comm: Any = None,
+    **options: Unpack[_options.MatrixOptions],
 ) -> pd.DataFrame: ...
 @overload
-def matrix(series: Data, *, output: Path, comm: Any = None, **options: Option) -> None: ...
 def matrix(
-    series: Data, *, output: Path | None = None, comm: Any = None, **options: Option
+    series: Data, *, output: Path, comm: Any = None, **options: Unpack[_options.MatrixOptions]
+) -> None: ...
+def matrix(
+    series: Data,
+    *,
+    output: Path | None = None,
+    comm: Any = None,
+    **options: Unpack[_options.MatrixOptions],
 ) -> pd.DataFrame | None:
     """The dependence matrix that `cluster` would factor. With `output`, it goes to that file."""
-    result = Result(*call("matrix", series, comm, {"output": output} | options))
+    result = Result(*call("matrix", series, comm, {"output": output, **options}))
     return result._by_instrument("/S", result.instruments) if result.arrays else None
 
 
 @overload
 def generate(
-    n: int, *, output: None = None, comm: Any = None, **options: Option
+    n: int, *, output: None = None, comm: Any = None, **options: Unpack[_options.GenerateOptions]
 ) -> pd.DataFrame: ...
 @overload
-def generate(n: int, *, output: Path, comm: Any = None, **options: Option) -> None: ...
 def generate(
-    n: int, *, output: Path | None = None, comm: Any = None, **options: Option
+    n: int, *, output: Path, comm: Any = None, **options: Unpack[_options.GenerateOptions]
+) -> None: ...
+def generate(
+    n: int,
+    *,
+    output: Path | None = None,
+    comm: Any = None,
+    **options: Unpack[_options.GenerateOptions],
 ) -> pd.DataFrame | None:
     """Planted returns of `n` instruments, a row a day, with their groups in `attrs["groups"]`.
 
     With `output`, they go to that file.
     """
-    arrays = Result(*call("generate", "", comm, {"n": n, "output": output} | options)).arrays
+    arrays = Result(*call("generate", "", comm, {"n": n, "output": output, **options})).arrays
     if not arrays:
         return None
     returns = pd.DataFrame(arrays["/returns"].T, copy=False)
@@ -216,14 +257,16 @@ def generate(
     return returns
 
 
-def plan(series: Data = "", *, comm: Any = None, **options: Option) -> dict[str, Any]:
+def plan(
+    series: Data = "", *, comm: Any = None, **options: Unpack[_options.PlanOptions]
+) -> dict[str, Any]:
     """The memory and time of each storage mode, for `series` or for `n` instruments."""
-    return dict(json.loads(call("plan", series, comm, options)[0][0]))
+    return dict(json.loads(call("plan", series, comm, dict(options))[0][0]))
 
 
-def info(*, comm: Any = None, **options: Option) -> dict[str, Any]:
+def info(*, comm: Any = None, **options: Unpack[_options.InfoOptions]) -> dict[str, Any]:
     """Ranks, hosts, GPUs, SIMD level and library versions."""
-    return dict(json.loads(call("info", "", comm, options)[0][0]))
+    return dict(json.loads(call("info", "", comm, dict(options))[0][0]))
 
 
 for function in (

@@ -10,6 +10,7 @@
 #include "kernels/runtime/queue.hpp"
 #include "kernels/series/prices.hpp"
 #include "src/core/call_scope.hpp"
+#include "src/core/phrase.hpp"
 
 namespace symnmf {
 namespace {
@@ -104,9 +105,9 @@ void DatedValues::place(double value, Index instrument, Index column, double& sl
   }
   if (!std::isnan(slot) && slot != value) {
     throw InputError(
-        fmt::format("{}: duplicate date {}, with different values for {} ({} and {}); if a "
-                    "column names instruments, give --ticker-column and --value-column",
-                    source_, when(column), names_[instrument], slot, value));
+        phrase("{}: duplicate date {}, with different values for {} ({} and {}); if a column names "
+               "instruments, give <--ticker-column> and <--value-column>",
+               source_, when(column), names_[instrument], slot, value));
   }
   slot = value;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "src/core/phrase.hpp"
 #include "src/io/lists/lists.hpp"
 #include "src/io/schema/headings.hpp"
 #include "src/series/files/reading.hpp"
@@ -71,11 +72,10 @@ void refuse_false_instruments(Reading& file) {
   const Names::Listed volumes =
       file.series.names.list(file.comm, file.survey.like_volumes, most_named_changes);
   if (volumes.count == 0) return;
-  throw InputError(
-      fmt::format("{}: {} cannot be prices, since they are whole numbers that leap about as "
-                  "volumes do. Remove them, "
-                  "or name the field to read with --value-column; --values prices keeps them",
-                  file.source, volumes.text));
+  throw InputError(phrase(
+      "{}: {} cannot be prices, since they are whole numbers that leap about as volumes do. Remove "
+      "them, or name the field to read with <--value-column>; <--values prices> keeps them",
+      file.source, volumes.text));
 }
 
 }  // namespace symnmf

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/comm/lists.hpp"
+#include "src/core/phrase.hpp"
 #include "src/series/files/reading.hpp"
 #include "src/series/files/splits.hpp"
 
@@ -38,7 +39,8 @@ std::vector<double> log_returns(Reading& file, Index instrument, double to_fract
 void tell_of(const Reading& file, const std::vector<Suspect>& all, bool splits) {
   const Splits treatment = file.options.splits;
   Change change{fmt::format("{} {}", splits ? "unadjusted splits" : "bad prints",
-                            treatment == Splits::warn ? "count as returns under --splits warn"
+                            treatment == Splits::warn
+                                ? phrase("count as returns under <--splits warn>")
                             : treatment != Splits::mask && splits ? "are divided out"
                                                                   : "are taken as missing")};
   std::vector<Index> first;
@@ -84,13 +86,11 @@ void repair_jumps(Reading& file) {
         !mine.contains(each.instrument))
       continue;
     file.series.doubts.push_back(
-        {each.instrument,
-         fmt::format(
-             "the move of {} by {:+.0f}% at {} could be a split, a bad print or a real one; give "
-             "--splits repair or "
-             "--splits mask if the prices are unadjusted, or --splits warn to count such moves",
-             file.series.names[each.instrument], 100 * std::expm1(each.log_return),
-             file.date_of(each.day))});
+        {each.instrument, phrase("the move of {} by {:+.0f}% at {} could be a split, a bad print "
+                                 "or a real one; give <--splits repair> or <--splits mask> if the "
+                                 "prices are unadjusted, or <--splits warn> to count such moves",
+                                 file.series.names[each.instrument],
+                                 100 * std::expm1(each.log_return), file.date_of(each.day))});
   }
   std::erase_if(found.suspects, [&](const Suspect& each) {
     return treatment == Splits::automatic ? each.support != Support::firm : each.seems_real;

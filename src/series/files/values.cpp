@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "src/comm/lists.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/dates.hpp"
 #include "src/series/files/reading.hpp"
 
@@ -32,9 +33,9 @@ void drop_signs_of_midpoints(Reading& file) {
   file.values.drops_signs = sizes.wandering > sizes.jittering;
   if (!file.values.drops_signs) return;
   if (found.flips == 0 && file.panel->hint != Values::prices)
-    throw InputError(fmt::format(
+    throw InputError(phrase(
         "{}: {} is negative on every day, as CRSP marks bid/ask midpoints, or as a rate or a "
-        "spread may be. Give --values prices to drop the sign, or --return-type difference",
+        "spread may be. Give <--values prices> to drop the sign, or <--return-type difference>",
         file.source, file.change_of("", found.never_positive).instruments.at(0)));
   note_change(file.source, {"negative prices are taken as bid/ask midpoints, without their sign",
                             std::llround(found.negative)});
@@ -50,10 +51,10 @@ bool holds_prices(const Reading& file) {
   const Values asked = file.options.values;
   const double negative_share = found.negative / std::max(found.negative + found.positive, 1.0);
   if (asked == Values::prices && negative_share > most_negative_if_told) {
-    throw InputError(fmt::format(
-        "{}: {:.0f}% of its values are negative, so they are not prices; give --values returns, "
-        "or --return-type difference for levels that cross zero",
-        file.source, 100 * negative_share));
+    throw InputError(
+        phrase("{}: {:.0f}% of its values are negative, so they are not prices; give <--values "
+               "returns>, or <--return-type difference> for levels that cross zero",
+               file.source, 100 * negative_share));
   }
   if (asked != Values::automatic) return asked == Values::prices;
   if (file.panel->hint == Values::returns) return false;
@@ -69,10 +70,10 @@ bool holds_prices(const Reading& file) {
       "{}: cannot tell prices from returns: {:.0f}% of the values are negative, and they {} from "
       "day to day. Give {}",
       file.source, 100 * negative_share, drift ? "drift" : "jump about",
-      drift ? "--return-type difference for levels that cross zero, or --values returns"
-      : seems_gross(found)
-          ? "--values prices for pegs; from gross returns, subtract 1 and give --values returns"
-          : "--values prices or --values returns"));
+      drift ? phrase("<--return-type difference> for levels that cross zero, or <--values returns>")
+      : seems_gross(found) ? phrase("<--values prices> for pegs; from gross returns, subtract 1 "
+                                    "and give <--values returns>")
+                           : phrase("<--values prices> or <--values returns>")));
 }
 
 /// The largest mean size of returns that are fractions. Crypto-assets come near it.
@@ -134,8 +135,8 @@ void settle_values(Reading& file) {
   if (options.horizon > 1 && file.rule.unit == 1 && found.under_minus_one > 0 &&
       options.return_type == ReturnType::simple)
     throw InputError(file.source +
-                     " has returns under -1, which --horizon cannot compound; give --values "
-                     "percent, or --return-type log to add them");
+                     phrase(" has returns under -1, which <--horizon> cannot compound; give "
+                            "<--values percent>, or <--return-type log> to add them"));
   file.series.typical_size =
       file.rule.unit * found.absolute / std::max(found.positive + found.negative, 1.0);
   file.has_large_returns =
@@ -155,10 +156,9 @@ void check_plausibility(Reading& file) {
   if (!file.rule.from_prices || file.rule.type == ReturnType::difference) return;
   for (const Index instrument : file.survey.crossing) {
     series.doubts.push_back(
-        {instrument,
-         fmt::format("the prices of {} pass through zero, so its returns have no meaning; "
-                     "give --return-type difference",
-                     series.names[instrument])});
+        {instrument, phrase("the prices of {} pass through zero, so its returns have no meaning; "
+                            "give <--return-type difference>",
+                            series.names[instrument])});
   }
 }
 

@@ -7,6 +7,7 @@
 #include "kernels/runtime/passes.hpp"
 #include "kernels/runtime/runtime.hpp"
 #include "src/comm/sameness.hpp"
+#include "src/core/phrase.hpp"
 #include "src/core/threads.hpp"
 #include "src/io/arrays/array_file.hpp"
 
@@ -71,7 +72,7 @@ void Call::begin(OptionTable& table, OptionTable& defaults) {
       std::string key = row.name;
       std::replace(key.begin(), key.end(), '-', '_');
       options_[key] = std::visit([](const auto& value) { return Json(value); }, row.get());
-      if (row.get() == default_values[r]) continue;
+      if (row.is_set ? !row.is_set() : row.get() == default_values[r]) continue;
       // A rank may have its own copy of a file, so what that holds is compared instead.
       if (r < task_rows)
         same.add(row.name).add(row.placeholder == "PATH" && row.text() != in_memory ? ""
@@ -84,12 +85,12 @@ void Call::begin(OptionTable& table, OptionTable& defaults) {
   same.require(comm, "the ranks were given different tasks, options or kinds of input");
   require_same_file(comm, input_path_);
   set_engine(machine.engine, machine.precision);
-  set_thread_count(machine.threads > 0 ? machine.threads : default_threads(cores_of_node(comm)));
+  set_thread_count(machine.threads ? *machine.threads : default_threads(cores_of_node(comm)));
   if (command != "plan") {
     if (machine.resource == (on_gpu() ? Resource::cpu : Resource::gpu))
       throw InputError(
-          fmt::format("--resource {} needs the other build of the library; see docs/gpu.md",
-                      name_of(machine.resource)));
+          phrase("<--resource '{}'> needs the other build of the library; see docs/gpu.md",
+                 name_of(machine.resource)));
     note(fmt::format("resource: {} ({}), {} rank(s) of {} thread(s), {}", on_gpu() ? "gpu" : "cpu",
                      origin_.why_this_build, comm.size(), thread_count(),
                      on_gpu() ? device_info().name : simd_level()));
@@ -102,7 +103,7 @@ void Call::begin(OptionTable& table, OptionTable& defaults) {
 
 void Call::open_folder(const std::string& output, bool resume, std::vector<std::string> also_read) {
   if (output.empty() && resume)
-    throw InputError("--resume needs --output, the folder to continue from");
+    throw InputError(phrase("<--resume> needs <--output>, the folder to continue from"));
   if (output.empty()) return;
   also_read.insert(also_read.end(), {input_path_, origin_.deck});
   outputs.emplace(comm, output);
@@ -131,7 +132,8 @@ void Call::open_folder(const std::string& output, bool resume, std::vector<std::
 void Call::open_file(const std::filesystem::path& output) {
   if (output.empty()) return;
   if (output.filename().empty())
-    throw InputError(output.string() + " is a folder; -o takes the name of an HDF5 file here");
+    throw InputError(output.string() +
+                     phrase(" is a folder; <--output> takes the name of an HDF5 file here"));
   comm.agree([&] {
     if (!comm.root()) return;
     refuse_to_replace({input_path_, origin_.deck}, {output}, "file");

@@ -5,6 +5,7 @@
 
 #include "src/comm/process_mpi.hpp"
 #include "src/comm/session.hpp"
+#include "src/core/phrase.hpp"
 
 namespace symnmf {
 namespace {
@@ -54,8 +55,8 @@ Context::Context(MPI_Comm comm, ContextOptions options) {
   state_ = std::make_unique<State>(comm, std::move(options));
   Comm& ranks = state_->comm;
   if (ranks.any(on_gpu()) && ranks.any(!on_gpu())) {
-    throw InputError(
-        "some ranks have a GPU and some have none; use nodes of one kind, or --resource cpu");
+    throw InputError(phrase(
+        "some ranks have a GPU and some have none; use nodes of one kind, or <--resource cpu>"));
   }
   ranks.agree([&] {
     state_->runtime = shared_runtime(ranks);

@@ -6,6 +6,7 @@
 
 #include "src/comm/lists.hpp"
 #include "src/comm/sameness.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/dates.hpp"
 #include "src/io/lists/holdings.hpp"
 #include "src/series/files/survey.hpp"
@@ -25,7 +26,7 @@ struct Listing {
 
 /// A benchmark may also be one ticker.
 std::vector<Holdings> holdings_of(const Comm& comm, const Weights& given, const ReadOptions& read,
-                                  const char* what, bool may_be_a_ticker) {
+                                  const std::string& what, bool may_be_a_ticker) {
   std::vector<Holdings> funds(1);
   Sameness same;
   comm.agree([&] {
@@ -60,7 +61,7 @@ struct Valued {
   double total = 0;             ///< with cash
 };
 
-Valued value_of(const Listing& listing, const Holdings& fund, const char* what) {
+Valued value_of(const Listing& listing, const Holdings& fund, const std::string& what) {
   const Comm& comm = listing.comm;
   const std::string owner = fund.name.empty() ? what : fund.name;
   if (listing.in_points && fund.unit == Amount::money)
@@ -127,30 +128,33 @@ Books read_books(const Comm& comm, const Weights& holdings, const PortfolioOptio
   Valued benchmark{std::vector<double>(rows.local())};
   if (books.has_benchmark) {
     const std::vector<Holdings> given =
-        holdings_of(comm, options.benchmark, read, "--benchmark", true);
-    if (given.size() > 1) throw InputError("--benchmark holds several funds; keep the rows of one");
-    benchmark = value_of(listing, given[0], "--benchmark");
+        holdings_of(comm, options.benchmark, read, phrase("<--benchmark>"), true);
+    if (given.size() > 1)
+      throw InputError(phrase("<--benchmark> holds several funds; keep the rows of one"));
+    benchmark = value_of(listing, given[0], phrase("<--benchmark>"));
     if (!listing.in_points && (is_money(given[0]) || benchmark.total > most_levered_benchmark)) {
       if (!is_money(given[0]))
-        note_change("--benchmark",
+        note_change(phrase("<--benchmark>"),
                     {fmt::format("amounts that add up to {:g} are scaled to 1", benchmark.total),
                      std::ssize(given[0].amounts)});
       for (double& amount : benchmark.amounts) amount /= benchmark.total;
     }
   }
   for (const Holdings& fund : holdings_of(comm, holdings, read, "the portfolio", false)) {
-    if (options.nav > 0 && fund.unit == Amount::weight)
-      throw InputError("--nav divides shares or money, and the portfolio has weights already");
+    if (options.nav && fund.unit == Amount::weight)
+      throw InputError(
+          phrase("<--nav> divides shares or money, and the portfolio has weights already"));
     const Valued own = value_of(listing, fund, "the portfolio");
     double gross = 0;
     for (const double amount : own.amounts) gross += std::abs(amount);
     const bool is_large = comm.sum(gross) > most_leverage && fund.unit != Amount::weight;
-    Book book{fund.name, options.nav == 0 && (is_money(fund) || is_large || listing.in_points),
+    Book book{fund.name, !options.nav && (is_money(fund) || is_large || listing.in_points),
               own.amounts, benchmark.amounts};
     const bool scales_benchmark = book.in_money && !listing.in_points;
     if (scales_benchmark && books.has_benchmark && own.total <= 0)
-      throw InputError("the portfolio has no net value to hold the benchmark with; give --nav");
-    for (double& weight : book.weights) weight /= options.nav > 0 ? options.nav : 1;
+      throw InputError(
+          phrase("the portfolio has no net value to hold the benchmark with; give <--nav>"));
+    for (double& weight : book.weights) weight /= options.nav.value_or(1);
     for (double& weight : book.benchmark) weight *= scales_benchmark ? own.total : 1;
     books.funds.push_back(std::move(book));
     for (const auto& [name, amount] : fund.amounts) {

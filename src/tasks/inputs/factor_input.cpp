@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include "src/core/phrase.hpp"
 #include "src/io/borrowed.hpp"
 #include "src/io/schema/headings.hpp"
 #include "src/series/files/file_series.hpp"
@@ -54,9 +55,8 @@ void take_recipe(const Json& summary, FactorInput& input) {
 
 FactorInput factors_of_run(const Result* run, const std::string& place) {
   if (run == nullptr || !run->datasets.contains("/factor_returns")) {
-    throw InputError(place +
-                     " has no factor returns; only `symnmf cluster` stores them, and for planted:N "
-                     "only up to 20000 instruments");
+    throw InputError(place + phrase(" has no factor returns; only <symnmf cluster> stores them, "
+                                    "and for planted:N only up to 20000 instruments"));
   }
   FactorInput input{.from_a_run = true};
   const HostArray<double>& returns = run->array<double>("/factor_returns");
@@ -80,13 +80,13 @@ FactorInput factors_of_run(const Result* run, const std::string& place) {
 
 /// Percent against fractions would put exposures out by a factor of 100. A side that is far larger
 /// than the other, and too large for fractions, must say what it is.
-void require_one_unit(const char* side, const char* option, bool looks_like_percent, double size,
-                      double other_size) {
+void require_one_unit(const char* side, const std::string& option, bool looks_like_percent,
+                      double size, double other_size) {
   if (!looks_like_percent || (other_size > 0.12 && size < 20 * other_size)) return;
-  throw InputError(fmt::format(
-      "only the returns of the {0} look like percent; give {1} percent, or {1} returns to take "
-      "them as they are",
-      side, option));
+  throw InputError(
+      fmt::format("only the returns of the {0} look like percent; set {1} to percent, or to "
+                  "returns to take them as they are",
+                  side, option));
 }
 
 /// A rate is nearly constant, so as a factor it would leave the intercept to chance. RF is also a
@@ -102,10 +102,10 @@ void set_rate_apart(Factors& factors, RiskFree treatment) {
   for (Index t = 1; t < rate.rows; ++t) flips += rate(t, 0) * rate(t - 1, 0) < 0 ? 1 : 0;
   if (treatment == RiskFree::ask && 5 * flips > rate.rows) return;
   if (treatment == RiskFree::ask)
-    throw InputError(*name +
-                     " is a risk-free rate, and no factor; give --risk-free subtract to take it "
-                     "from the returns, "
-                     "or --risk-free ignore if they are excess returns already");
+    throw InputError(
+        *name +
+        phrase(" is a risk-free rate, and no factor; give <--risk-free subtract> to take it from "
+               "the returns, or <--risk-free ignore> if they are excess returns already"));
   if (factors.names.size() == 1) throw InputError("there is no factor beside " + *name);
   factors.names.erase(name);
   factors.returns = side_by_side(factors.returns.columns({0, at}),
@@ -157,7 +157,7 @@ FactorInput open_run(const Comm& comm, const AssignTask& task) {
   });
   Sameness()
       .add_values<double>(input.factors.returns.values)
-      .require(comm, "--to must be the same on every rank");
+      .require(comm, phrase("<--to> must be the same on every rank"));
   return input;
 }
 
@@ -176,7 +176,7 @@ FactorInput open_factors(const Comm& comm, const RegressTask& task, const Series
   });
   std::vector<double>& returns = input.factors.returns.values;
   Sameness().add_values<double>(returns).require(
-      comm, "--factors must be whole, and the same, on every rank");
+      comm, phrase("<--factors> must be whole, and the same, on every rank"));
   double sum = 0;
   double count = 0;
   for (double& value : returns) {
@@ -185,9 +185,10 @@ FactorInput open_factors(const Comm& comm, const RegressTask& task, const Series
     count += std::abs(value) > 0 ? 1 : 0;
   }
   const double size = sum / std::max(count, 1.0);
-  require_one_unit("series", "--values", series.looks_like_percent, series.typical_size, size);
+  require_one_unit("series", phrase("<--values>"), series.looks_like_percent, series.typical_size,
+                   size);
   if (series.has_truth && series.typical_size == 0) return input;  // planted, and without a unit
-  require_one_unit("factors", "--factor-values",
+  require_one_unit("factors", phrase("<--factor-values>"),
                    size > 0.12 && task.factor_values == Values::automatic, size,
                    series.typical_size);
   return input;

@@ -4,6 +4,7 @@
 
 #include "kernels/dense/reductions.hpp"
 #include "src/clustering/rank.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/borrowed.hpp"
 #include "src/io/lists/lists.hpp"
 #include "src/matrix/plan.hpp"
@@ -17,7 +18,8 @@ std::string advice_to_sample(const Workload& work, const Machine& machine, doubl
   if (!can_sample(work)) return "";
   const Estimate sampled = estimate_sampled(work, machine);
   if (!sampled.fits || sampled.seconds > exact_seconds / 4) return "";
-  return ". --storage sampled approximates it in about " + format_seconds(sampled.seconds);
+  return phrase(". <--storage sampled> approximates it in about ") +
+         format_seconds(sampled.seconds);
 }
 
 }  // namespace
@@ -29,25 +31,27 @@ void check_options(const ClusterTask& task) {
   const bool started = is_given(task.fit.init);
   const bool cross_validated = task.k == cross_validated_k;
   if (constrained && !traits_of(task.solver.solver).fits_loadings) {
-    throw InputError(fmt::format(
-        "--solver {} has no loadings to penalise or bound, and cannot leave entries out",
-        name_of(task.solver.solver)));
+    throw InputError(
+        phrase("<--solver '{}'> has no loadings to penalise or bound, and cannot leave entries out",
+               name_of(task.solver.solver)));
   }
   if (task.fit.hierarchy && (cross_validated || constrained || started || task.fit.restarts > 1)) {
     throw InputError(
-        "--hierarchy does not go with --k cv, --init, --restarts, penalties or entries left out");
+        phrase("<--hierarchy> does not go with <--k cv>, <--init>, <--restarts>, penalties or "
+               "entries left out"));
   }
   const bool sampled = task.storage == Storage::sampled;
-  if (task.landmarks > 0 && !sampled) throw InputError("--landmarks needs --storage sampled");
+  if (task.landmarks && !sampled)
+    throw InputError(phrase("<--landmarks> needs <--storage sampled>"));
   if (sampled && is_given(task.fit.unknown_pairs))
-    throw InputError(
-        "--unknown-pairs needs exact storage, so it does not go with --storage sampled");
+    throw InputError(phrase(
+        "<--unknown-pairs> needs exact storage, so it does not go with <--storage sampled>"));
   if (task.fit.inertia > 0 && !started)
-    throw InputError("--inertia needs --init, the result of an earlier run");
+    throw InputError(phrase("<--inertia> needs <--init>, the result of an earlier run"));
   if (task.k < 0 && started)
-    throw InputError("--init fixes the rank, so it does not go with --k cv or finest");
+    throw InputError(phrase("<--init> fixes the rank, so it does not go with <--k cv> or finest"));
   if (task.k == finest_k && (task.fit.hierarchy || penalty.l1 > 0 || penalty.l2 > 0))
-    throw InputError("--k finest does not go with --hierarchy, --l1 or --l2");
+    throw InputError(phrase("<--k finest> does not go with <--hierarchy>, <--l1> or <--l2>"));
 }
 
 SideInputs read_side_inputs(const Comm& comm, const ClusterTask& task, const Partition& rows,
@@ -80,18 +84,20 @@ SideInputs read_side_inputs(const Comm& comm, const ClusterTask& task, const Par
       given.initial = std::move(start.loadings);
       given.earlier_labels = std::move(start.labels);
       if (fit.inertia > 0 && !given.earlier_labels)
-        throw InputError("--inertia needs labels, so --init must be the result of an earlier run");
+        throw InputError(
+            phrase("<--inertia> needs labels, so <--init> must be the result of an earlier run"));
     }
     if (is_given(fit.unknown_pairs))
       given.unknown = entries_of_pairs(fit.unknown_pairs, task.read.encoding, names, rows);
   });
   if (const auto* start = std::get_if<HostMatrix>(&fit.init))
     sameness_of(comm, start->values)
-        .require(comm, "--init must be whole, and the same, on every rank");
+        .require(comm, phrase("<--init> must be whole, and the same, on every rank"));
   if (const auto* pairs = std::get_if<1>(&fit.unknown_pairs)) {
     for (const auto& [first, second] : *pairs) same.add(first).add(second);
   }
-  same.require(comm, "--truth and --unknown-pairs must be whole, and the same, on every rank");
+  same.require(
+      comm, phrase("<--truth> and <--unknown-pairs> must be whole, and the same, on every rank"));
   if (is_given(fit.init) && comm.max(largest_size(given.initial)) == 0)
     throw InputError("the start " + path_or_mark(fit.init) +
                      " is all zero, or names no instrument");
@@ -111,7 +117,7 @@ Workload workload_of(const Comm& comm, const ClusterTask& task, const SideInputs
   work.hidden_entries = comm.sum(static_cast<double>(given.unknown.size()));
   work.cross_validated = task.k == cross_validated_k;
   work.hierarchy = task.fit.hierarchy;
-  work.landmarks = task.landmarks;
+  work.landmarks = task.landmarks.value_or(0);
   return work;
 }
 
@@ -135,13 +141,13 @@ Storage plan_storage(const Comm& comm, Storage asked, Workload work) {
   std::string advice;
   const Estimate best = choose_storage(Storage::automatic, work, machine);
   if (best.seconds < chosen.seconds / 2) {
-    advice = fmt::format(". --storage {} gives the same matrix in about {}", name_of(best.storage),
-                         format_seconds(best.seconds));
+    advice = phrase(". <--storage '{}'> gives the same matrix in about {}", name_of(best.storage),
+                    format_seconds(best.seconds));
   } else if (work.observations > 0 && !has_gram_form(work.measure)) {
     work.measure.transform = Transform::identity;
-    advice = fmt::format(
-        ". --transform signed (about {}) and --measure tpdm are exact without forming S",
-        format_seconds(estimate_storage(work, machine).front().seconds));
+    advice =
+        phrase(". <--transform signed> (about {}) and <--measure tpdm> are exact without forming S",
+               format_seconds(estimate_storage(work, machine).front().seconds));
   }
   warn(fmt::format("this run will take about {}{}{}", format_seconds(chosen.seconds), sampling,
                    advice));

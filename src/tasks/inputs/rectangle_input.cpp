@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "kernels/runtime/runtime.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/arrays/totals.hpp"
 #include "src/rectangular/rectangle.hpp"
 #include "src/tasks/inputs/fit_inputs.hpp"
@@ -12,7 +13,7 @@ namespace symnmf {
 MatrixRows open_rectangle(const Call& call, const Input& input, const ReadOptions& options, Index k,
                           Storage storage, bool may_be_negative) {
   if (is_planted(input))
-    throw InputError("planted:N is a series; write it with `symnmf generate` first");
+    throw InputError(phrase("planted:N is a series; write it with <symnmf generate> first"));
   MatrixRows matrix =
       open_rows(call.comm, input, options, may_be_negative, "the matrix",
                 {call.outputs ? call.outputs->folder() : "", storage == Storage::stream});
@@ -21,8 +22,8 @@ MatrixRows open_rectangle(const Call& call, const Input& input, const ReadOption
   note(fmt::format("read {}: {}; {} rows, {} columns", call.input, matrix.description, rows,
                    matrix.source.cols));
   if (k <= std::min(rows, matrix.source.cols)) return matrix;
-  throw InputError(fmt::format("--k {} is more than the smaller side of {}, which is {} x {}", k,
-                               matrix.place, rows, matrix.source.cols));
+  throw InputError(phrase("<--k {}> is more than the smaller side of {}, which is {} x {}", k,
+                          matrix.place, rows, matrix.source.cols));
 }
 
 Storage plan_rectangle(const Comm& comm, Storage asked, const RowSource& source, Index k,

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "src/comm/lists.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/borrowed.hpp"
 #include "src/matrix/plan.hpp"
 #include "src/series/files/file_series.hpp"
@@ -23,7 +24,8 @@ std::unique_ptr<Series> series_from(const Comm& comm, const Input& input, const 
   const auto& text = std::get<std::string>(input);
   if (!is_planted(input)) return open_series(comm, text, read);
   if (read.horizon > 1)
-    throw InputError("--horizon is for prices or returns that are read, not planted ones");
+    throw InputError(
+        phrase("<--horizon> is for prices or returns that are read, not planted ones"));
   const char* const last = text.data() + text.size();
   const auto [end, error] =
       std::from_chars(text.data() + planted_prefix.size(), last, planted.instruments);

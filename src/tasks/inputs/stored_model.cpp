@@ -3,6 +3,7 @@
 #include <fstream>
 #include <numeric>
 
+#include "src/core/phrase.hpp"
 #include "src/tasks/results/findings.hpp"
 
 namespace symnmf {
@@ -21,7 +22,8 @@ StoredModel::StoredModel(const PortfolioTask& task) {
     summary = Json::parse(std::ifstream(path.parent_path() / "summary.json"), nullptr, false);
   }
   if (!summary.contains("options") || shape_of("/factor_covariance")[0] == 0)
-    throw InputError(path_or_mark(task.model) + " holds no risk model; `symnmf risk` writes one");
+    throw InputError(path_or_mark(task.model) +
+                     phrase(" holds no risk model; <symnmf risk> writes one"));
 }
 
 std::array<Index, 2> StoredModel::shape_of(const std::string& dataset) const {

@@ -41,11 +41,12 @@ Result run_info(Context& context, const Input& /*none*/, const InfoTask& /*none*
 
 const std::vector<Command>& commands() {
   constexpr const char* series = "A table, Parquet or HDF5 of prices or returns, or planted:N";
+  constexpr const char* matrix_file = "A table, HDF5, .npy, .dat, .spz or Matrix Market";
   static const std::vector<Command> all{
       {"cluster", "Cluster instruments from their prices or returns", "SERIES", series,
        request_for<ClusterTask, cluster>},
-      {"factor", "Cluster a stored symmetric matrix, dense or sparse", "MATRIX",
-       "HDF5, .npy, .dat, CSV or Matrix Market", request_for<FactorTask, factor>},
+      {"factor", "Cluster a stored symmetric matrix, dense or sparse", "MATRIX", matrix_file,
+       request_for<FactorTask, factor>},
       {"monitor", "Cluster rolling windows, and signal structural breaks", "SERIES",
        "A table, Parquet or HDF5 of prices or returns, planted:N, or a folder of matrices",
        request_for<MonitorTask, monitor>},
@@ -63,9 +64,9 @@ const std::vector<Command>& commands() {
       {"pca", "Leading principal components of returns", "SERIES", series,
        request_for<PcaTask, pca>},
       {"nmf", "Non-negative factors of a matrix of any shape, dense or sparse", "MATRIX",
-       "HDF5, .npy, .dat, CSV or Matrix Market", request_for<NmfTask, nmf>},
-      {"svd", "Leading singular triplets of such a matrix", "MATRIX",
-       "HDF5, .npy, .dat, CSV or Matrix Market", request_for<SvdTask, svd>},
+       matrix_file, request_for<NmfTask, nmf>},
+      {"svd", "Leading singular triplets of such a matrix", "MATRIX", matrix_file,
+       request_for<SvdTask, svd>},
       {"regress", "Exposures to cluster factors, and clusters for new instruments", "SERIES",
        series, request_for<RegressTask, regress>},
       {"plan", "Memory and time of each storage mode, without running", "[SERIES]",

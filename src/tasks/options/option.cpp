@@ -4,6 +4,8 @@
 
 #include <charconv>
 
+#include "src/core/phrase.hpp"
+
 namespace symnmf {
 
 std::string Option::text() const {
@@ -18,15 +20,15 @@ double parse_number(const std::string& name, const std::string& text, bool whole
       std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), last, value);
   const bool digits = !whole || text.find_first_not_of("0123456789") == std::string::npos;
   if (digits && error == std::errc() && end == last && low <= value && value <= high) return value;
-  throw InputError(fmt::format("--{}: '{}' is not a {}number from {:.10g} to {:.10g}", name, text,
-                               whole ? "whole " : "", low, high));
+  throw InputError(fmt::format("{}: '{}' is not a {}number from {:.10g} to {:.10g}",
+                               option_name(name), text, whole ? "whole " : "", low, high));
 }
 
 std::size_t parse_choice(const std::string& name, const std::string& text,
                          const std::vector<std::string>& choices) {
   const auto found = std::find(choices.begin(), choices.end(), text);
   if (found != choices.end()) return found - choices.begin();
-  throw InputError(fmt::format("--{} takes {} or {}, not '{}'", name,
+  throw InputError(fmt::format("{} takes {} or {}, not '{}'", option_name(name),
                                fmt::join(choices.begin(), choices.end() - 1, ", "), choices.back(),
                                text));
 }
@@ -34,7 +36,7 @@ std::size_t parse_choice(const std::string& name, const std::string& text,
 Option& OptionTable::add(Option option) {
   option.section = section_;
   option.shapes_result = shapes_result_;
-  option.shown_default = option.is_toggle() ? "" : option.text();
+  option.shown_default = option.is_toggle() || option.is_set ? "" : option.text();
   return rows.emplace_back(std::move(option));
 }
 

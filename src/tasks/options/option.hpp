@@ -30,7 +30,8 @@ struct Option {
   bool shapes_result = false;  ///< if it differs, stored work cannot be resumed
   bool required = false;
   char letter = 0;
-  bool repeats = false;  ///< the values of several flags are joined by commas
+  bool repeats = false;               ///< the values of several flags are joined by commas
+  std::function<bool()> is_set = {};  ///< only for a field that may be left unset
 
   bool is_toggle() const { return std::holds_alternative<bool>(get()); }
   /// The value, as set() would take it.
@@ -79,7 +80,6 @@ class OptionTable {
                 [&field](const std::string& path) { field = path; }, "PATH"});
   }
 
-  /// A default outside the range stands for "chosen by the program".
   template <class Number>
   Option& number(const char* name, Number& field, double low, double high, const char* help) {
     constexpr bool whole = std::is_integral_v<Number>;
@@ -94,19 +94,21 @@ class OptionTable {
     return option;
   }
 
-  /// A number that the program chooses unless it is given. Its text is empty while it is unset.
+  /// A number that the program chooses unless it is set. Summaries show an unset one as `shown`.
   template <class Number>
   Option& number(const char* name, std::optional<Number>& field, double low, double high,
-                 const char* help) {
+                 const char* help, double shown = 0) {
     constexpr bool whole = std::is_integral_v<Number>;
-    return add({name, help,
-                [&field] { return field ? OptionValue(*field) : OptionValue(std::string()); },
-                [=, &field](const std::string& text) {
-                  field.reset();
-                  if (!text.empty())
-                    field = static_cast<Number>(parse_number(name, text, whole, low, high));
-                },
-                whole ? "N" : "X"});
+    using Wide = std::conditional_t<whole, Index, double>;
+    return add({.name = name,
+                .help = help,
+                .get = [shown, &field] { return static_cast<Wide>(field.value_or(shown)); },
+                .set =
+                    [=, &field](const std::string& text) {
+                      field = static_cast<Number>(parse_number(name, text, whole, low, high));
+                    },
+                .placeholder = whole ? "N" : "X",
+                .is_set = [&field] { return field.has_value(); }});
   }
 
   template <class Enum>

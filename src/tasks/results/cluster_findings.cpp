@@ -4,6 +4,7 @@
 
 #include "src/clustering/labels/agreement.hpp"
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/tasks/inputs/fit_inputs.hpp"
 
 namespace symnmf {
@@ -104,12 +105,12 @@ void warn_of_weak_clusters(const Factorization& fit) {
   std::vector<std::string> hollow;
   for (const int c : fit.hollow_clusters) hollow.push_back(std::to_string(c));
   if (!hollow.empty() && fit.rank.k > 1)
-    warn("chance would give these clusters as well, so a smaller --k may fit: " +
+    warn(phrase("chance would give these clusters as well, so a smaller <--k> may fit: ") +
          format_list(hollow));
   std::vector<std::string> pairs;
   for (const auto& [a, b] : fit.alike_clusters) pairs.push_back(fmt::format("{} and {}", a, b));
   if (!pairs.empty())
-    warn("these clusters are one group cut in two, so a smaller --k may fit: " +
+    warn(phrase("these clusters are one group cut in two, so a smaller <--k> may fit: ") +
          format_list(pairs));
 }
 
@@ -145,11 +146,11 @@ Json summary_fields(const Comm& comm, const ClusterRun& run) {
     if (clustering.sizes[c] == 0) fields["empty_clusters"].push_back(c);
   }
   if (!fields["empty_clusters"].empty())
-    warn(fmt::format("{} of the {} clusters are empty; a smaller --k fits as well",
-                     fields["empty_clusters"].size(), clustering.k()));
+    warn(phrase("{} of the {} clusters are empty; a smaller <--k> fits as well",
+                fields["empty_clusters"].size(), clustering.k()));
   if (!fit.converged)
-    warn(fmt::format(
-        "not converged after {} passes; raise --max-passes or --max-iter, or loosen --tol",
+    warn(phrase(
+        "not converged after {} passes; raise <--max-passes> or <--max-iter>, or loosen <--tol>",
         whole_passes(run.fit)));
   warn_of_weak_clusters(fit);
   fields["structure"] = fit.structured;

@@ -6,6 +6,7 @@
 
 #include "src/clustering/labels/agreement.hpp"
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/monitor/window_store.hpp"
 #include "src/tasks/results/cluster_findings.hpp"
 
@@ -77,7 +78,7 @@ Json monitor_fields(const MonitorRun& run) {
     }
   }
   if (unconverged > 0)
-    warn(fmt::format("{} of {} solves did not converge; see --max-passes", unconverged, solves));
+    warn(phrase("{} of {} solves did not converge; see <--max-passes>", unconverged, solves));
   std::string storage;
   for (const Storage mode : run.source.storage)
     storage += (storage.empty() ? "" : ",") + name_of(mode);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/monitor/change_statistics.hpp"
 #include "src/tasks/results/monitor_findings.hpp"
 
@@ -20,15 +21,16 @@ std::string why_silent(const MonitorRun& run, Index measure, Alarm kind) {
   const Index comparable = std::ssize(run.source.ends) - lag;
   if (kind == Alarm::co_crash && run.timeline.results[measure][0].joint_crashes.rows == 0)
     return "";
-  if (run.timeline.k == 1) return "there is only one cluster; give --k, or more instruments";
+  if (run.timeline.k == 1)
+    return phrase("there is only one cluster; give <--k>, or more instruments");
   if (comparable <= 0)
     return fmt::format("it needs {} windows, to compare two that do not overlap", lag + 1);
   if (kind == Alarm::membership && !alarms.by_moves) {
     const double limit = alarms.in_force[kind].back().limit;
     if (!(limit < 0.1)) return "";
-    return fmt::format(
+    return phrase(
         "clusters are so unstable from window to window that its limit is {:.2f}; use a longer "
-        "--window",
+        "<--window>",
         limit);
   }
   const std::vector<Signal>& signals = alarms.of_changes[kind];
@@ -40,8 +42,9 @@ std::string why_silent(const MonitorRun& run, Index measure, Alarm kind) {
           : fmt::format(
                 "{} clusters with 3 clear members, to tell a sudden fall of some from the market's",
                 fewest_clusters_for_shocks);
-  return fmt::format(
-      "in {} of {} windows, the newest {}, it lacked {}; use more instruments or a longer --window",
+  return phrase(
+      "in {} of {} windows, the newest {}, it lacked {}; use more instruments or a longer "
+      "<--window>",
       blind, comparable, std::isnan(signals.back().limit) ? "among them" : "aside", need);
 }
 
@@ -51,9 +54,9 @@ Json silent_alarms(const MonitorRun& run) {
   const Index windows = std::ssize(run.source.ends);
   if (const Index wanted = run.source.lag + calibration_windows + 1; windows < wanted) {
     warn(
-        fmt::format("{} windows are too few to calibrate every alarm on this data, which takes {}. "
-                    "Use a smaller --stride or --window",
-                    windows, wanted));
+        phrase("{} windows are too few to calibrate every alarm on this data, which takes {}. Use "
+               "a smaller <--stride> or <--window>",
+               windows, wanted));
   }
   Json silent = Json::array();
   for (Index m = 0; m < std::ssize(run.alarms); ++m) {

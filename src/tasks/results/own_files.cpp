@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "src/core/log.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/arrays/array_file.hpp"
 #include "src/io/hdf5/hdf5.hpp"
 #include "src/tasks/results/findings.hpp"
@@ -154,9 +155,9 @@ void EarlierRun::require_room_for(const std::vector<std::string>& names) const {
   }
   if (in_the_way.empty()) return;
   throw InputError(
-      fmt::format("{} holds {}, which no earlier run wrote and this one would replace; move what "
-                  "is in the way, or name another folder with -o",
-                  folder_.string(), format_list(in_the_way)));
+      phrase("{} holds {}, which no earlier run wrote and this one would replace; move what is in "
+             "the way, or name another folder with <--output>",
+             folder_.string(), format_list(in_the_way)));
 }
 
 void EarlierRun::move_to(const fs::path& subfolder) const {
@@ -171,10 +172,10 @@ void require_room_for_array(const fs::path& file) {
   std::error_code reported_on_writing;
   if (!is_regular_file(file, reported_on_writing) || fs::is_empty(file)) return;
   if (is_hdf5_with(file, "/made_by")) return;
-  throw InputError(fmt::format(
-      "{} exists, and neither `matrix` nor `generate` wrote it; move it, or name another file "
-      "with -o",
-      file.string()));
+  throw InputError(
+      phrase("{} exists, and neither `matrix` nor `generate` wrote it; move it, or name another "
+             "file with <--output>",
+             file.string()));
 }
 
 void refuse_to_replace(const std::vector<std::string>& read, const std::vector<fs::path>& targets,
@@ -192,8 +193,8 @@ void refuse_to_replace(const std::vector<std::string>& read, const std::vector<f
     for (const fs::path& target : targets) {
       std::error_code absent;
       if (!fs::equivalent(source, target, absent)) continue;
-      throw InputError(fmt::format(
-          "{} is the input, and would be replaced by the results; name another {} with -o",
+      throw InputError(phrase(
+          "{} is the input, and would be replaced by the results; name another {} with <--output>",
           source.string(), kind));
     }
   }

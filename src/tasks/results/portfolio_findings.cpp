@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "src/comm/lists.hpp"
+#include "src/core/phrase.hpp"
 #include "src/io/lists/lists.hpp"
 #include "src/risk/portfolio.hpp"
 #include "src/risk/scenarios.hpp"
@@ -22,8 +23,8 @@ std::optional<double> level_within(double asked, Index days) {
   const std::string cause =
       fmt::format("value at risk at {} needs at least {} returns, and there are {}", level,
                   days_for_level(level), days);
-  if (asked > 0) throw InputError(cause + "; give a lower --level");
-  warn(cause + ", so it is left out; a lower --level would give it");
+  if (asked > 0) throw InputError(cause + phrase("; give a lower <--level>"));
+  warn(cause + phrase(", so it is left out; a lower <--level> would give it"));
   return {};
 }
 
@@ -294,7 +295,8 @@ Grouped groups_of(const Comm& comm, const std::vector<std::string>& own, const I
   const std::vector<std::string> all = join_texts(comm, own);
   std::map<std::string, std::string> group_of;
   comm.agree([&] { group_of = read_group_table(source, all, std::ssize(all)); });
-  if (group_of.empty()) throw InputError("--group-by gives a group for none of the positions");
+  if (group_of.empty())
+    throw InputError(phrase("<--group-by> gives a group for none of the positions"));
   std::map<std::string, int> numbers;
   for (const auto& [name, group] : group_of) numbers[group] = 0;
   Grouped grouped{{}, {"(no group)"}};
@@ -313,9 +315,10 @@ Json add_portfolios(const Comm& comm, const Books& books, const HeldModel& model
                     const PortfolioOptions& options, double level, const Partition& rows,
                     const Names& names, const ReadOptions& read, Findings& findings) {
   if (read.horizon > 1 && (options.forecast_days > 1 || !options.scenarios.empty()))
-    throw InputError(fmt::format(
-        "--forecast-days and --scenario need a model of single days, and this one has --horizon {}",
-        read.horizon));
+    throw InputError(
+        phrase("<--forecast-days> and <--scenario> need a model of single days, and this one has "
+               "<--horizon {}>",
+               read.horizon));
   require_priced(comm, books, model, rows, names);
   PortfolioTables tables(comm, books, model, options.forecast_days,
                          level_within(level, model.days()), findings);

@@ -1,58 +1,15 @@
-"""The package's functions, against the program."""
+"""Frames, arrays and sparse matrices as arguments."""
 
-import inspect
-import json
-import pickle
-import shutil
-import subprocess
-import sys
 import tracemalloc
-import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from sklearn.base import clone
-from sklearn.covariance import EmpiricalCovariance
-from sklearn.decomposition import NMF
 
 import symnmf
-from distributions import draw
-from support import FORMS, PEARSON, ROOT, Result, ari, grouped_matrix, market, prices_of, run
-
-CLEAN = FORMS / "clean.csv"
-
-
-def assert_same_folders(ours, theirs):
-    assert {p.name for p in ours.iterdir()} == {p.name for p in theirs.iterdir()} - {"windows"}
-    for table in theirs.glob("*.csv"):
-        assert (ours / table.name).read_bytes() == table.read_bytes(), table.name
-    a, b = symnmf.load(ours), symnmf.load(theirs)
-    np.testing.assert_equal(a.arrays, b.arrays)
-    assert a.summary.keys() == b.summary.keys() | {"files"}
-
-
-@pytest.mark.filterwarnings("ignore::symnmf.SymnmfWarning")
-@pytest.mark.parametrize(
-    "command, keywords",
-    [
-        ("cluster", {}),
-        ("risk", {"resamples": 3}),
-        ("cluster", {"k": 3, "measure": "tpdm", "tail_index": 1, "seed": 4}),
-        ("cluster", {"hierarchy": True, "min_size": 2}),
-        ("cluster", {"config": PEARSON[1], "k": "cv", "truth": FORMS / "expected_groups.csv"}),
-        ("monitor", {"window": 60, "stride": 20, "loadings": True}),
-        ("pca", {"k": 2, "correlation": True}),
-        ("regress", {"factors": CLEAN, "alpha": 1e-5}),
-    ],
-)
-def test_a_saved_result_is_the_programs_folder(prices, command, keywords):
-    flags = [f"--{key.replace('_', '-')}={value}" for key, value in keywords.items()]
-    run(command, CLEAN, *flags, "-o", "theirs")
-    pickle.loads(pickle.dumps(getattr(symnmf, command)(prices, **keywords))).save("ours")
-    assert_same_folders(Path("ours"), Path("theirs"))
+from support import FORMS, ari, grouped_matrix, market, prices_of
 
 
 def test_tickers_and_dates_are_kept(prices):
@@ -184,85 +141,6 @@ def test_side_inputs_from_memory(prices):
     assert symnmf.regress(prices, market).exposures["market"].mean() == pytest.approx(1, abs=1e-4)
 
 
-@pytest.mark.parametrize(
-    "call, words",
-    [
-        (lambda p: symnmf.cluster(p, 0), "`k` must be at least 1"),
-        (lambda p: symnmf.cluster(p, 99), "k=99 is more than"),
-        (lambda p: symnmf.cluster(p, measure="kendall"), "kendall"),
-        (lambda p: symnmf.cluster(p, storage="gram"), 'transform="signed"'),
-        (lambda p: symnmf.cluster(p, storage="stream"), "`output`"),
-        (lambda p: symnmf.cluster(p, resource="gpu"), "a GPU was asked for"),
-        (lambda p: symnmf.cluster(p, truth={"nobody": "Energy"}), "none of the instruments"),
-        (lambda p: symnmf.cluster(p, config="absent.toml"), "absent.toml"),
-        (lambda p: symnmf.cluster(p, comm="world"), "mpi4py"),
-        (lambda p: symnmf.cluster(p.iloc[:, [0, 0, 1]]), "duplicate ticker"),
-        (lambda p: symnmf.cluster(p.iloc[:0]), "the frame is empty"),
-        (lambda p: symnmf.cluster(p.iloc[:, :0]), "no numbers"),
-        (lambda p: symnmf.cluster(p * np.inf), "infinite"),
-        (lambda p: symnmf.cluster(p.to_numpy()[0]), "two-dimensional"),
-        (lambda p: symnmf.cluster(p.to_numpy() * 1j), "real numbers"),
-        (
-            lambda p: symnmf.cluster(p.set_axis(p.index.where(p.index.day != 5))),
-            "row 2, column Date",
-        ),
-        (lambda p: symnmf.cluster("absent.csv"), "No such file"),
-        (lambda p: symnmf.factor(p), "not square"),
-        (lambda p: symnmf.factor(np.triu(p.corr()), 2), "not symmetric"),
-        (lambda p: symnmf.factor(p.corr()[::-1], 2), "same order"),
-        (lambda p: symnmf.factor(scipy.sparse.csr_array(np.triu(p.corr())), 2), "not symmetric"),
-        (lambda p: symnmf.monitor(p, stride=0), "stride"),
-        (lambda p: symnmf.load("."), "summary.json"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_bad_input_is_a_value_error(prices, call, words):
-    with pytest.raises(ValueError) as refusal:
-        call(prices)
-    assert words in str(refusal.value)
-
-
-def test_keywords_are_the_flags(prices):
-    with pytest.raises(TypeError, match="did you mean 'measure'"):
-        symnmf.cluster(prices, mesure="tpdm")
-    flags = {
-        word
-        for word in run("cluster", "--help").stdout.replace(",", " ").split()
-        if word.startswith("--")
-    }
-    keywords = {
-        "--" + name.replace("_", "-") for name in inspect.signature(symnmf.cluster).parameters
-    }
-    assert (
-        flags - keywords == {"--help", "--version", "--config"}
-        and "tail_index :" in symnmf.cluster.__doc__
-    )
-    assert (
-        symnmf.plan(n=5000, k=7)["modes"].keys()
-        == json.loads(run("plan", "-n", 5000, "--json").stdout)["modes"].keys()
-    )
-    assert symnmf.info()["ranks"] == 1
-
-
-def test_warnings_belong_to_their_call(noise, prices):
-    with pytest.warns(symnmf.SymnmfWarning) as caught:
-        fit = symnmf.cluster(noise, 3)
-    assert any("no structure" in str(w.message) for w in caught) and caught[0].filename == __file__
-    assert len(fit.summary["warnings"]) == len(caught)
-    with warnings.catch_warnings(action="error"):
-        assert symnmf.cluster(prices).summary["warnings"] == []
-
-
-def test_released_folders_open_whole():
-    for folder in (ROOT / "verify/data/released").glob("*/*/summary.json"):
-        old = symnmf.load(folder.parent)
-        old.save("again")
-        assert_same_folders(Path("again"), folder.parent)
-        assert len(old.arrays["/instruments"]) == 24
-        shutil.rmtree("again")
-    assert folder
-
-
 def test_defaults_are_right_and_nothing_is_lost():
     returns, groups = market([2] * 5, 0.3, 2000)
     prices = prices_of(returns)
@@ -290,34 +168,6 @@ def test_defaults_are_right_and_nothing_is_lost():
     assert [path.read_text() for path in Path("mine").iterdir()] == ["my own"]
 
 
-def test_results_draw_themselves_and_leave_matplotlib_alone(prices):
-    import matplotlib
-
-    before = dict(matplotlib.rcParams)
-    fit = symnmf.cluster(prices.rename(columns={prices.columns[0]: "<script>"}))
-    assert "data:image/png" in fit._repr_html_() and "<script>" not in fit.report()
-    assert fit.figures()["spectrum"].axes and dict(matplotlib.rcParams) == before
-
-
-def test_the_package_has_the_command():
-    line = [sys.executable, "-B", "-m", "symnmf"]
-    subprocess.run([*line, "cluster", CLEAN, "-o", "ours"], check=True)
-    subprocess.run([*line, "report", "ours"], check=True)
-    assert Path("ours/report.html").exists()
-    assert (symnmf.load("ours").labels == Result("cluster", CLEAN)["labels"]).all()
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_the_estimator_is_one_of_scikit_learn():
-    s, groups = grouped_matrix()
-    model = symnmf.SymNMF("auto", random_state=3)
-    h = model.fit_transform(s)
-    assert model.n_components_ == 4 and ari(model.labels_, groups) == 1
-    assert np.sum((s - h @ h.T) ** 2) / np.sum(s**2) == pytest.approx(
-        model.relative_error_, rel=1e-3
-    )
-
-
 def test_a_refit_and_a_monitor_take_labels_and_sectors_by_ticker(prices):
     first = symnmf.cluster(prices, 4)
     held = symnmf.cluster(prices.iloc[:30, ::-1], init=first, inertia=2)
@@ -327,14 +177,6 @@ def test_a_refit_and_a_monitor_take_labels_and_sectors_by_ticker(prices):
     assert set(watched.summary["cluster_names"]["spearman"]) == set(sectors)
 
 
-def test_a_risk_model_accounts_for_every_return(prices):
-    model = symnmf.risk(prices, 4, portfolio={"AKX": 1})
-    returns = prices.pct_change()[1:]
-    whole = model.model_returns @ model.exposures.T + model.residuals
-    assert np.allclose(whole, returns, atol=1e-6) and whole.index.equals(returns.index)
-    assert model.worst_days.index[0] == returns.AKX.idxmin()
-
-
 def test_risk_and_assign_keep_tickers(prices):
     weights = pd.Series([0.7, 0.3], prices.columns[[5, 2]])
     model = symnmf.risk(prices, 4, portfolio=weights)
@@ -342,17 +184,6 @@ def test_risk_and_assign_keep_tickers(prices):
     assert model.by_position.contribution[weights.index].sum() == pytest.approx(variance**0.5, 1e-4)
     new = prices.iloc[:, :3].add_suffix(" B")
     assert symnmf.assign(new, model).labels.equals(model.labels[:3].add_suffix(" B"))
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_the_covariance_estimator_is_one_of_scikit_learn(prices):
-    returns = prices.pct_change()[1:]
-    model = clone(symnmf.ClusterCovariance(4)).fit(returns)
-    assert np.allclose(model.covariance_, symnmf.risk(prices, 4).covariance(), rtol=1e-3, atol=1e-9)
-    assert list(model.feature_names_in_) == list(prices.columns)
-    assert np.allclose(model.get_precision() @ model.covariance_, np.eye(24), atol=1e-6)
-    early = model.fit(returns[:60]).score(returns[60:])
-    assert early > EmpiricalCovariance().fit(returns[:60]).score(returns[60:])
 
 
 def test_nmf_and_svd_of_a_frame_keep_its_labels():
@@ -372,25 +203,3 @@ def test_nmf_and_svd_of_a_frame_keep_its_labels():
     assert ((triplets.U * triplets.singular_values) @ triplets.V.T - frame).abs().max(
         axis=None
     ) < 1e-4
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_nmf_stands_in_for_scikit_learn_s():
-    counts = scipy.sparse.random(60, 40, 0.3, random_state=0)
-    settings = {"alpha_W": 0.002, "l1_ratio": 0.3, "tol": 1e-8, "max_iter": 2000, "random_state": 0}
-    ours, theirs = (kind(1, **settings).fit(counts) for kind in (symnmf.NMF, NMF))
-    np.testing.assert_allclose(ours.components_, theirs.components_, atol=2e-3)
-    np.testing.assert_allclose(ours.transform(counts), theirs.transform(counts), atol=2e-3)
-    assert ours.reconstruction_err_ == pytest.approx(theirs.reconstruction_err_, rel=1e-4)
-
-
-@pytest.mark.parametrize(
-    ("beta_loss", "beta"), [("itakura-saito", 0), ("tweedie", 0.5), (-0.5, -0.5)]
-)
-def test_nmf_takes_scikit_learn_s_beta_losses_and_restarts(beta_loss, beta):
-    amounts = draw("gamma", (40, 50), 2).a
-    ours = symnmf.NMF(2, beta_loss=beta_loss, restarts=3, random_state=0).fit(amounts)
-    theirs = NMF(2, solver="mu", beta_loss=beta, tol=1e-9, max_iter=3000).fit(amounts)
-    assert ours.reconstruction_err_ == pytest.approx(theirs.reconstruction_err_, rel=2e-3)
-    assert ours.result_.stability.min() > 0.95 and ours.result_.dispersion > 0
-    assert symnmf.nmf(amounts.round(), 2, loss="nb").dispersion.shape == (40,)
