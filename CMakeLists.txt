@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(symnmf VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Clusters financial instruments by symmetric NMF")
+project(symnmf VERSION 0.2.0 LANGUAGES C CXX DESCRIPTION "Clusters financial instruments by symmetric NMF")
 
 option(SYMNMF_TESTS "Build the tests and benchmarks" OFF)
 option(SYMNMF_SIMULATED_DEVICE "Also build the tests for a simulated GPU" OFF)

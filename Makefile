@@ -106,8 +106,17 @@ test-r: python
 	PYTHONPATH=$(abspath $(BUILD))/python RETICULATE_PYTHON=$(CURDIR)/build/r-venv/bin/python \
 	  Rscript examples/from_r.R inputs/sample_prices.csv
 
-test-wheel: python
-	verify/wheel.sh $(BUILD)/symnmf $(or $(WHEEL_PYTHON),$(VENV))
+# A wheel serves the Python that builds it, which WHEEL_PYTHON can name.
+wheel:
+	@$(SETUP) && $(SETUP) wheel
+	rm -rf $(BUILD)/wheel dist
+	$(or $(WHEEL_PYTHON),build/wheel-venv/bin/python) -m pip wheel -q --no-deps -w $(BUILD)/wheel .
+	PATH=$(CURDIR)/build/wheel-venv/bin:$$PATH python run/packaging/standalone_wheel.py $(BUILD)/wheel/*.whl dist
+
+test-wheel: python wheel
+	@$(SETUP) root
+	verify/wheel/minimal_root.sh dist/symnmf-*.whl
+	verify/wheel/from_source.sh $(BUILD)/symnmf $(or $(WHEEL_PYTHON),$(VENV))
 
 NOTEBOOK = $(if $(filter laptop,$(TIER)),$(PACKAGE))
 verify: $(if $(filter laptop,$(TIER)),build-tests,build) $(NOTEBOOK)

@@ -15,7 +15,7 @@ install(DIRECTORY src/python/symnmf/report run/slurm inputs DESTINATION ${CMAKE_
 install(FILES run/harness.py run/scaling.py run/scaling_report.py run/paper.py DESTINATION ${CMAKE_INSTALL_DATADIR}/symnmf/run)
 install(FILES run/studies/__init__.py run/studies/stream.py DESTINATION ${CMAKE_INSTALL_DATADIR}/symnmf/run/studies)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md CITATION.cff DESTINATION ${CMAKE_INSTALL_DOCDIR})
 # The program of `make cuda` is installed by its own build, which sets its library path.
 if(NOT SYMNMF_CUDA AND NOT SKBUILD)
   install(CODE "

@@ -10,7 +10,7 @@ files '*.sh' '*.sbatch' .ci/run | xargs shellcheck -x
 export PYTHONPATH=$PWD/build/deps PATH=$PWD/build/deps/bin:$PATH
 ruff check -q --no-cache run verify examples src/python
 ruff format -q --no-cache --check run verify examples src/python
-/usr/bin/python3 -m mypy --cache-dir "$build/mypy" run/*.py run/studies examples verify/arm src/python/symnmf
+/usr/bin/python3 -m mypy --cache-dir "$build/mypy" run/*.py run/studies run/packaging/*.py examples verify/arm src/python/symnmf
 
 # Includes point one way, and only kernels/ sees Kokkos.
 layers=(src/core kernels src/{comm,io,series,matrix,solvers,clustering,rectangular,risk,monitor,tasks,app})

@@ -18,7 +18,7 @@ case "${1:-build}" in
       python3-h5py python3-matplotlib python3-pip)
     wheels=(pyarrow==21.0.0) # Debian 12 has no Arrow; this wheel has its C++ libraries
     ;;
-  test) packages=(libgtest-dev libbenchmark-dev python3-{pytest,pytest-xdist,pandas,scipy,sklearn,openpyxl}) ;;
+  test) packages=(libgtest-dev libbenchmark-dev python3-{pytest,pytest-xdist,pandas,scipy,sklearn,openpyxl,selenium} chromium-driver) ;;
   device) packages=(libopenblas-serial-dev) ;;
   arm) packages=(g++-aarch64-linux-gnu qemu-user) ;;
   bench) packages=(libopenblas0-serial) ;;
@@ -33,6 +33,12 @@ case "${1:-build}" in
       matplotlib==3.11.2 pyarrow==27.0.0 mpi4py==4.1.2 pytest==8.4.2 pytest-xdist==3.8.0 openpyxl==3.1.5
       skfolio==1.12.2 mypy==1.18.2)
     ;;
+  wheel)
+    packages=(python3-dev python3-venv)
+    venv=build/wheel-venv
+    in_venv=(auditwheel==6.8.2 patchelf==0.19.3.0 wheel==0.45.1)
+    ;;
+  root) packages=(debootstrap) ;;
   notebook) in_venv=(nbclient ipykernel) ;;
   r) # Debian 12's reticulate is older than NumPy 2
     packages=(r-cran-reticulate r-cran-matrix libpython3-dev)

@@ -1,6 +1,7 @@
 """Fits `risk` on up to three years, every 21 days, and asks `portfolio` about the kinds of holdings
 that a desk has. Each figure is realised over forecast volatility, as the root mean square of the
-ratios over the next ten days: of daily returns, and of their sum. It needs the package."""
+ratios over the next ten days: of daily returns, and of their sum. It also times those questions
+beside the fit, on 3,000 instruments. It needs the package."""
 
 import warnings
 from collections import defaultdict
@@ -9,8 +10,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import hard_markets
 import symnmf
-from harness import Lab, Rows
+from harness import Lab, Record, Rows, timed
 from labelled_markets import YEAR, Market, markets
 
 STRIDE, AHEAD, BASKET = 21, 10, 15
@@ -54,8 +56,26 @@ def holdings(
     return pd.DataFrame(books).reindex(past.columns).fillna(0)
 
 
+def speed() -> Record:
+    rng = np.random.default_rng(0)
+    prices = hard_markets.market(rng, [60] * 50, 0.12, 1260)[0]
+    funds = pd.DataFrame(rng.dirichlet(np.ones(3000), 100).T, prices.columns).add_prefix("fund ")
+    model = symnmf.risk(prices)
+    rounds = [
+        (
+            timed(symnmf.risk, prices),
+            timed(model.portfolio, funds["fund 0"]),
+            timed(model.portfolio, funds),
+        )
+        for _ in range(5)
+    ]
+    fit, one, hundred = np.median([[seconds for seconds, _ in runs] for runs in rounds], 0)
+    return {"fit, s": fit, "one portfolio over that": one / fit, "100 funds": hundred / fit}
+
+
 def study(lab: Lab, folder: Path) -> Rows:
     warnings.simplefilter("ignore", symnmf.SymnmfWarning)
+    yield speed()
     for market in markets(folder):
         returns = market.returns.where((market.returns > -0.5) & (market.returns < 0.95))
         funds = sector_funds(market)

@@ -1,6 +1,6 @@
 """How much of next year's co-movement each grouping explains, for each NAME_prices.csv with a
 NAME_sectors.csv in a folder. Clusters are fitted on three years, and the figures are means over the
-years that follow. `other` is another build, such as an earlier release's."""
+years that follow."""
 
 from pathlib import Path
 
@@ -33,7 +33,7 @@ def explained(z: np.ndarray, labels: np.ndarray) -> float:
     return float(np.mean(r * np.abs(r)))
 
 
-def study(lab: Lab, folder: Path, other: str = "") -> Rows:
+def study(lab: Lab, folder: Path) -> Rows:
     for path in sorted(folder.glob("*_sectors.csv")):
         whole = pd.read_csv(str(path).replace("_sectors", "_prices")).select_dtypes("number")
         whole = whole[2 * whole.count(axis=1) > whole.count(axis=1).max() / 2]
@@ -45,14 +45,8 @@ def study(lab: Lab, folder: Path, other: str = "") -> Rows:
             prices.iloc[: FITTED + 1].to_csv(fitted := lab.work / "fitted.csv", index=False)
             known, z = sectors[prices.columns].to_numpy(), residual_ranks(prices.iloc[FITTED:])
             year = {"sectors": explained(z, known)}
-            for name, k, build in (
-                ("auto", "auto", ""),
-                ("finest", "finest", ""),
-                ("other's auto", "auto", other),
-            ):
-                if name == "other's auto" and not other:
-                    continue
-                year[f"k, {name}"] = lab.run("cluster", fitted, "--k", k, other=build)["k"]
+            for name in ("auto", "finest"):
+                year[f"k, {name}"] = lab.run("cluster", fitted, "--k", name)["k"]
                 labels = lab.table("labels").cluster.to_numpy()
                 year[name] = explained(z, labels)
                 year[f"sector ARI, {name}"] = adjusted_rand_score(known, labels)

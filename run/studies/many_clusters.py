@@ -1,7 +1,7 @@
 """Sets the default beside spectral and Ward clustering at k = 11, 30 and 100, on one core, on the markets
 in a folder and on a wide one made from them. A pair is seconds and the ARI against sectors. Ours are
 those of the solve with its labels and refining, and theirs start from the same residual correlations.
---release names another build, whose whole command is timed. It needs the package."""
+It needs the package."""
 
 import itertools
 from pathlib import Path
@@ -32,12 +32,10 @@ def side_by_side(real: list[Market]) -> tuple[pd.DataFrame, np.ndarray]:
     return pd.DataFrame(np.hstack(parts) + common), np.array(sectors)
 
 
-def compared(
-    lab: Lab, path: Path, rows: np.ndarray, sectors: np.ndarray, k: int, release: str
-) -> Record:
-    def fits(other: str, seeds: int) -> list[Record]:
+def compared(lab: Lab, path: Path, rows: np.ndarray, sectors: np.ndarray, k: int) -> Record:
+    def fits(seeds: int) -> list[Record]:
         return [
-            lab.run("cluster", path, "--k", k, "--seed", seed, ranks=1, other=other)
+            lab.run("cluster", path, "--k", k, "--seed", seed, ranks=1)
             | {"labels": lab.dataset("labels")}
             for seed in range(seeds)
         ]
@@ -52,7 +50,7 @@ def compared(
     def sector_ari(runs: list[Record]) -> float:
         return float(np.median([adjusted_rand_score(sectors, run["labels"]) for run in runs]))
 
-    ours = fits("", 5)
+    ours = fits(5)
     row: Record = {
         "k": k,
         "symnmf": [median(ours, "seconds", "solve"), sector_ari(ours)],
@@ -66,15 +64,10 @@ def compared(
     ):
         seconds, labels = timed(model.fit_predict, given)
         row[name] = [seconds, adjusted_rand_score(sectors, labels)]
-    if release:
-        theirs = fits(release, 5 if len(rows) < 1000 else 2)
-        row["release: ARI, seeds agree"] = [sector_ari(theirs), agreement(theirs)]
-        row["speed-up"] = median(theirs, "seconds", "total") / median(ours, "seconds", "total")
-        row["error over its"] = median(ours, "relative_error") / median(theirs, "relative_error")
     return row
 
 
-def study(lab: Lab, folder: Path, release: str = "") -> Rows:
+def study(lab: Lab, folder: Path) -> Rows:
     lab.threads = 1
     real = markets(folder)
     wide, its_sectors = side_by_side(real)
@@ -85,4 +78,4 @@ def study(lab: Lab, folder: Path, release: str = "") -> Rows:
     cases.append((f"{wide.shape[1]} stocks", lab.save(returns=wide.T), wide, its_sectors))
     with threadpool_limits(1):
         for (name, path, returns, sectors), k in itertools.product(cases, (11, 30, 100)):
-            yield {"market": name} | compared(lab, path, residuals(returns), sectors, k, release)
+            yield {"market": name} | compared(lab, path, residuals(returns), sectors, k)

@@ -10,7 +10,7 @@ import pandas as pd
 import scipy.io
 import scipy.sparse
 
-from harness import Lab, Rows, program
+from harness import Lab, Rows, timed
 
 
 def prices(instruments: int) -> pd.DataFrame:
@@ -51,7 +51,7 @@ FORMS: list[tuple[str, int, Callable[[Path, int], object]]] = [
 ]
 
 
-def study(lab: Lab, other: str, repeats: int = 3) -> Rows:
+def study(lab: Lab, repeats: int = 3) -> Rows:
     lab.ranks = 1
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     for name, size, write in FORMS:
@@ -60,12 +60,10 @@ def study(lab: Lab, other: str, repeats: int = 3) -> Rows:
         for n in (size, 10 * size):
             write(path := lab.work / f"{n}-{name}", n)
             line = [command[0], path, "--k", 1, command[1], 2]
-            runs = [seconds_together([other, program()], line, lab.work) for _ in range(repeats)]
-            seconds.append(np.median(runs, axis=0))
+            seconds.append(np.median([timed(lab.run, *line)[0] for _ in range(repeats)]))
         yield {
             "file": name,
             "rows or instruments": 10 * size,
-            "seconds": seconds[1][1],
-            "over the other's": seconds[1][1] / seconds[1][0],
-            "over a tenth of the size": seconds[1][1] / seconds[0][1],
+            "seconds": seconds[1],
+            "over a tenth of the size": seconds[1] / seconds[0],
         }

@@ -1,9 +1,9 @@
 """How much labels change on the markets in a folder, in the monitor and in monthly refits, and how well
-they tell who will move together in the next year. Also `losses` against the TPDM. --release names
-another build to set beside this one. It needs the package."""
+they tell who will move together in the next year. Also `losses` against the TPDM. It needs the package."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,8 @@ from harness import Lab, Record, Rows
 from labelled_markets import FILES, YEAR, Market, markets, residuals
 
 MONTH = 21
+
+TAIL_MEASURES: tuple[Literal["tpdm"], Literal["losses"]] = ("tpdm", "losses")
 
 
 def changed(labels: np.ndarray) -> float:
@@ -37,8 +39,8 @@ def co_movement(market: Market, labels: np.ndarray, ends: Sequence[int]) -> floa
     return float(np.mean(means))
 
 
-def watched(lab: Lab, market: Market, path: Path, k: object, other: str) -> Record:
-    run = lab.run("monitor", path, "--k", k, other=other)
+def watched(lab: Lab, market: Market, path: Path) -> Record:
+    run = lab.run("monitor", path)
     row: Record = {"k": run["k"], "seconds": run["seconds"]["total"]}
     for title, measure in zip(("Spearman", "tails"), run["measures"], strict=True):
         labels = lab.dataset(f"{measure}/labels")
@@ -80,19 +82,17 @@ def tail_measures(market: Market) -> Record:
                     for past in pasts
                 ]
             )
-            for measure in ("tpdm", "losses")
+            for measure in TAIL_MEASURES
         ]
         for title, pasts in wholes.items()
     }
 
 
-def study(lab: Lab, folder: Path, release: str = "") -> Rows:
+def study(lab: Lab, folder: Path) -> Rows:
     lab.ranks = 1
     real = markets(folder)
     yield from map(tail_measures, real)
     yield from map(refitted, real)
     for market in real:
         path = folder / f"{FILES[market.name]}_prices.csv"
-        for build in ("", release) if release else ("",):
-            title = {"monitor": market.name, "build": "the release" if build else "this"}
-            yield title | watched(lab, market, path, "auto", build)
+        yield {"monitor": market.name} | watched(lab, market, path)

@@ -1,19 +1,18 @@
 """Sets one process on its threads, as a command and from Python, beside as many ranks of one thread.
-The three take turns, and a figure is the median of the clock times that their summaries give. With
---other, it instead times this build's threads beside another build's ranks. It needs the package."""
+The three take turns, and a figure is the median of the clock times that their summaries give. It
+needs the package."""
 
 import json
 import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 import hard_markets
 from counts import counts, csr_datasets
-from harness import DECKS, Lab, Record, Rows, program
+from harness import Lab, Record, Rows, program
 
 # A command, its input and its keywords.
 Job = tuple[str, str, Record]
@@ -23,11 +22,6 @@ command, given, keywords = json.loads(sys.argv[1])
 getattr(symnmf, command)(given, **keywords)
 """
 SAMPLED_MILLION: Job = "cluster", "planted:1000000", {"storage": "sampled"}
-WINDOWS: Job = (
-    "monitor",
-    "planted:50000",
-    {"storage": "sampled", "config": str(DECKS / "stream.toml")},
-)
 
 
 def jobs(lab: Lab) -> dict[str, tuple[Job, int]]:
@@ -61,9 +55,9 @@ def alone(lab: Lab, job: Job, in_python: bool = False) -> Record:
     return summary
 
 
-def on_ranks(lab: Lab, job: Job, other: str = "") -> Record:
+def on_ranks(lab: Lab, job: Job) -> Record:
     shutil.rmtree(lab.out, ignore_errors=True)
-    return lab.run(*words_of(job), other=other)
+    return lab.run(*words_of(job))
 
 
 def beside_ranks(lab: Lab, job: Job, repeats: int) -> Record:
@@ -79,26 +73,11 @@ def beside_ranks(lab: Lab, job: Job, repeats: int) -> Record:
     }
 
 
-def beside_other(lab: Lab, job: Job, other: Path) -> Record:
-    runs = on_ranks(lab, job, str(other)), alone(lab, job)
-    seconds = [run["seconds"]["total"] for run in runs]
-    return {
-        "the other's and ours, s": seconds,
-        "GB": [run["peak_memory_bytes"] / 1e9 for run in runs],
-        "speed-up": seconds[0] / seconds[1],
-    }
-
-
-def study(lab: Lab, other: Path | None = None, only: Sequence[str] = ("",)) -> Rows:
+def study(lab: Lab, only: Sequence[str] = ("",)) -> Rows:
     def wanted(name: str) -> bool:
         return any(part in name for part in only)
 
     lab.threads = 1
-    if other:
-        for name, job in (("sampled million", SAMPLED_MILLION), ("250 windows", WINDOWS)):
-            if wanted(name):
-                yield {"job": name} | beside_other(lab, job, other)
-        return
     for name, (job, repeats) in jobs(lab).items():
         if wanted(name):
             yield {"job": name} | beside_ranks(lab, job, repeats)

@@ -235,7 +235,7 @@ class Alternation {
     for (const double objective :
          download(recent_.slice({0, iterations_ - std::ssize(history_)}))) {
       if (!std::isfinite(objective))
-        throw InputError("the solver overflowed; is a penalty far too large?");
+        throw InputError("the solver overflowed; is a penalty or an entry far too large?");
       history_.push_back(objective);
     }
     seen_ = download(course_)[0];

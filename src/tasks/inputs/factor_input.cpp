@@ -83,10 +83,9 @@ FactorInput factors_of_run(const Result* run, const std::string& place) {
 void require_one_unit(const char* side, const std::string& option, bool looks_like_percent,
                       double size, double other_size) {
   if (!looks_like_percent || (other_size > 0.12 && size < 20 * other_size)) return;
-  throw InputError(
-      fmt::format("only the returns of the {0} look like percent; set {1} to percent, or to "
-                  "returns to take them as they are",
-                  side, option));
+  throw InputError(fmt::format(
+      "only the returns of the {} look like percent; give {}, or {} to take them as they are", side,
+      spell_marks("<--" + option + " percent>"), spell_marks("<--" + option + " returns>")));
 }
 
 /// A rate is nearly constant, so as a factor it would leave the intercept to chance. RF is also a
@@ -185,10 +184,9 @@ FactorInput open_factors(const Comm& comm, const RegressTask& task, const Series
     count += std::abs(value) > 0 ? 1 : 0;
   }
   const double size = sum / std::max(count, 1.0);
-  require_one_unit("series", phrase("<--values>"), series.looks_like_percent, series.typical_size,
-                   size);
+  require_one_unit("series", "values", series.looks_like_percent, series.typical_size, size);
   if (series.has_truth && series.typical_size == 0) return input;  // planted, and without a unit
-  require_one_unit("factors", phrase("<--factor-values>"),
+  require_one_unit("factors", "factor-values",
                    size > 0.12 && task.factor_values == Values::automatic, size,
                    series.typical_size);
   return input;

@@ -47,7 +47,7 @@ std::string resource_of_environment();
 bool built_for_gpu();
 /// Empty if this build can run here; else why not. Starts nothing.
 std::string obstacle_to_this_build();
-/// "0.1.0 (commit)"
+/// "VERSION (commit)"
 std::string version_text();
 
 }  // namespace symnmf

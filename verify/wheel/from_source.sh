@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Installs the last commit into fresh virtual environments, and compares each with the program: as
 # a wheel, and from git. On Python 3.11 the wheel is built and run at the lower bounds of its
-# dependencies.  verify/wheel.sh PROGRAM PYTHON
+# dependencies.  from_source.sh PROGRAM PYTHON
 set -euo pipefail
-root=$(cd "$(dirname "$0")/.." && pwd)
+root=$(cd "$(dirname "$0")/../.." && pwd)
 program=$(realpath "$1")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
