@@ -57,7 +57,8 @@ NmfFit hedged(const NmfFit& fit, const NmfFit& rank_one) {
   copy(rank_one.w, both.w.columns({k, k + 1}));
   scale(1 - share_of_rank_one, fit.h, both.h.columns({0, k}));
   scale(share_of_rank_one, rank_one.h, both.h.columns({k, k + 1}));
-  both.dispersions = clone(fit.dispersions);
+  // A fit with too many factors has too small a dispersion, so every rank is scored with the same.
+  both.dispersions = clone(rank_one.dispersions);
   return both;
 }
 
@@ -96,7 +97,8 @@ HeldOutCurve cross_validate_nmf(const Comm& comm, RowSource source, const EntryF
     options.start_w = first.w;
     NmfFit fit = fit_nmf(fitted, options);
     const double fitted_loss = fit.misfit.loss;
-    if (k == 1) rank_one = {clone(fit.w), clone(fit.h)};
+    if (k == 1)
+      rank_one = {.w = clone(fit.w), .h = clone(fit.h), .dispersions = clone(fit.dispersions)};
     if (is_likelihood(options.loss)) fit = hedged(fit, rank_one);
     curve.losses[k] = {fitted_loss / fitted.facts.observed,
                        misfit_of(held_out, fit, options).loss / held_out.facts.observed};
