@@ -1,5 +1,9 @@
-// choose_rank → solve → label → refine → diagnose. The solve is only where clusters start. If
-// refining changes them, H is solved once more from their labels.
+// choose_rank → solve → label → refine → diagnose. The first solve gives the initial clusters. If
+// refining changes them, H is solved again from the new labels.
+//
+// To "settle" labels is to reassign each instrument to its closest cluster until none moves. A
+// "cohort" is a false cluster whose members share only the dates of a short history, and a "hollow"
+// cluster is one that chance alone would explain.
 
 #include <fmt/format.h>
 
@@ -22,7 +26,7 @@ struct Problem {
   Source& source;
   const FitSettings& settings;
   std::function<void()> pause;
-  std::vector<bool> confirmed = {};  ///< rows that are known to be in no cohort
+  std::vector<bool> confirmed = {};  ///< the rows whose cluster is known not to be a cohort
 
   const Comm& comm() const { return source.comm; }
   /// Null for a stored matrix.
@@ -31,18 +35,19 @@ struct Problem {
   }
 };
 
-/// Loadings with their settled labels.
+/// A fit with its labels. Exactly one of the two spaces is set: closeness is measured either on the
+/// returns or on the rows of H.
 struct Labelled {
   Factorization fit;
   Grouping grouping;
-  std::unique_ptr<RowSpace> returns;    ///< where the labels were settled,
-  std::unique_ptr<Closeness> loadings;  ///< or else here
+  std::unique_ptr<RowSpace> returns;
+  std::unique_ptr<Closeness> loadings;
 
   Closeness& space() const { return returns ? *returns : *loadings; }
 };
 
-/// A sparsity penalty says who belongs where through H, and so does a graph. The same goes for
-/// k-means, and for an S that ignores signs, unless gaps in the data are a reason to look again.
+/// Labels come from H under an l1 penalty or on a neighbour graph. They also come from H under
+/// k-means or a transform that ignores signs, unless the returns have gaps, which bias H.
 bool may_label_on_returns(const Problem& problem) {
   const Standardised* const z = problem.z();
   const SolverOptions& solver = problem.settings.solver;
@@ -50,7 +55,7 @@ bool may_label_on_returns(const Problem& problem) {
   return !z->complete || (traits_of(solver.solver).fits_loadings && !ignores_signs(*z));
 }
 
-/// Settles labels from `start`, or else from the loadings.
+/// Assigns labels, starting from `start` if it is given and from the loadings otherwise.
 Labelled label(const Problem& problem, Factorization fit,
                const std::optional<std::vector<int>>& start) {
   const Comm& comm = problem.comm();
@@ -69,7 +74,7 @@ Labelled label(const Problem& problem, Factorization fit,
   return found;
 }
 
-/// Loadings for these labels, so that column c of H is cluster c again.
+/// Solves for H from these labels, so that column c of H is cluster c again.
 Factorization solve_from(const Problem& problem, const Grouping& grouping, bool roughly,
                          const Factorization& first) {
   Operator& s = problem.source.fitted_part();
@@ -87,8 +92,9 @@ Factorization solve_from(const Problem& problem, const Grouping& grouping, bool 
   return fit;
 }
 
-/// Whether H has left the labels: those of a cluster's members that had it at the `start` have
-/// under half the loadings that their dependence calls for.
+/// Returns whether the solve has moved a column of H away from its cluster. That is so if the
+/// members that the cluster has kept since `start` have under half the loading that their
+/// dependence implies.
 bool loadings_have_left(const Problem& problem, const Labelled& now, const Grouping& grouping,
                         const std::vector<int>& start) {
   constexpr double fewest_to_tell = 3;
@@ -111,8 +117,8 @@ bool has_gaps_in_tail(const Problem& problem, const Labelled& now) {
          !problem.z()->complete;
 }
 
-/// A few days in the tail cannot tell a group that listed late from a cohort, so the rank
-/// correlation decides.
+/// A tail measure has too few days to tell a real group that listed late from a cohort, so
+/// suspected cohorts are tested again by rank correlation.
 void confirm_late_groups(Problem& problem, Labelled& now) {
   const Comm& comm = problem.comm();
   if (!has_gaps_in_tail(problem, now) ||
@@ -128,8 +134,8 @@ void confirm_late_groups(Problem& problem, Labelled& now) {
   now.space().confirmed = problem.confirmed;
 }
 
-/// A start fixes the clusters, a penalty may empty some on purpose, and a solve that its user cut
-/// short stays as it is.
+/// Refining is skipped if a start fixes the clusters, if a penalty may empty some on purpose, or if
+/// the user's own limit stopped the solver.
 bool may_refine(const FitSettings& settings, const Factorization& fit) {
   const SolverOptions& solver = settings.solver;
   const bool has_limits =
@@ -138,9 +144,10 @@ bool may_refine(const FitSettings& settings, const Factorization& fit) {
          (fit.converged || !has_limits || settings.k == finest_k);
 }
 
-/// No split could pay for a merge among clusters that are all distinct. But where most histories
-/// are short, the early part of one group can share a cluster with the late part of another unseen,
-/// and a stored matrix shows no hollow clusters.
+/// Clusters that pass every check are normally left alone. The checks are blind in two cases, which
+/// are always refined. If most histories are short, one cluster can hold the early part of one
+/// group and the late part of another. And a stored matrix has no returns by which to find hollow
+/// clusters.
 bool needs_refining(const Problem& problem, const Labelled& now) {
   const Standardised* const z = problem.z();
   return now.grouping.k > 1 && (find_faults(problem.comm(), now.space(), now.grouping).any() ||
@@ -149,7 +156,7 @@ bool needs_refining(const Problem& problem, const Labelled& now) {
                                                     static_cast<double>(z->active)));
 }
 
-/// The most clusters that a level may have: two members each, within the memory of a solve.
+/// Returns the largest k that leaves two members for each cluster and fits in memory.
 Index most_clusters(const Problem& problem) {
   Index most = std::min(problem.settings.limits.most, problem.source.rows.n / 2);
   const double memory = memory_per_rank(problem.comm());
@@ -157,13 +164,15 @@ Index most_clusters(const Problem& problem) {
   return most;
 }
 
-/// Returns whether the moves changed the labels. It also fills in the rank's levels.
+/// Splits and dissolves clusters, and returns whether the labels changed. It also fills in the
+/// rank's levels.
 bool refine_labels(const Problem& problem, Labelled& now) {
   const Comm& comm = problem.comm();
   const FitSettings& settings = problem.settings;
   RankChoice& rank = now.fit.rank;
   const bool tidies = needs_refining(problem, now);
-  // A sparse graph's triangles are no groups, and a pass over a large one is dear.
+  // On a sparse graph, the finest level is sought only on request, since it would mistake chance
+  // triangles for groups and take many passes.
   const bool descends = settings.k == finest_k || (settings.k == automatic_k && !rank.is_final &&
                                                    !problem.source.fitted_part().cheap_passes());
   if (!tidies && !descends) return false;
@@ -205,7 +214,8 @@ bool refine_labels(const Problem& problem, Labelled& now) {
   return changed;
 }
 
-/// If what was removed from S as the market is mostly one cluster, removes the capped mean instead.
+/// If one cluster dominates the mean that was removed as the market, this rebuilds S with that
+/// cluster's weight capped. It returns whether it did.
 bool balance_market(const Problem& problem, const Labelled& now) {
   SeriesSource* const series = problem.source.series();
   if (!now.returns || series->market_is_fixed) return false;
@@ -262,7 +272,8 @@ Factorization factorize(Source& source, const FitSettings& settings) {
   const bool changed = may_refine(settings, now.fit) && refine_labels(problem, now);
   const bool has_new_market = balance_market(problem, now);
   if (changed || has_new_market) {
-    // The best H of many small clusters is far from their labels, and slow to reach.
+    // At the finest level H is solved only roughly, since the exact optimum is slow to reach and
+    // drifts away from the labels.
     now.fit = solve_from(problem, now.grouping, now.fit.rank.rule == RankRule::finest, now.fit);
     if (has_new_market || !now.returns)
       now = label(problem, std::move(now.fit), now.grouping.labels);

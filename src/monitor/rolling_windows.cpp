@@ -1,4 +1,5 @@
-// Windows of a series. A daily run goes on from its stored windows by their dates.
+// The rolling windows of a series. A resumed run locates its stored windows by their dates, and
+// adds the ones that follow. A "width" is the length of a window.
 
 #include <fmt/core.h>
 
@@ -22,21 +23,24 @@
 namespace symnmf {
 namespace {
 
-/// A shorter window has no correlations to speak of.
+/// Correlations over a shorter window are meaningless.
 constexpr Index narrowest_window = 10;
-/// A cluster's crash days are its worst one in so many.
+/// A cluster's crash days are its worst days, at a rate of one in this many.
 constexpr Index days_to_a_crash = 20;
-/// So many returns tell an instrument from any other.
+/// This many returns are enough to recognise a renamed instrument.
 constexpr Index days_of_a_digest = 60;
-/// A year shows only the strongest groups, so k is chosen on up to so many widths and days.
+/// One year reveals only the strongest groups, so k is estimated from up to this many window
+/// lengths and days.
 constexpr Index widths_to_choose_k = 4;
 constexpr Index days_to_choose_k = 1000;
-/// A smaller cluster that only a wider fit finds would not last from window to window.
+/// A cluster that only a fit with extra columns finds must have this size, or it would not last
+/// from window to window.
 constexpr Index fewest_lasting = 10;
-/// Moves need about a year to show.
+/// It takes about a year of returns to detect a change of cluster.
 constexpr Index days_for_moves = 250;
 
-/// A window needs the one before it, so only its measures run side by side.
+/// Each window warm-starts from the one before, so only the measures of one window can run in
+/// parallel.
 int groups_for_windows(const Comm& comm, const Series& series, const WindowOptions& options) {
   if (options.storage == Storage::stream ||
       !has_room_for_returns(comm, 2 * series.rows.n, series.observations))
@@ -68,12 +72,13 @@ class RollingWindows : public WindowSource {
  private:
   Range time(Index window) const { return {stops_[window] - options_.width, stops_[window]}; }
   std::string day_name(Index observation) const;
-  /// The observations up to and including that day.
+  /// Returns the number of observations up to and including that day.
   Index count_to(const std::string& day) const;
   void add_windows_from(Index stop);
-  /// What the measures of a window share. It is kept until another window is asked for.
+  /// Returns the ranked returns that a window's measures share. They are cached until another
+  /// window is requested.
   RankedWindow& ranked(Index window);
-  /// Whether a measure can be made from the ranks that are held.
+  /// Returns whether a measure can be computed from those cached ranks.
   bool shares_ranks(const MeasureOptions& options) const;
   IdleDays idle_days() const;
   const Series& sums_of(Index days);
@@ -82,8 +87,9 @@ class RollingWindows : public WindowSource {
   WindowOptions options_;
   const Comm& comm_;
   std::unique_ptr<Series> held_;
-  const Series* series_;          ///< the original, or its copy in memory
-  std::unique_ptr<Series> sums_;  ///< what is clustered instead, if markets close hours apart
+  const Series* series_;  ///< the original, or its copy in memory
+  std::unique_ptr<Series>
+      sums_;  ///< sums of a few days, which are clustered if markets close hours apart
   Machine machine_;
   std::vector<Index> stops_;  ///< the observation after each window
   Index ranked_number_ = -1;
@@ -122,7 +128,7 @@ RollingWindows::RollingWindows(const Comm& comm, const Series& series, const Win
                           .measure = measure,
                           .k = options_.k,
                           .landmarks = options_.landmarks};
-      // With several measures, `gram` means for those that have that form.
+      // With several measures, those without a Gram form use automatic storage.
       const bool skip = options_.storage == Storage::gram && !has_gram_form(measure) &&
                         options_.measures.size() > 1;
       storage.push_back(
@@ -188,7 +194,8 @@ std::string RollingWindows::digest_start(Index window) const {
   return day_name(std::max<Index>(stops_[window] - days, 0));
 }
 
-// Each day has its own weights, so a day more or less changes only its own term.
+// Each day has its own weights in the digest, so adding or dropping a day changes only that day's
+// term.
 std::optional<std::vector<float>> RollingWindows::digest(const std::string& first,
                                                          const std::string& last) const {
   const Range days{count_to(first) - 1, count_to(last)};
@@ -249,12 +256,12 @@ const Series& RollingWindows::sums_of(Index days) {
   return *sums_;
 }
 
-// k is chosen by the default solver and seed, so that k is a fact of the data.
+// k is estimated with the default solver and seed, so that it depends only on the data.
 RankChoice RollingWindows::choose_rank(Index window, Index sum_days) {
   const Index length =
       std::max(options_.width, std::min(widths_to_choose_k * options_.width, days_to_choose_k));
   const Range days{std::max<Index>(stops_[window] - length, 0), stops_[window]};
-  // Tails are too few to count groups by, where there is a correlation to ask.
+  // A tail measure has too few days to estimate k, so a correlation is used if the run has one.
   const auto first_correlation =
       std::find_if(options_.measures.begin(), options_.measures.end(),
                    [](const MeasureOptions& m) { return !of_losses(m.measure); });
@@ -271,8 +278,8 @@ RankChoice RollingWindows::choose_rank(Index window, Index sum_days) {
   FitSettings settings{.landmarks = options_.landmarks, .only_labels = true};
   RankChoice rank = fit_quietly(source, [&] { return fit(source, settings); }).rank;
   if (rank.k == 1 || 2 * days.size() > length) return rank;
-  // So few days hide clusters under the noise of the spectrum, but a wider fit keeps those that are
-  // distinct.
+  // With so few days, some clusters' eigenvalues lie within the noise. A fit with extra columns
+  // finds them, and keeps those that are distinct.
   settings.k = std::min(2 * rank.k + 2, source.z().active / fewest_lasting);
   settings.k_is_a_ceiling = true;
   if (settings.k <= rank.k) return rank;
@@ -299,7 +306,8 @@ bool RollingWindows::shares_ranks(const MeasureOptions& options) const {
 RankedWindow& RollingWindows::ranked(Index window) {
   if (std::exchange(ranked_number_, window) == window) return ranked_.value();
   WindowNeeds needs{idle_days(), options_.stride};
-  // A move shows once it fills half of the days, so a long window is judged on its later half.
+  // A change of cluster shows only once it covers half of the days, so a long window is judged on
+  // its later half to detect it sooner.
   const Index recent =
       std::max(options_.width / 2, std::min<Index>(options_.width, days_for_moves));
   if (window >= lag && recent < options_.width) needs.recent_days = recent;
@@ -315,7 +323,7 @@ Factorization RollingWindows::examine(Index window, Index measure, const FitSett
                                       bool search, WindowResult& result) {
   const MeasureOptions& options = options_.measures[measure];
   const Index k = settings.k;
-  if (ranked_number_ != window) {  // the last window's arrays serve this one
+  if (ranked_number_ != window) {  // this window reuses the last one's arrays
     ranked_.reset();
     ranked_number_ = -1;
   }
@@ -356,7 +364,7 @@ void RollingWindows::find_changes(Index window, Index measure, const WindowResul
   if (!daily_) daily_.emplace(comm_, *series_);
   changes.newest = daily_->newest(time(window), options_.stride);
   if (k == 1 || ranks.active < 2) return;
-  // The fewer days a measure rests on, the rougher its labels.
+  // A measure that uses fewer days has noisier labels.
   const Measure own = options_.measures[measure].measure;
   changes.firm = firm_members(comm_, ranks, result.labels, k,
                               of_tails(own)    ? 4

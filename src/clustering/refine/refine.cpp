@@ -8,12 +8,13 @@
 namespace symnmf {
 namespace {
 
-/// k can double in a round, so this is only a guard.
+/// k can double in each round, so this limit is only a safeguard.
 constexpr int most_rounds_of_moves = 24;
 /// A round that adds under this share to the score is the last.
 constexpr double least_progress = 0.005;
 constexpr int steps_between_moves = 2;
-/// Among many clusters one change hardly bears on the next, so one in so many may split at once.
+/// With many clusters, splits barely interact, so one cluster in this many may split in the same
+/// round.
 constexpr Index spare_splits_in = 8;
 /// Fine clusters within a broad one are unrelated if their correlations are within so many standard
 /// errors of the usual one. Choosing the broad clusters alone brings them near 2.
@@ -47,7 +48,7 @@ void prune(const Comm& comm, RowSpace& space, Grouping& grouping, Index fewest, 
   }
 }
 
-/// Whether most instruments are in broad clusters that only heap unrelated fine ones together.
+/// Returns whether most instruments are in broad clusters that merely collect unrelated fine ones.
 bool heaps_together(const Comm& comm, const RowSpace& space, const Grouping& broad,
                     const Grouping& fine) {
   const Small overlaps = contingency(comm, fine.labels, broad.labels, fine.k);
@@ -81,8 +82,9 @@ bool heaps_together(const Comm& comm, const RowSpace& space, const Grouping& bro
 
 }  // namespace
 
-// One trial splits past `most` and prunes back, so that a split must pay for the cheapest merge.
-// The other does with a cluster less, whose loss the settling may make good.
+// Two changes are tried. The first splits beyond `most` clusters and then merges back, so that a
+// split must gain more than the cheapest merge loses. The second removes a cluster, since
+// reassigning its members may recover the loss.
 bool refine(const Comm& comm, RowSpace& space, Grouping& grouping, Index fewest, Index most) {
   const Index given = grouping.k;
   prune(comm, space, grouping, fewest, most, true);

@@ -1,3 +1,7 @@
+// Finds the structure of a table from its first rows, which are called its head: which rows are
+// titles, which are headers, where the data start, and what kind of values each column holds. The
+// "corner" is the first cell of a header row.
+
 #include "src/io/table/head.hpp"
 
 #include <map>
@@ -13,7 +17,8 @@ namespace {
 using HeadRows = std::vector<HeadRow>;
 using enum CellKind;
 
-/// The head ends after so many rows, or after the fewest rows if those have so many cells.
+/// The head has up to most_head_rows rows. In a wide table it ends at most_head_cells cells
+/// instead, but never before fewest_head_rows.
 constexpr std::size_t most_head_rows = 300;
 constexpr std::size_t fewest_head_rows = 12;
 constexpr Index most_head_cells = 20'000;
@@ -25,7 +30,8 @@ void add_cell(HeadRow& row, Cell cell) {
   row.numbers.push_back(is_number ? cell.value() : NAN);
 }
 
-/// Of the dates that come before the first values, as those of a late listing do, a few are kept.
+/// Reads the head. A late listing starts with many dates that have no values, and only a few of
+/// those rows are kept, so that the head reaches the numbers.
 HeadRows first_rows(Grid& grid) {
   constexpr Index most_empty_dates = 4;
   constexpr double any_real = 0.5;
@@ -53,7 +59,8 @@ HeadRows first_rows(Grid& grid) {
   return rows;
 }
 
-/// The commonest value of a measure over the rows that pass a test, or -1.
+/// Returns the most common value of `measure` among the rows that pass the test, or -1 if none
+/// does.
 template <class Test, class Measure>
 Index commonest(const HeadRows& rows, const Test& counts_in, const Measure& measure) {
   std::map<Index, Index> counts;
@@ -66,8 +73,9 @@ Index commonest(const HeadRows& rows, const Test& counts_in, const Measure& meas
 
 bool has_numbers(const HeadRow& row) { return row.count(number) > 0; }
 
-/// Whether a first row of numbers is a header: of numeric tickers, dates, counts or maturities. It
-/// must have distinct cells, and differ from the rows below in its corner or in its digits.
+/// Returns whether a first row of numbers is a header, such as numeric tickers, years or
+/// maturities. Its cells must be distinct, and it must differ from the rows below in its corner or
+/// in its number of digits.
 bool heads_numbers(std::span<const HeadRow> rows) {
   if (rows.size() < 2 || rows[0].width() < 2) return false;
   const HeadRow& row = rows[0];
@@ -113,12 +121,13 @@ bool heads_numbers(std::span<const HeadRow> rows) {
 
 struct Sections {
   HeadRows headers;
-  std::string corner;  ///< from a row that only names the column of dates
+  std::string corner;  ///< the heading of the date column, if that has a row of its own
   std::size_t first_data = 0;
   Index width = 0;
 };
 
-/// The header is the block of rows that name most columns, just above the first numbers.
+/// Finds the header of a table of numbers. It is the block of rows just above the first numbers
+/// that has text for most columns.
 Sections sections_of_numbers(const HeadRows& rows, const std::string& file) {
   Sections found{.width = commonest(rows, has_numbers, &HeadRow::width)};
   if (found.width < 0) throw InputError(file + " has no numbers in its first rows; is it a table?");
@@ -126,7 +135,8 @@ Sections sections_of_numbers(const HeadRows& rows, const std::string& file) {
       commonest(rows, has_numbers, [](const HeadRow& row) { return row.count(text); });
   const auto is_data = [&](const HeadRow& row) {
     const bool is_title = row.count(text) > 0 && 2 * row.width() <= found.width;
-    // Under a header, a row with one bad cell must be refused, and not pass for a second header.
+    // A row under the header with one bad cell counts as data, so that it is refused and not
+    // mistaken for a second header.
     const bool is_spoilt = texts > 0 && &row != rows.data() &&
                            (&row - 1)->count(text) + 1 >= row.width() &&
                            2 * row.count(number) > row.width();
@@ -137,7 +147,8 @@ Sections sections_of_numbers(const HeadRows& rows, const std::string& file) {
   if (first_numbers == rows.size()) throw InputError(file + " has no rows of numbers");
   const Index occupied =
       std::min(std::ranges::max(rows, {}, &HeadRow::filled).filled(), found.width);
-  // Rows of dates without values, such as the first of pct_change(), name nothing. NA is a ticker.
+  // A date without values, as in the first row of pct_change(), is not a header. In a row of
+  // tickers, NA is a name and not a missing value.
   const auto names_columns = [&](const HeadRow& row) {
     const Index names = row.filled() - (names_a_ticker(row.texts[0]) ? 0 : row.count(missing));
     return !(row.kinds[0] == date && row.count(date) == 1) && row.width() + 1 >= found.width &&
@@ -166,7 +177,8 @@ Sections sections_of_numbers(const HeadRows& rows, const std::string& file) {
     at = first_numbers;
     if (heads_numbers(std::span(rows).subspan(at))) found.headers = {rows[at++]};
   }
-  // A row of units has nothing where the data have their date or name.
+  // Rows of units under the header are skipped. They are blank where the data have a date or a
+  // name.
   for (; at < first_numbers; ++at) {
     const HeadRow& row = rows[at];
     const CellKind key = rows[first_numbers].kinds[0];
@@ -181,7 +193,8 @@ Sections sections_of_numbers(const HeadRows& rows, const std::string& file) {
   return found;
 }
 
-/// A list starts at its first row of full width, or at a header in known words soon after that.
+/// Finds the header of a list, such as holdings. It is the first row of full width, unless a row
+/// with a known heading for tickers follows soon after.
 Sections sections_of_names(const HeadRows& rows) {
   const auto is_listed = [](const HeadRow& row) {
     return row.width() > 1 && row.filled() + (row.kinds[0] == blank ? 1 : 0) > 1;
@@ -208,7 +221,8 @@ Sections sections_of_names(const HeadRows& rows) {
   return found;
 }
 
-/// Of several header rows, one has the names of instruments, and another may have their fields.
+/// Names the columns. If there are several header rows, one holds the instruments' names, and
+/// another may hold fields such as Close.
 std::vector<Column> named_columns(const Sections& sections) {
   const HeadRows& headers = sections.headers;
   if (headers.empty()) return std::vector<Column>(sections.width);
@@ -230,7 +244,8 @@ std::vector<Column> named_columns(const Sections& sections) {
     columns.push_back(
         {.name = normal_form(names.texts[c]), .field = has_field ? fields->texts.at(c) : ""});
   }
-  // A ticker may stand over its own dates, with nothing over its values.
+  // Some vendors put each ticker above its own date column, and leave the value column without a
+  // heading.
   const bool over_dates = columns.size() > 1 && columns[1].name.empty();
   if (headers.size() > 1 && !over_dates && !names_a_date(columns[0].name))
     columns[0].name = sections.corner;
@@ -274,7 +289,7 @@ void describe_column(const HeadRows& rows, std::size_t c, Column& column) {
              (counts_by_one || rows.size() >= fewest_head_rows)) {
     column.kind = Column::Kind::counter;
   }
-  // The times of a long table step one way, but for where the next instrument starts.
+  // In a long table, times move in one direction except where the next instrument starts.
   column.may_be_unix_times = whole && column.least >= first_unix_time && more > 2 + 4 * fewer;
   column.mostly_blank = 2 * counts[blank] > height;
   if (column.fractional) return;
@@ -286,7 +301,8 @@ void describe_column(const HeadRows& rows, std::size_t c, Column& column) {
   column.repeats = 3 * std::ssize(distinct) <= height;
 }
 
-/// With a cell for every column in each row. Margins of notes, which have no heading, are marked.
+/// Pads the sample's rows to full width, and describes each column. Columns of notes without a
+/// heading are marked, so that they are not read as instruments.
 void describe_columns(Head& head, bool headed) {
   for (HeadRow& row : head.sample) {
     row.texts.resize(head.columns.size());

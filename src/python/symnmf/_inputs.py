@@ -22,7 +22,7 @@ ACROSS = b"instruments-by-time"
 
 
 def as_frame(given: Any) -> Any:
-    """What pandas can hold as a DataFrame; other paths as bytes; and anything else as it is."""
+    """Converts Parquet, Polars and Arrow to a DataFrame, and any other path to bytes."""
     if is_path(given):
         frame = arrow_frame(given)
         return os.fsencode(given) if frame is None else frame
@@ -44,7 +44,7 @@ class Inputs:
         return encoded(index.tolist())
 
     def table(self, source: Any, frame: Any = None) -> bytes:
-        """A path, or the name under which the frame is lent to the table reader."""
+        """Returns a path, or the name under which the table reader can borrow the frame."""
         frame = as_frame(source) if frame is None else frame
         if isinstance(frame, bytes):
             return frame
@@ -56,7 +56,7 @@ class Inputs:
         return name
 
     def labels_of(self, names: list[bytes]) -> pd.Index | None:
-        """The frame's own labels for the names that the reader found in it."""
+        """Maps the names that the reader found back to the frame's own labels."""
         if self.lent is None or not names:
             return None
         axes = [self.lent.columns, self.lent.index]
@@ -98,7 +98,7 @@ class Inputs:
             return "csr", [], rows.shape[1], starts, columns, values
         if not isinstance(given, pd.DataFrame | bytes):
             return "matrix", [], numbers_of(given), []
-        # Only real numbers are sure to be entries. Whole ones may be the names of rows or of nodes.
+        # Integer columns may hold the names of rows or nodes, so the table reader must judge them.
         if isinstance(given, bytes) or not is_numeric(given, "fiub" if self.shared else "fb"):
             return self.table(source, given)
         if given.index.nlevels > 1 and not self.shared:
@@ -115,7 +115,7 @@ class Inputs:
         return "matrix", self.names(names), numbers_of(given), [] if square else encoded(columns)
 
     def beside(self, given: Any, name: str) -> object:
-        """A matrix that goes with the input."""
+        """Converts a matrix that accompanies the input, such as a mask."""
         inputs = Inputs(self.shared, self.tables, name)
         matrix = b"" if given is None else inputs.matrix(given, square=False)
         numbered = inputs.index is not None and counts_from_zero(inputs.index)

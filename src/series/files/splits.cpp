@@ -1,13 +1,15 @@
-// Each jump has three explanations, and each gives a density to the jump and to the moves after it.
-// Moves are log returns less the day's median.
+// Classifies large price jumps with a mixture model. A "move" is a log return minus that day's
+// median. Each jump has three possible causes, and each cause gives a likelihood to the jump and to
+// the moves after it:
 //
-//   split      the jump less a usual ratio is ordinary, and so are the next days
-//   bad print  a move soon after takes the jump back, or it is far too large
+//   split      after a usual ratio is taken out, the jump and the next days are ordinary
+//   bad print  a move soon afterwards reverses the jump, or the jump is far too large
 //   real       the jump is from a far tail, which wild days before it make likelier, and the next
 //              days are wilder or, after a takeover offer, calmer
 //
-// How often each happens is estimated by EM. Apart from that, the file as a whole must show more
-// jumps on usual ratios, or more exact rebounds, than smooth tails would give.
+// The frequency of each cause is estimated by expectation-maximisation. Prices are changed only if
+// the whole file also has more jumps at usual ratios, or more exact reversals, than a smooth tail
+// would give.
 
 #include "src/series/files/splits.hpp"
 
@@ -30,35 +32,35 @@ using ByCause = std::array<double, causes>;
 
 struct Jump {
   Suspect suspect;    ///< with the ratio of the likeliest split
-  ByCause of_jump{};  ///< densities; that of a real one is for the far tail alone
+  ByCause of_jump{};  ///< the jump's density under each cause
   ByCause of_next_days{};
   double as_ordinary = 0;  ///< the density of the jump as an ordinary move
-  double distress = 1;     ///< how many times the usual rate of real jumps its last days imply
-  /// How much likelier it is by a sharp rule than by a blurred one: of ratios, or of its rebound.
+  double distress = 1;     ///< the rate of real jumps that the last days imply, over the usual rate
+  /// The likelihood ratio of an exact split ratio, or an exact reversal, against a blurred one.
   double sharpness = 1;
   bool beyond_real = false;
   bool startles =
-      false;            ///< it is so far out for this instrument that less evidence raises a doubt
-  Index days_seen = 0;  ///< after it
+      false;  ///< the jump is so extreme for this instrument that less evidence makes it doubtful
+  Index days_seen = 0;  ///< the days that follow the jump
 };
 
 double student(double x, double scale, double freedom = tuned::degrees_of_freedom) {
   return pdf(boost::math::students_t_distribution<double, InFp64>(freedom), x / scale) / scale;
 }
 
-/// The density of a jump of either sign whose size past the least is exponential.
+/// The density of a jump of either sign, if its excess over the smallest jump is exponential.
 double exponential(double x, double mean) {
   return pdf(boost::math::exponential_distribution<double, InFp64>(1 / mean),
              std::max(std::abs(x) + std::log(least_jump), 0.0)) /
          2;
 }
 
-/// How much rarer a real move of this size is than the least jump.
+/// Returns how much rarer a real move of this size is than the smallest jump.
 double rarity_of(double x) {
   return exponential(x, tuned::mean_of_ordinary) / exponential(0, tuned::mean_of_ordinary);
 }
 
-/// The density of a jump that is a split beside a move of this scale, and its likeliest ratio.
+/// Returns the density of a split plus an ordinary move of this scale, and the likeliest ratio.
 std::pair<double, double> density_of_split(double x, double scale) {
   double total = 0;
   std::pair<double, double> best{-1, 1};
@@ -81,8 +83,8 @@ double density_of(std::span<const double> moves, double scale,
   return total;
 }
 
-/// The median over a sample of the instruments, which is the same for any rank count. A change of
-/// unit for most of them is no move of the market.
+/// Returns each day's median move over a sample of instruments that does not depend on the rank
+/// count. If most prices change their unit, that is not counted as a market move.
 std::vector<double> median_returns(const Comm& comm, const Partition& rows, Index days,
                                    const LogReturns& returns_of) {
   constexpr Index fewest_sampled = 5;
@@ -149,7 +151,7 @@ class Moves {
     return std::abs(x) >= std::max(least, tuned::startling_scales * typical_);
   }
 
-  /// The sum of the scales that so many moves before this one show.
+  /// Returns the sum of the scales that the given number of preceding moves imply.
   double scales_before(Index at, Index days) const {
     double sum = 0;
     for (Index b = std::max<Index>(at - days, 0); b < at; ++b)
@@ -185,7 +187,7 @@ class Moves {
                         student(x, tuned::thinner_tail[1] * today, tuned::thinner_tail[0])) *
                        rarity_of(x);
 
-    // Further changes of unit say nothing of how wild the next days are.
+    // Further changes of unit are left out of the next days' volatility.
     std::vector<double> next;
     std::vector<double> with_market;
     Index rebound = -1;
@@ -229,10 +231,10 @@ class Moves {
   double typical_ = INFINITY;  ///< the long-run scale
 };
 
-/// Jumps of one day that would be the same split.
+/// Jumps of several instruments on one day, with the same split ratio.
 struct Event {
   double count = 0;
-  double calm = 0;  ///< the log odds against their being real, by their next days
+  double calm = 0;  ///< the log odds, from the following days, that they are not real
 };
 using Events = std::map<std::pair<Index, double>, Event>;
 
@@ -255,7 +257,7 @@ std::vector<ByCause> weigh_causes(const std::vector<Jump>& jumps, const Events& 
   const ByCause prior_counts{tuned::prior_splits, tuned::prior_bad_prints,
                              tuned::usual_jump_rate * returns};
   std::vector<ByCause> chances(jumps.size());
-  std::vector<ByCause> counted(jumps.size());  // toward the rates
+  std::vector<ByCause> counted(jumps.size());  // each jump's contribution to the frequencies
   ByCause totals{};
   for (int round = 0; round < tuned::rounds; ++round) {
     for (std::size_t j = 0; j < jumps.size(); ++j) {
@@ -280,7 +282,7 @@ std::vector<ByCause> weigh_causes(const std::vector<Jump>& jumps, const Events& 
       for (const Cause cause : {split, bad_print, real}) odds[cause] *= jump.of_next_days[cause];
       if (move.back >= 0)
         odds[real] += shared * tuned::rebound_of_an_event * jump.of_next_days[bad_print];
-      // The move that takes a bad print back is no jump of its own.
+      // The move that reverses a bad print is not counted as a separate jump.
       const double own = takes_back(jumps, j) ? 1 - chances[j - 1][bad_print] : 1;
       for (const Cause cause : {split, bad_print, real}) {
         chances[j][cause] =
@@ -292,9 +294,9 @@ std::vector<ByCause> weigh_causes(const std::vector<Jump>& jumps, const Events& 
   return chances;
 }
 
-/// The log-likelihood ratio for some share of the jumps with a rebound, or of those without,
-/// following the sharp rule. Those before wild days are left out, and then the small ones too,
-/// since both are mostly real in any file. The jumps of an event count as one.
+/// Returns the file's evidence of bad prints (from jumps that are reversed) or of splits (from the
+/// others), as a log-likelihood ratio. Small jumps and those before volatile days are mostly real
+/// in any file, so they are left out. The jumps of one event count once.
 double evidence_of(const std::vector<Jump>& jumps, const Events& events, bool rebounds) {
   double best = 0;
   for (const double least : {1.0, tuned::large_jump}) {
@@ -356,7 +358,7 @@ Judgement judge_jumps(const Comm& comm, const Partition& rows, Index days,
     if (move.seems_real || (move.is_recent && move.split == 0 && !jump.beyond_real)) {
       move.support = Support::doubtful;
     } else if (move.split > 0) {
-      // A calm stock has lost nine tenths in a day, though that is too rare to pass unasked.
+      // A calm stock can really lose 90% in a day, so such a fall is only flagged as doubtful.
       const bool is_plain = beyond_any || (jump.beyond_real && !adjusted);
       const Support alone = beyond_any || move.split < 1 ? Support::firm : Support::doubtful;
       move.support =
