@@ -21,9 +21,10 @@ STREAM: list[object] = ["--config", DECKS / "stream.toml"]
 
 
 def program() -> str:
-    """Installed, the scripts are in share/symnmf/run."""
-    place = ROOT / "build" if (ROOT / "Makefile").exists() else ROOT.parent.parent / "bin"
-    return os.environ.get("SYMNMF") or str(place / "symnmf")
+    """SYMNMF, or else the checkout's build, the one installed with these scripts, or that on PATH."""
+    places = ROOT / "build" / "symnmf", ROOT.parent.parent / "bin" / "symnmf"
+    found = next((str(place) for place in places if place.is_file()), shutil.which("symnmf"))
+    return os.environ.get("SYMNMF") or found or "symnmf"
 
 
 def launcher(ranks: int) -> list[str]:

@@ -24,7 +24,7 @@ import pandas as pd
 Path: TypeAlias = str | os.PathLike[str]
 Holdings: TypeAlias = pd.Series | pd.DataFrame | Mapping[Any, Any] | Path
 Period: TypeAlias = str | Sequence[Any]
-Penalty: TypeAlias = float | Sequence[float | Literal[""]]'''
+Penalty: TypeAlias = float | Sequence[float | None]'''
 # Keywords that take more than the text of their flag.
 RICHER = {
     "benchmark": "Holdings",

@@ -184,7 +184,7 @@ bool refine_labels(const Problem& problem, Labelled& now) {
   Grouping grouping{k, now.grouping.labels};
   settle(comm, space, grouping, 0);
   const bool is_open = settings.k <= 0 || settings.k_is_a_ceiling;
-  bool changed = tidies && refine(comm, space, grouping, is_open ? 1 : k, k);
+  bool changed = tidies && refine(comm, problem.source.rows, space, grouping, is_open ? 1 : k, k);
   if (changed)
     note(fmt::format("the first {} clusters are refined into {}; solving again from those", k,
                      grouping.k));

@@ -38,6 +38,19 @@ std::string option_name(std::string name) {
   return keyword_names ? "`" + keyword_of(std::move(name)) + "`" : "--" + name;
 }
 
+std::string spell_stored_options(std::string_view stored) {
+  std::string spelt;
+  for (std::size_t flag = stored.find(" --"); flag != std::string_view::npos;) {
+    const std::size_t equals = std::min(stored.find('=', flag), stored.size());
+    const std::string name(stored.substr(flag + 3, equals - flag - 3));
+    spelt += stored.substr(0, flag + 1);
+    spelt += keyword_names ? keyword_of(name) : "--" + name;
+    stored.remove_prefix(equals);
+    flag = stored.find(" --");
+  }
+  return spelt += stored;
+}
+
 std::string spell_marks(std::string_view text) {
   std::string spelt;
   while (true) {

@@ -25,6 +25,9 @@ void spell_as_keywords(std::map<std::string, std::string> other_names = {});
 /// The caller's name for the option whose flag is --name.
 std::string option_name(std::string name);
 
+/// The options that stored work records as "[COMMAND --name=value ...]", in the caller's terms.
+std::string spell_stored_options(std::string_view stored);
+
 /// The text with its marks spelt out.
 std::string spell_marks(std::string_view text);
 

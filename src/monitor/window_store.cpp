@@ -202,8 +202,9 @@ WindowStore::Head WindowStore::read_head(Index number) const {
                  fmt::join(measures, ",")));
     if (without_measures(identity.at(0)) != without_measures(options_.identity)) {
       throw InputError(
-          fmt::format("cannot resume: the stored windows were made with the options {}, not {}",
-                      identity[0], options_.identity));
+          fmt::format("cannot resume: the stored windows were made with the options {}, not {}; "
+                      "those that are not listed have their defaults",
+                      spell_stored_options(identity[0]), spell_stored_options(options_.identity)));
     }
     head = {identity.at(1),
             method >= oldest_standing_method && (!source_.of_returns || file.has("/digests")),

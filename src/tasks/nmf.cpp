@@ -60,8 +60,9 @@ void require_support(const NmfTask& task, const EntryFacts& facts, const std::st
   const double zeros = facts.observed - facts.nonzeros;
   if (power >= 2 && zeros > 0)
     throw InputError(
-        phrase("{} has {:.0f} zeros, but <--loss '{}'> takes only positive entries; give <--mask "
-               "zeros> if they are missing, or else <--loss tweedie> with a power under 2",
+        phrase("{} has {:.0f} zeros, but <--loss '{}'> takes only positive entries; if they are "
+               "missing, write them as NaN or give <--mask zeros>, and otherwise give <--loss "
+               "tweedie> with a power under 2",
                place, zeros, name_of(task.loss)));
   if (has_row_dispersions(task.loss) && facts.fractions > 0)
     throw InputError(

@@ -178,6 +178,7 @@ def test_a_stopped_solve_resumes_on_other_ranks(loss):
     assert "other data" in refusal(
         "nmf", save("B.h5", A=counts()[::-1]), *line[2:], "--resume", "-o", "out"
     )
+    assert "--l1=0.5" in refusal(*line, "--l1", 0.5, "--resume", "-o", "out")
     resumed = Result(*line, "--resume", ranks=2)
     assert "resuming" in resumed.stderr
     np.testing.assert_allclose(product(resumed), product(Result(*line, out="whole")), atol=1e-2)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import hard_markets
 from support import (
     Result,
     ari,
@@ -128,3 +129,9 @@ def test_cross_validation_does_not_count_differences_within_groups(groups, ranks
         Result("cluster", "planted:2000", "--groups", groups, "--k", "cv", ranks=ranks)["k"]
         == groups
     )
+
+
+@on_1_and_3_ranks
+def test_a_given_k_finds_a_tiny_group_instead_of_cutting_a_large_one(ranks):
+    prices, groups = hard_markets.MARKETS["unequal"](np.random.default_rng(1))
+    assert ari(Result("cluster", csv(prices), "--k", 10, ranks=ranks)["labels"], groups) == 1

@@ -77,6 +77,14 @@ def test_released_windows_are_brought_up_to_date(ranks):
     assert (again["windows_updated"], again["windows_computed"]) == (0, 0)
 
 
+def test_a_released_nmf_with_penalties_resumes():
+    shutil.copytree(ROOT / "verify/data/released/method-3", "third")
+    line = ["nmf", "old/matrix.h5", "--k", 3, "--l1", 0.01, "--l2", "0.1,0.2", "--resume"]
+    result = Result(*line, "--tol", 0, "--max-iter", 3000, out="third/stopped_nmf")
+    assert "resuming" in result.stderr
+    assert (result["options"]["l1"], result["options"]["l2"]) == ("0.01", "0.1,0.2")
+
+
 def test_a_released_nmf_resumes():
     line = ["nmf", "old/matrix.h5", "--k", 3, "--tol", 0, "--max-iter", 30_000, "--resume"]
     result = Result(*line, out="newer/stopped_nmf")

@@ -186,6 +186,11 @@ def test_risk_and_assign_keep_tickers(prices):
     assert symnmf.assign(new, model).labels.equals(model.labels[:3].add_suffix(" B"))
 
 
+def test_a_penalty_may_be_on_one_side():
+    with pytest.warns(symnmf.SymnmfWarning, match="only W is penalised"):
+        assert symnmf.nmf(np.ones((5, 4)), 1, l1=(0.1, None)).summary["options"]["l1"] == "0.1,"
+
+
 def test_nmf_and_svd_of_a_frame_keep_its_labels():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(

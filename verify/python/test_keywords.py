@@ -86,11 +86,15 @@ def test_warnings_belong_to_their_call(noise, prices):
         assert symnmf.cluster(prices).summary["warnings"] == []
 
 
+@pytest.mark.filterwarnings("ignore::symnmf.SymnmfWarning")
 def test_a_message_names_keywords_and_leaves_the_user_s_own_text_alone(prices):
     with pytest.raises(ValueError, match='^`landmarks` needs storage="sampled"$'):
         symnmf.cluster(prices, landmarks=100)
     with pytest.raises(ValueError, match="^k=30 is more than"):
         symnmf.cluster(prices, 30)
+    symnmf.monitor(prices, 4, window=60, stride=50, output="watch")
+    with pytest.raises(ValueError, match=r"window=60 stride=50\], not \[monitor k=4 window=70"):
+        symnmf.monitor(prices, 4, window=70, stride=50, output="watch", resume=True)
     for name in ("--max-iter 5", "<--k cv>"):
         with pytest.raises(ValueError, match=name):
             symnmf.risk(prices, portfolio={name: 0.5, "AKX": 0.5})

@@ -62,12 +62,12 @@ def test_results_draw_themselves_and_leave_matplotlib_alone(prices):
 
 
 @pytest.mark.filterwarnings("ignore::symnmf.SymnmfWarning")
-@pytest.mark.parametrize("k", [1, 4, 9])
-def test_the_linkage_is_scipy_s_and_its_cut_gives_the_labels(prices, k):
-    fit = symnmf.cluster(prices.assign(FLAT=1.0), k)
+@pytest.mark.parametrize("options", [{"k": 1}, {"k": 4}, {"k": 20}, {"k": 4, "l1": 9}], ids=str)
+def test_the_linkage_is_scipy_s_and_its_cut_gives_the_labels(prices, options):
+    fit = symnmf.cluster(prices.assign(FLAT=1.0, STILL=2.0), **options)
     tree = fit.linkage()
     assert hierarchy.is_valid_linkage(tree) and hierarchy.is_monotonic(tree)
-    assert hierarchy.to_tree(tree).count == 25
+    assert hierarchy.to_tree(tree).count == 26
     cut = hierarchy.fcluster(tree, fit.labels.nunique(), "maxclust")
     assert fit.labels["FLAT"] == -1 and ari(cut, fit.labels) == 1
 

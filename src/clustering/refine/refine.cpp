@@ -82,25 +82,31 @@ bool heaps_together(const Comm& comm, const RowSpace& space, const Grouping& bro
 
 }  // namespace
 
-// Two changes are tried. The first splits beyond `most` clusters and then merges back, so that a
-// split must gain more than the cheapest merge loses. The second removes a cluster, since
-// reassigning its members may recover the loss.
-bool refine(const Comm& comm, RowSpace& space, Grouping& grouping, Index fewest, Index most) {
+// Three changes are tried. A split goes beyond `most` clusters and then merges back, so that it
+// must gain more than the cheapest merge loses. Dissolving a cluster may pay once its members are
+// reassigned. And a faulty cluster that a fixed k keeps in place may give way to a tiny group,
+// whose members no split finds because they are scattered over the other clusters.
+bool refine(const Comm& comm, const Partition& rows, RowSpace& space, Grouping& grouping,
+            Index fewest, Index most) {
+  enum class Move { split, dissolve, seed };
   const Index given = grouping.k;
   prune(comm, space, grouping, fewest, most, true);
   bool changed = grouping.k != given;
   Index faults = find_faults(comm, space, grouping).count();
   double score = score_of(comm, space, grouping);
-  const auto improves = [&](bool by_splits) {
+  const auto improves = [&](Move move) {
     Grouping trial{grouping.k, grouping.labels};
     close_ranks(comm, trial);
     settle(comm, space, trial, 0);
     const Index spare = std::max(faults, 1 + most / spare_splits_in);
-    if (by_splits ? split_clusters(comm, space, trial, most - trial.k + spare) == 0
-                  : dissolve_clusters(comm, space, trial, {}, fewest, trial.k - 1) == 0)
-      return false;
+    const Index before = trial.k;
+    if (move == Move::split) split_clusters(comm, space, trial, most - trial.k + spare);
+    if (move == Move::dissolve) dissolve_clusters(comm, space, trial, {}, fewest, trial.k - 1);
+    if (move == Move::seed) seed_clusters(comm, rows, space, trial, most + spare);
+    if (trial.k == before) return false;
     trial.k = std::max(trial.k, fewest);
-    settle(comm, space, trial, by_splits ? 2 * steps_between_moves : usual_settling_steps);
+    settle(comm, space, trial,
+           move == Move::dissolve ? usual_settling_steps : 2 * steps_between_moves);
     prune(comm, space, trial, fewest, most, true);
     const Index left = find_faults(comm, space, trial).count();
     const double reached = score_of(comm, space, trial);
@@ -110,7 +116,10 @@ bool refine(const Comm& comm, RowSpace& space, Grouping& grouping, Index fewest,
     return true;
   };
   for (int round = 0; round < most_rounds_of_moves; ++round) {
-    if (!improves(true) && !(grouping.k > fewest && improves(false))) break;
+    if (improves(Move::split)) continue;
+    if (!(grouping.k > fewest ? improves(Move::dissolve)
+                              : faults > 0 && grouping.k > 1 && improves(Move::seed)))
+      break;
   }
   settle(comm, space, grouping, changed ? usual_settling_steps : 0);
   return changed;

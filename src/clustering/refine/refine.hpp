@@ -9,7 +9,8 @@
 namespace symnmf {
 
 /// Into from `fewest` to `most` distinct clusters. Returns whether the grouping changed.
-bool refine(const Comm& comm, RowSpace& space, Grouping& grouping, Index fewest, Index most);
+bool refine(const Comm& comm, const Partition& rows, RowSpace& space, Grouping& grouping,
+            Index fewest, Index most);
 
 /// Dissolves the cheapest clusters until at most so many are left.
 Grouping coarsened(const Comm& comm, RowSpace& space, Grouping grouping, Index most);

@@ -169,7 +169,6 @@ Schema holdings_schema(const Table& table) {
 /// What turns the amounts into fractions, where they are in percent.
 double unit_of(const std::string& heading, const std::vector<Position>& positions, Index column,
                const std::string& file) {
-  constexpr double uninvested = 0.1;  // at most, in a whole portfolio
   double sum = 0;
   for (const Position& each : positions) sum += each.amount;
   const auto has_sign = [&](const Position& p) {
@@ -180,7 +179,7 @@ double unit_of(const std::string& heading, const std::vector<Position>& position
   // A spreadsheet stores 0.025 under such a heading too, where it shows 2.5%.
   const bool says_percent = heading.find('%') != std::string::npos || has(heading, "percent|pct");
   const double whole = says_percent ? 1 : 100;
-  if (std::abs(sum / whole - 1) > uninvested || (says_percent && positions.size() == 1))
+  if (std::abs(sum / whole - 1) > most_uninvested || (says_percent && positions.size() == 1))
     return says_percent ? 0.01 : 1;
   note_change(file, {fmt::format("weights that add up to {:.3g} are taken as {}", sum,
                                  says_percent ? "fractions" : "percent"),

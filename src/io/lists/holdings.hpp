@@ -7,6 +7,9 @@
 
 namespace symnmf {
 
+/// The weights of a whole portfolio add up to within this share of 1, or of 100.
+constexpr double most_uninvested = 0.1;
+
 /// What a heading says of the amounts under it, in order of preference.
 enum class Amount { weight, money, shares, unknown };
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <regex>
 
 #include "src/core/log.hpp"
 #include "src/core/phrase.hpp"
@@ -45,6 +46,15 @@ struct Restorer : Archive {
   const H5Reader& file;
   Partition rows;
 };
+
+/// Version 0.1.0 recorded the penalties of `nmf` incompletely, so in its checkpoints, which have no
+/// /fell, only the other options can be compared.
+bool has_options(const H5Reader& file, const std::string& saved, const std::string& options) {
+  if (!saved.starts_with("[nmf") || file.has("/fell")) return saved == options;
+  static const std::regex penalty(
+      R"( --(l1|l2|l21|angular|graph|graph-weight|upper-bound)=[^ \]]*)");
+  return std::regex_replace(saved, penalty, "") == std::regex_replace(options, penalty, "");
+}
 
 }  // namespace
 
@@ -94,9 +104,11 @@ bool Checkpoint::restore(const std::function<void(Archive&)>& expose) const {
   comm.agree([&] {
     const H5Reader file(path);
     const std::string saved = file.open("/options").strings().at(0);
-    if (saved != options)
-      throw InputError(fmt::format("cannot resume {}: it was made with the options {}, not {}",
-                                   path.string(), saved, options));
+    if (!has_options(file, saved, options))
+      throw InputError(
+          fmt::format("cannot resume {}: it was made with the options {}, not {}; those that are "
+                      "not listed have their defaults",
+                      path.string(), spell_stored_options(saved), spell_stored_options(options)));
     same_matrix = std::abs(file.open("/fingerprint").values<double>().at(0) - fingerprint) <=
                   1e-5 * std::abs(fingerprint);
     if (!same_matrix && !outdated)

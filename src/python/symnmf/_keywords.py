@@ -47,6 +47,8 @@ def require_known(command: str, names: Iterable[str]) -> None:
 
 def flag_text(value: Any) -> bytes:
     """What would follow the flag on a command line."""
+    if value is None:  # one side of a pair
+        return b""
     if isinstance(value, bool | np.bool_):
         return b"true" if value else b"false"
     if isinstance(value, list | tuple):

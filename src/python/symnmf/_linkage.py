@@ -60,6 +60,8 @@ def linkage_of(loadings: np.ndarray, labels: np.ndarray) -> np.ndarray:
     tree = Tree(len(labels))
     clusters = [np.flatnonzero(labels == label) for label in np.unique(labels[labels >= 0])]
     roots = [tree.join_members(members, h[members]) for members in clusters]
+    left_out = np.flatnonzero(labels < 0)
+    outside = tree.join_members(left_out, np.ones((len(left_out), 1))) if left_out.size else None
     if len(clusters) > 1:
         means = np.array([h[members].mean(0) for members in clusters])
         apart = distance(means @ means.T)[np.triu_indices(len(clusters), 1)]
@@ -67,7 +69,6 @@ def linkage_of(loadings: np.ndarray, labels: np.ndarray) -> np.ndarray:
         apart += max(tree.above_all() - apart.min(), 0)
         for left, right, height, _ in linkage(apart, "average"):
             roots.append(tree.join(roots[int(left)], roots[int(right)], height))
-    root, top = roots[-1], tree.above_all()
-    for left_out in np.flatnonzero(labels < 0):
-        root = tree.join(root, np.array([left_out]), top)
+    if clusters and outside is not None:
+        tree.join(roots[-1], outside, tree.above_all())
     return tree.matrix()

@@ -12,7 +12,7 @@ import pandas as pd
 Path: TypeAlias = str | os.PathLike[str]
 Holdings: TypeAlias = pd.Series | pd.DataFrame | Mapping[Any, Any] | Path
 Period: TypeAlias = str | Sequence[Any]
-Penalty: TypeAlias = float | Sequence[float | Literal[""]]
+Penalty: TypeAlias = float | Sequence[float | None]
 DateOrder: TypeAlias = Literal["auto", "day-first", "month-first"]
 Decimal: TypeAlias = Literal["auto", "point", "comma"]
 Device: TypeAlias = Literal["auto", "cpu", "h100", "gb200"]

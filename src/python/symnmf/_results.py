@@ -77,8 +77,8 @@ class Clusters(Assignment, Drawn):
         """A tree of the instruments, in the format of `scipy.cluster.hierarchy.linkage`.
 
         Leaves are numbered as `instruments`. The members of each cluster are joined first, and then
-        the clusters, so that cutting the tree into k groups gives `labels`. An instrument that was
-        left out is joined last, as a group of its own.
+        the clusters, so that cutting the tree into `labels.nunique()` groups gives `labels`. The
+        instruments that were left out form one group, which is joined last.
         """
         from ._linkage import linkage_of  # SciPy is slow to import
 

@@ -144,7 +144,14 @@ Books read_books(const Comm& comm, const Weights& holdings, const PortfolioOptio
     if (options.nav && fund.unit == Amount::weight)
       throw InputError(
           phrase("<--nav> divides shares or money, and the portfolio has weights already"));
-    const Valued own = value_of(listing, fund, "the portfolio");
+    Valued own = value_of(listing, fund, "the portfolio");
+    if (fund.unit == Amount::unknown && !options.nav && !listing.in_points &&
+        std::abs(own.total / 100 - 1) <= most_uninvested) {
+      note_change("the portfolio",
+                  {fmt::format("amounts that add up to {:.3g} are taken as percent", own.total),
+                   std::ssize(fund.amounts)});
+      for (double& amount : own.amounts) amount /= 100;
+    }
     double gross = 0;
     for (const double amount : own.amounts) gross += std::abs(amount);
     const bool is_large = comm.sum(gross) > most_leverage && fund.unit != Amount::weight;

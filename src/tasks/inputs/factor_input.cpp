@@ -55,8 +55,10 @@ void take_recipe(const Json& summary, FactorInput& input) {
 
 FactorInput factors_of_run(const Result* run, const std::string& place) {
   if (run == nullptr || !run->datasets.contains("/factor_returns")) {
-    throw InputError(place + phrase(" has no factor returns; only <symnmf cluster> stores them, "
-                                    "and for planted:N only up to 20000 instruments"));
+    throw InputError(
+        place +
+        phrase(" has no factor returns; only <symnmf cluster> and <symnmf risk> store them, "
+               "and for planted:N only up to 20000 instruments"));
   }
   FactorInput input{.from_a_run = true};
   const HostArray<double>& returns = run->array<double>("/factor_returns");

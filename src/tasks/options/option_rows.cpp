@@ -144,10 +144,11 @@ void hierarchy_rows(OptionTable& t, bool& hierarchy, HierarchyOptions& tree,
 }
 
 /// One value for both sides of an NMF, or `W,H`, where a side that is left blank keeps its default.
-Option& pair_row(OptionTable& t, const std::function<void(OptionTable&, int)>& add_side) {
+Option& pair_row(OptionTable& t, const OptionValue& usual,
+                 const std::function<void(OptionTable&, int)>& add_side) {
   OptionTable sides;
   for (const int side : {0, 1}) add_side(sides, side);
-  const auto get = [rows = sides.rows, usual = sides.rows[0].get()] {
+  const auto get = [rows = sides.rows, usual] {
     const auto text = [&](int side) { return rows[side].get() == usual ? "" : rows[side].text(); };
     return text(0) == text(1) ? text(0) : text(0) + "," + text(1);
   };
@@ -381,7 +382,7 @@ void add_rows(OptionTable& t, NmfTask& task) {
   t.section("Penalties: one value for both sides, or W,H", true);
   const auto penalty = [&](const char* name, double FactorPenalty::*field, double least,
                            const char* help) {
-    pair_row(t, [&](OptionTable& sides, int side) {
+    pair_row(t, FactorPenalty().*field, [&](OptionTable& sides, int side) {
       sides.number(name, task.penalties[side].*field, least, 1e30, help);
     });
   };
@@ -391,7 +392,7 @@ void add_rows(OptionTable& t, NmfTask& task) {
           "The penalty on the sum of the factors' lengths, which removes whole factors");
   penalty("angular", &FactorPenalty::angular, 0,
           "The penalty on the sum of the cosines between factors");
-  pair_row(t, [&](OptionTable& sides, int side) {
+  pair_row(t, std::string(), [&](OptionTable& sides, int side) {
     sides.path("graph", task.graphs[side], "Links between rows or columns that should load alike");
   });
   penalty("graph-weight", &FactorPenalty::graph_weight, 0,

@@ -43,8 +43,8 @@ std::string why_silent(const MonitorRun& run, Index measure, Alarm kind) {
                 "{} clusters with 3 clear members, to tell a sudden fall of some from the market's",
                 fewest_clusters_for_shocks);
   return phrase(
-      "in {} of {} windows, the newest {}, it lacked {}; use more instruments or a longer "
-      "<--window>",
+      "in {} of {} windows, the newest {}, it lacked {}; use more instruments, a larger <--k> or a "
+      "longer <--window>",
       blind, comparable, std::isnan(signals.back().limit) ? "among them" : "aside", need);
 }
 
@@ -55,7 +55,7 @@ Json silent_alarms(const MonitorRun& run) {
   if (const Index wanted = run.source.lag + calibration_windows + 1; windows < wanted) {
     warn(
         phrase("{} windows are too few to calibrate every alarm on this data, which takes {}. Use "
-               "a smaller <--stride> or <--window>",
+               "more days, or a smaller <--window>",
                windows, wanted));
   }
   Json silent = Json::array();
