@@ -22,16 +22,16 @@ constexpr double bytes_in_transit = 24;
 /// The regrouped rows stay in memory if they take no more of it, since the solver copies them.
 constexpr double share_of_memory = 0.25;
 
-struct Strip {
+struct ColumnStrip {
   Range chunks;
   Index entries = 0;
 };
 
 /// Runs of consecutive chunks, enough to give each of the `workers` one if that is possible.
-std::vector<Strip> cut_into_strips(const ColumnChunks& matrix, Index entries, Index workers) {
+std::vector<ColumnStrip> cut_into_strips(const ColumnChunks& matrix, Index entries, Index workers) {
   const Index rounds = ceil_div(entries + 1, workers * entries_of_a_strip);
   const Index wanted = std::max(entries / (rounds * workers), least_entries_a_row * matrix.rows);
-  std::vector<Strip> strips;
+  std::vector<ColumnStrip> strips;
   for (Index c = 0; c < std::ssize(matrix.chunks); ++c) {
     const Index more = matrix.chunks[c].entries;
     if (strips.empty() || strips.back().entries + more / 2 > wanted) strips.push_back({{c, c}});
@@ -126,12 +126,13 @@ RowSource regroup_by_rows(const Comm& comm, const ColumnChunks& matrix, const Sc
   Index entries = 0;
   for (const ColumnChunks::Chunk& chunk : matrix.chunks) entries += chunk.entries;
   const auto threads = static_cast<Index>(comm.min(thread_count()));
-  const std::vector<Strip> strips = cut_into_strips(matrix, entries, threads * comm.size());
+  const std::vector<ColumnStrip> strips = cut_into_strips(matrix, entries, threads * comm.size());
 
   const double memory = comm.min(available_host_memory() / comm.node_size());
   const double of_a_strip =
       bytes_in_transit *
-      static_cast<double>(std::ranges::max(strips, {}, &Strip::entries).entries + matrix.rows);
+      static_cast<double>(std::ranges::max(strips, {}, &ColumnStrip::entries).entries +
+                          matrix.rows);
   if (of_a_strip > memory)
     throw InputError(fmt::format("a chunk of {} needs {} to decode, and each rank has {}",
                                  matrix.place, format_bytes(of_a_strip), format_bytes(memory)));

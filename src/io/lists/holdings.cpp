@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <deque>
 #include <regex>
 
 #include "src/core/changes.hpp"
@@ -47,11 +48,16 @@ double sign_of_side(const std::string& cell) {
   return cell == "-1" || is_among("s sell ss", cell) ? -1 : is_among("l buy b 1", cell) ? 1 : 0;
 }
 
-struct Position {
+/// A row of the table, which the positions of all its funds share.
+struct Line {
   std::string ticker;
-  double amount;
   std::string place;
-  std::vector<std::string> cells;
+  std::vector<std::string> cells;  ///< as they are written; a typed amount has no text
+};
+
+struct Position {
+  const Line* line;
+  double amount;
 };
 
 /// Only a column that is headed as the side gives signs. One that merely seems to is a question.
@@ -59,16 +65,16 @@ void take_sides(std::vector<Position>& positions, Index c, const std::string& he
                 const std::string& file) {
   const auto all = [&](const auto& test) { return std::ranges::all_of(positions, test); };
   const bool all_known =
-      all([&](const Position& p) { return p.amount == 0 || sign_of_side(p.cells[c]) != 0; });
+      all([&](const Position& p) { return p.amount == 0 || sign_of_side(p.line->cells[c]) != 0; });
   const bool may_head_sides =
       has(heading, "^(position|trade)?(side|direction|longshort|buysell|ls|bs|sign|position)$");
   if (is_among("side direction", heading) || (all_known && may_head_sides)) {
     for (Position& each : positions) {
-      const double sign = sign_of_side(each.cells[c]);
+      const double sign = sign_of_side(each.line->cells[c]);
       if (each.amount != 0 && (sign == 0 || (sign > 0 && each.amount < 0)))
         throw InputError(fmt::format(
             "{}: '{}' is not the side of a weight of {}; write long or short, or remove the column",
-            each.place, each.cells[c], each.amount));
+            each.line->place, each.line->cells[c], each.amount));
       each.amount = sign * std::abs(each.amount);
     }
     return;
@@ -76,7 +82,7 @@ void take_sides(std::vector<Position>& positions, Index c, const std::string& he
   if (names_a_ticker(heading) || has(heading, "name|descr|duration|maturity|term|tenor")) return;
   const bool counts = amount_under(heading) != Amount::unknown;
   const auto seems_short = [&](const Position& p) {
-    const std::string& cell = p.cells[c];
+    const std::string& cell = p.line->cells[c];
     if (counts && read_number(cell, false).value_or(0) < 0) return true;
     const bool is_spelt_out = cell.size() > 4 || (all_known && cell.size() > 2);
     return sign_of_side(cell) < 0 && (may_head_sides || is_spelt_out);
@@ -98,10 +104,10 @@ void require_one_portfolio(const std::vector<Position>& positions, Index c, cons
   std::map<std::string, std::string> by_ticker;
   bool repeats = false;
   for (const Position& each : positions) {
-    if (each.cells[c].empty()) continue;
-    sums[each.cells[c]] += each.amount;
-    repeats =
-        repeats || by_ticker.emplace(each.ticker, each.cells[c]).first->second != each.cells[c];
+    if (each.line->cells[c].empty()) continue;
+    sums[each.line->cells[c]] += each.amount;
+    repeats = repeats || by_ticker.emplace(each.line->ticker, each.line->cells[c]).first->second !=
+                             each.line->cells[c];
   }
   std::vector<std::string> kinds;
   bool wholes = true;
@@ -172,7 +178,7 @@ double unit_of(const std::string& heading, const std::vector<Position>& position
   double sum = 0;
   for (const Position& each : positions) sum += each.amount;
   const auto has_sign = [&](const Position& p) {
-    return p.cells[column].find('%') != std::string::npos;
+    return p.line->cells[column].find('%') != std::string::npos;
   };
   if (amount_under(heading) != Amount::weight || std::ranges::any_of(positions, has_sign)) return 1;
   if (has(heading, "bps?$")) return 1e-4;
@@ -187,8 +193,9 @@ double unit_of(const std::string& heading, const std::vector<Position>& position
   return 1 / whole;
 }
 
-/// Whatever says that an amount is not a plain position in one currency.
-void refuse_other_meanings(const Table& table, const std::vector<Position>& positions) {
+/// Throws if a note or a row says that an amount is not a plain position in one currency.
+void refuse_other_meanings(const Table& table, Index amounts,
+                           const std::vector<Position>& positions) {
   constexpr std::size_t longest_title = 30;
   const bool all_long =
       std::ranges::all_of(positions, [](const Position& p) { return p.amount >= 0; });
@@ -198,59 +205,66 @@ void refuse_other_meanings(const Table& table, const std::vector<Position>& posi
           fmt::format("{}: '{}' may head short positions; give those a minus sign", place, text));
   }
   std::set<std::string_view> currencies;
+  const Index described = table.schema.values.size() == 1 ? std::ssize(table.columns) : 0;
   for (const Position& each : positions) {
-    for (Index c = 0; c < std::ssize(each.cells); ++c) {
-      if (c != table.schema.ticker && is_among("put call option options", each.cells[c]))
+    for (Index c = 0; c < described; ++c) {
+      if (c != table.schema.ticker && is_among("put call option options", each.line->cells[c]))
         throw InputError(fmt::format(
             "{}: {} is an option, whose risk is not its stock's; give its delta-adjusted amount",
-            each.place, each.ticker));
+            each.line->place, each.line->ticker));
     }
     for (const std::string_view sign : {"$", "\u20AC", "\u00A3", "\u00A5"}) {
-      if (each.cells[table.schema.values[0]].find(sign) != std::string::npos)
-        currencies.insert(sign);
+      if (each.line->cells[amounts].find(sign) != std::string::npos) currencies.insert(sign);
     }
     if (currencies.size() > 1)
-      throw InputError(each.place + ": the amounts are in several currencies; convert them to one");
+      throw InputError(each.line->place +
+                       ": the amounts are in several currencies; convert them to one");
   }
 }
 
-/// The rows of one column of amounts. What they say of cash and of the header goes into `holdings`.
-std::vector<Position> positions_of(Table& table, Index amounts, Holdings& holdings) {
-  const Index tickers = table.schema.ticker;
-  const std::string& heading = table.columns[amounts].name;
-
-  std::vector<Position> positions;
+/// The positions in one column of amounts.
+struct Amounts {
+  Index column;
+  Holdings common;  ///< what the rows say of cash and of the header
+  std::vector<Position> positions = {};
   double sum = 0;
-  table.for_rows([&](const Row& row) {
-    Position next{name_in(row[tickers]), 0, table.place(row)};
-    for (Index c = 0; c < std::ssize(table.columns); ++c) next.cells.push_back(row[c].str());
-    const auto says = [&](const auto& test) { return std::ranges::any_of(next.cells, test); };
+};
+
+/// Adds a row to every column of amounts, unless it is a header or a total.
+void read_line(const Table& table, const Row& row, Line& line, std::vector<Amounts>& columns) {
+  const Index tickers = table.schema.ticker;
+  const bool has_many_funds = columns.size() > 1;
+  line = {name_in(row[tickers]), table.place(row)};
+  for (Index c = 0; c < std::ssize(table.columns); ++c)
+    line.cells.push_back(has_many_funds && c != tickers ? std::string(row[c].text) : row[c].str());
+  const auto cells_of_cash = has_many_funds ? 0 : std::ranges::count_if(line.cells, says_cash);
+  const bool may_be_a_total = folded(line.ticker).find("total") != std::string::npos;
+  const bool is_a_total = row[tickers].kind() <= CellKind::missing && line.ticker != "NA" &&
+                          std::ranges::any_of(line.cells, names_a_total);
+  const bool has_no_ticker = line.ticker.empty();
+  if (cells_of_cash > 0 && has_no_ticker) line.ticker = "cash";
+  for (auto& [column, common, positions, sum] : columns) {
     // pandas heads a Series that has no name with nothing, and 0.
     if (table.may_be_headless && row.line() == table.first_line &&
-        (next.ticker.empty() || row[amounts].kind() != CellKind::number)) {
-      if (amount_under(heading) == Amount::unknown && !names_a_ticker(next.ticker))
-        holdings.doubtful_header = {next.ticker, fmt::format("{}: '{}' is not a number",
-                                                             table.place(row, amounts), heading)};
-      return;
+        (has_no_ticker || row[column].kind() != CellKind::number)) {
+      const std::string& heading = table.columns[column].name;
+      if (amount_under(heading) == Amount::unknown && !names_a_ticker(line.ticker))
+        common.doubtful_header = {line.ticker, fmt::format("{}: '{}' is not a number",
+                                                           table.place(row, column), heading)};
+      continue;
     }
-    const auto cells_of_cash = std::ranges::count_if(next.cells, says_cash);
-    next.amount = table.number(row, amounts);
-    if (std::isnan(next.amount) && table.schema.values.size() > 1) return;  // this fund has none
-    const bool adds_up = !(std::abs(next.amount - sum) > 0.01 * std::abs(sum)) &&
-                         folded(next.ticker).find("total") != std::string::npos;
-    if (adds_up ||
-        (row[tickers].kind() <= CellKind::missing && next.ticker != "NA" && says(names_a_total)))
-      return;
-    if (cells_of_cash > 0 && next.ticker.empty()) next.ticker = "cash";
-    if (next.ticker.empty() || !std::isfinite(next.amount))
+    const double amount = table.number(row, column);
+    if (std::isnan(amount) && has_many_funds) continue;  // this fund has none
+    if (is_a_total || (may_be_a_total && !(std::abs(amount - sum) > 0.01 * std::abs(sum))))
+      continue;
+    if (line.ticker.empty() || !std::isfinite(amount))
       throw InputError(fmt::format("{}: expected a ticker and its amount, and this cell has '{}'",
-                                   table.place(row, next.ticker.empty() ? tickers : amounts),
-                                   next.ticker.empty() ? "" : next.cells[amounts]));
-    if (cells_of_cash > (says_cash(next.cells[tickers]) ? 1 : 0)) holdings.cash.insert(next.ticker);
-    sum += next.amount;
-    positions.push_back(std::move(next));
-  });
-  return positions;
+                                   table.place(row, line.ticker.empty() ? tickers : column),
+                                   line.ticker.empty() ? "" : row[column].str()));
+    if (cells_of_cash > (says_cash(line.cells[tickers]) ? 1 : 0)) common.cash.insert(line.ticker);
+    sum += amount;
+    positions.push_back({&line, amount});
+  }
 }
 
 /// The column that names the funds, or -1. In a fund of funds, such a heading names each holding.
@@ -262,8 +276,8 @@ Index column_of_funds(const Table& table, const std::vector<Position>& positions
     std::set<std::string> funds;
     std::set<std::string> tickers;
     for (const Position& each : positions) {
-      funds.insert(each.cells[c]);
-      tickers.insert(each.ticker);
+      funds.insert(each.line->cells[c]);
+      tickers.insert(each.line->ticker);
     }
     const bool are_whole =
         std::ranges::all_of(positions, [](const Position& p) { return p.amount == 1; });
@@ -277,14 +291,14 @@ Index column_of_funds(const Table& table, const std::vector<Position>& positions
 Holdings fund_of(const Table& table, Index amounts, std::vector<Position> positions,
                  Holdings holdings) {
   const std::string& file = table.grid->name;
-  refuse_other_meanings(table, positions);
+  refuse_other_meanings(table, amounts, positions);
   const double unit = unit_of(table.columns[amounts].name, positions, amounts, file);
   for (Index c = 0; c < std::ssize(table.columns) && table.schema.values.size() == 1; ++c) {
     if (c == table.schema.ticker || c == amounts) continue;
     require_one_portfolio(positions, c, table.columns[c], file);
     take_sides(positions, c, table.columns[c].name, file);
   }
-  for (const Position& each : positions) holdings.amounts[each.ticker] += unit * each.amount;
+  for (const Position& each : positions) holdings.amounts[each.line->ticker] += unit * each.amount;
   return holdings;
 }
 
@@ -307,19 +321,22 @@ std::vector<Holdings> read_holdings(const InputFile& source, Decimal decimal) {
   const bool counts = table.grid->delimiter == ',' && kind == Amount::shares;
   table.use(schema, counts && decimal == Decimal::automatic ? Decimal::point : decimal, true);
   table.require_answers();
+  std::vector<Amounts> columns;
+  for (const Index c : schema.values)
+    columns.push_back({c, {schema.values.size() > 1 ? table.columns[c].name : "", {}, kind}});
+  std::deque<Line> lines;
+  table.for_rows([&](const Row& row) { read_line(table, row, lines.emplace_back(), columns); });
   std::vector<Holdings> funds;
-  for (const Index amounts : schema.values) {
-    Holdings common{schema.values.size() > 1 ? table.columns[amounts].name : "", {}, kind};
-    std::vector<Position> positions = positions_of(table, amounts, common);
-    const Index names = column_of_funds(table, positions);
+  for (auto& [amounts, common, positions, sum] : columns) {
+    const Index names = columns.size() > 1 ? -1 : column_of_funds(table, positions);
     Dictionary known;
     std::vector<std::vector<Position>> by_fund(1);
-    for (Position& each : positions) {
-      if (names >= 0 && each.cells[names].empty())
-        throw InputError(each.place + ": the fund is blank");
-      const Index fund = names < 0 ? 0 : known.number(each.cells[names]);
+    for (const Position& each : positions) {
+      if (names >= 0 && each.line->cells[names].empty())
+        throw InputError(each.line->place + ": the fund is blank");
+      const Index fund = names < 0 ? 0 : known.number(each.line->cells[names]);
       by_fund.resize(std::max<std::size_t>(by_fund.size(), fund + 1));
-      by_fund[fund].push_back(std::move(each));
+      by_fund[fund].push_back(each);
     }
     for (std::size_t fund = 0; fund < by_fund.size(); ++fund) {
       if (names >= 0) common.name = known.texts[fund];

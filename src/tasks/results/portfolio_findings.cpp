@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <numeric>
+#include <sstream>
 
 #include "src/comm/lists.hpp"
 #include "src/core/phrase.hpp"
@@ -15,6 +16,8 @@ namespace symnmf {
 namespace {
 
 constexpr Index worst_days = 20;
+/// Enough for a pass over the returns to be bound by arithmetic, and not by memory.
+constexpr Index funds_at_once = 32;
 
 /// A level that was asked for must be met. The usual one is left out where it cannot be.
 std::optional<double> level_within(double asked, Index days) {
@@ -68,17 +71,51 @@ class PortfolioTables {
     has_unlabelled_ = comm.any(std::ranges::count(model.labels, -1) > 0);
   }
 
-  Json add(const Book& book) {
+  /// One pass over the returns serves all these funds.
+  std::vector<Json> add(std::span<const Book> books) {
+    std::vector<std::vector<double>> weights;
+    for (const Book& book : books) {
+      weights.push_back(book.weights);
+      if (!books_.has_benchmark) continue;
+      std::vector<double>& active = weights.emplace_back(book.weights);
+      std::ranges::transform(active, book.benchmark, active.begin(), std::minus<>());
+      weights.push_back(book.benchmark);
+    }
+    const std::vector<Forecast> forecasts = forecasts_of(weights);
+    const std::size_t each = forecasts.size() / books.size();
+    std::vector<Json> fields;
+    for (std::size_t b = 0; b < books.size(); ++b)
+      fields.push_back(add_fund(books[b], std::span(forecasts).subspan(b * each, each)));
+    return fields;
+  }
+
+  void finish() {
+    findings_.add_table_by_rank(
+        "risk_by_position.csv",
+        with_fund("instrument,cluster,weight,contribution,share,marginal,shortfall" +
+                  active_headings("weight")),
+        [lines = std::move(positions_).str()](std::ostream& out) { out << lines; });
+    for (auto& [name, text] : tables_) findings_.add_table(name, std::move(text));
+    if (model_.days() == 0) return;
+    findings_.add("/portfolio_returns", std::move(returns_), model_.days());
+    findings_.add("/portfolio_volatilities", std::move(volatilities_), model_.days());
+  }
+
+  Grouped groups;
+  std::vector<Scenario> scenarios;
+
+ private:
+  /// The forecasts are of its own weights and, with a benchmark, of its active weights and the
+  /// benchmark's.
+  Json add_fund(const Book& book, std::span<const Forecast> forecasts) {
     fund_ = books_.funds.size() > 1 ? "," + csv_cell(book.fund) : "";
-    const Forecast own = forecast_of(book.weights);
+    const Forecast& own = forecasts[0];
     std::optional<Forecast> active;
     Json fields = fields_of(book, own);
     if (books_.has_benchmark) {
-      std::vector<double> weights = book.weights;
-      std::ranges::transform(weights, book.benchmark, weights.begin(), std::minus<>());
-      active = forecast_of(weights);
+      active = forecasts[1];
       fields["tracking_error"] = active->risk.volatility();
-      fields["beta"] = beta_of(*active, forecast_of(book.benchmark));
+      fields["beta"] = beta_of(*active, forecasts[2]);
     }
     const Tail tail = level_ ? own.history.tail(*level_) : Tail{NAN, NAN};
     fields["level"] = level_.value_or(NAN);
@@ -98,32 +135,30 @@ class PortfolioTables {
     return fields;
   }
 
-  void finish() {
-    findings_.add_table_by_rank(
-        "risk_by_position.csv",
-        with_fund("instrument,cluster,weight,contribution,share,marginal,shortfall" +
-                  active_headings("weight")),
-        [lines = std::move(positions_)](std::ostream& out) { out << lines; });
-    for (auto& [name, text] : tables_) findings_.add_table(name, std::move(text));
-    if (model_.days() == 0) return;
-    findings_.add("/portfolio_returns", std::move(returns_), model_.days());
-    findings_.add("/portfolio_volatilities", std::move(volatilities_), model_.days());
-  }
-
-  Grouped groups;
-  std::vector<Scenario> scenarios;
-
- private:
-  Forecast forecast_of(const std::vector<double>& weights) const {
-    const auto by_day = [&](In values, const std::vector<double>& held) {
-      if (model_.days() == 0) return std::vector<double>();
-      return gram(comm_, values, upload_rounded("weights", held)).values;
+  std::vector<Forecast> forecasts_of(const std::vector<std::vector<double>>& books) const {
+    Small weights(std::ssize(cells_), std::ssize(books));
+    Small shares = weights;
+    for (Index b = 0; b < weights.cols; ++b) {
+      const std::vector<double> of_gross = gross_shares(comm_, books[b]);
+      for (Index at = 0; at < weights.rows; ++at) {
+        weights(at, b) = books[b][at];
+        shares(at, b) = of_gross[at];
+      }
+    }
+    const auto by_day = [&](In values, const Small& held) {
+      return model_.days() == 0 ? Small(held.cols, 0) : gram(comm_, upload_rounded(held), values);
     };
-    Forecast found{weights, OwnHistory(by_day(model_.returns, weights), model_.half_life,
-                                       by_day(model_.present, gross_shares(comm_, weights)))};
-    found.risk = attribution_.of(comm_, weights, &found.history);
-    found.risk.scale(found.history.growth_over(horizon_));
-    return found;
+    const Small earned = by_day(model_.returns, weights);
+    const Small covered = by_day(model_.present, shares);
+    std::vector<Forecast> forecasts;
+    for (Index b = 0; b < weights.cols; ++b) {
+      Forecast found{books[b], OwnHistory(earned.slice({b, b + 1}).values, model_.half_life,
+                                          covered.slice({b, b + 1}).values)};
+      found.risk = attribution_.of(comm_, books[b], &found.history);
+      found.risk.scale(found.history.growth_over(horizon_));
+      forecasts.push_back(std::move(found));
+    }
+    return forecasts;
   }
 
   double total_of(const std::vector<double>& a, const std::vector<double>& b) const {
@@ -172,30 +207,35 @@ class PortfolioTables {
     text.append(row).append(fund_) += '\n';
   }
 
-  /// Each instrument's returns times each column of day weights.
-  Small weighted_returns(const Small& day_weights) const {
-    const Array<float> sums("sums over days", model_.returns.rows, day_weights.cols);
-    mix(model_.returns, day_weights, sums);
-    return on_host(sums);
+  /// The held instruments' returns on those days.
+  Small returns_on(const std::vector<int>& days) const {
+    const Array<float> chosen("returns on some days", model_.returns.rows, std::ssize(days));
+    take_columns(model_.returns, upload("days", days), chosen);
+    return on_host(chosen);
   }
 
   void add_positions(const Forecast& own, const std::optional<Forecast>& active, const Tail& tail) {
-    Small days(std::ssize(tail.day_weights), 1);
-    days.values = tail.day_weights;
-    const Small in_tail = days.rows > 0 ? weighted_returns(days) : Small();
-    auto out = std::back_inserter(positions_);
-    for (Index at = 0; at < std::ssize(cells_); ++at) {
-      if (own.weights[at] == 0 && (!active || active->weights[at] == 0)) continue;
+    std::vector<int> days;
+    for (int t = 0; t < std::ssize(tail.day_weights); ++t) {
+      if (tail.day_weights[t] != 0) days.push_back(t);
+    }
+    const Small returns = days.empty() ? Small() : returns_on(days);
+    write_lines(positions_, std::ssize(cells_), [&](Index at, std::string& text) {
+      if (own.weights[at] == 0 && (!active || active->weights[at] == 0)) return;
+      const auto out = std::back_inserter(text);
       fmt::format_to(out, "{},{},{},{:.7g},{:.6f},{:.7g},", cells_[at], model_.labels[at],
                      own.weights[at], own.contribution(at),
                      own.over_volatility(own.contribution(at)),
                      own.over_volatility(own.risk.covariances[at]));
-      if (days.rows > 0)
-        fmt::format_to(out, "{:.7g}", 0 - own.weights[at] * in_tail(at, 0) * own.risk.volatility());
+      double in_tail = 0;
+      for (Index d = 0; d < returns.cols; ++d)
+        in_tail += tail.day_weights[days[d]] * returns(at, d);
+      if (!tail.day_weights.empty())
+        fmt::format_to(out, "{:.7g}", 0 - own.weights[at] * in_tail * own.risk.volatility());
       if (active)
         fmt::format_to(out, ",{:.7g},{:.7g}", active->weights[at], active->contribution(at));
-      positions_.append(fund_) += '\n';
-    }
+      text.append(fund_) += '\n';
+    });
   }
 
   void add_factors(const Forecast& own, const std::optional<Forecast>& active) {
@@ -250,16 +290,14 @@ class PortfolioTables {
       returns_.push_back(returns[t]);
       volatilities_.push_back(std::sqrt(own.history.variances[t]));
     }
-    std::vector<Index> days(returns.size());
+    std::vector<int> days(returns.size());
     std::iota(days.begin(), days.end(), 0);
     std::ranges::stable_sort(days, {}, [&](Index t) { return returns[t]; });
     days.resize(std::min(model_.days(), worst_days));
-    Small chosen(model_.days(), std::ssize(days));
-    for (Index d = 0; d < chosen.cols; ++d) chosen(days[d], d) = 1;
-    const Small on_days = weighted_returns(chosen);
-    Small parts(chosen.cols, model_.k + 1);
+    const Small on_days = returns_on(days);
+    Small parts(on_days.cols, model_.k + 1);
     for (Index at = 0; at < on_days.rows; ++at) {
-      for (Index d = 0; d < chosen.cols; ++d)
+      for (Index d = 0; d < on_days.cols; ++d)
         parts(d, model_.labels[at] < 0 ? model_.k : model_.labels[at]) -=
             own.weights[at] * on_days(at, d);
     }
@@ -286,7 +324,7 @@ class PortfolioTables {
   bool has_unlabelled_ = false;
   std::string
       fund_;  ///< the last cell of the rows that are being added, if there are several funds
-  std::string positions_;
+  std::ostringstream positions_;
   std::map<std::string, std::string> tables_;
   std::vector<double> returns_, volatilities_;  ///< a row for each fund
 };
@@ -337,9 +375,13 @@ Json add_portfolios(const Comm& comm, const Books& books, const HeldModel& model
     tables.groups = groups_of(comm, held, agreed_file(comm, options.group_by, read.encoding));
   }
   Json fields;
-  for (const Book& book : books.funds)
-    (books.funds.size() > 1 ? fields["portfolios"][book.fund] : fields["portfolio"]) =
-        tables.add(book);
+  for_pieces({0, std::ssize(books.funds)}, funds_at_once, [&](Range some) {
+    const auto funds = std::span(books.funds).subspan(some.begin, some.size());
+    const std::vector<Json> found = tables.add(funds);
+    for (std::size_t b = 0; b < funds.size(); ++b)
+      (books.funds.size() > 1 ? fields["portfolios"][funds[b].fund] : fields["portfolio"]) =
+          found[b];
+  });
   tables.finish();
   return fields;
 }
