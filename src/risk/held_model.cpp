@@ -5,12 +5,13 @@
 namespace symnmf {
 
 void HeldModel::take_residuals(Array<float> residuals) {
-  const std::vector<float> values = download(residuals);
-  for (Index i = 0; i < residuals.rows; ++i) {
-    Index last = days() - 1;
-    while (last >= 0 && std::isnan(values[i * days() + last])) --last;
-    last_days.push_back(last);
-  }
+  read_on_host(residuals, [&](In values) {
+    for (Index i = 0; i < values.rows; ++i) {
+      Index last = days() - 1;
+      while (last >= 0 && std::isnan(values(i, last))) --last;
+      last_days.push_back(last);
+    }
+  });
   returns = std::move(residuals);
   present = Array<float>("days with a return", returns.rows, returns.cols, Contents::unset);
   mark_present(returns, present);
