@@ -56,7 +56,9 @@ def main() -> int:
         ):
             rows += (some := list(alike))
             print(table(some), "\n", flush=True)
-        provenance = lab.provenance or lab.run("cluster", "planted:100")["provenance"]
+        if not lab.provenance:
+            lab.run("cluster", "planted:100")
+        provenance = lab.provenance
     print(hardware(provenance))
     if record:
         write_record(record, {"study": name, "rows": rows, "provenance": provenance})

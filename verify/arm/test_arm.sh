@@ -15,7 +15,7 @@ unpack_libraries() {
   "${apt[@]}" update
   "${apt[@]}" install -y --download-only --no-install-recommends libmpich-dev libhdf5-mpich-dev \
     libtrilinos-kokkos-dev libhwy-dev libeigen3-dev libcli11-dev nlohmann-json3-dev libfmt-dev librandom123-dev \
-    libutf8proc-dev libcsv-dev libhowardhinnant-date-dev zlib1g-dev libminizip-dev libexpat1-dev libgtest-dev libgmock-dev libbenchmark-dev
+    libboost-math-dev libutf8proc-dev libcsv-dev libhowardhinnant-date-dev zlib1g-dev libminizip-dev libexpat1-dev libgtest-dev libgmock-dev libbenchmark-dev
   for package in "$work"/apt/archives/*.deb; do dpkg-deb -x "$package" "$SYMNMF_ARM_ROOT"; done
   find "$SYMNMF_ARM_ROOT" -type l -lname '/*' -printf '%l\0%p\0' |
     xargs -0 -n 2 sh -c "ln -sfn \"$SYMNMF_ARM_ROOT\$0\" \"\$1\""
