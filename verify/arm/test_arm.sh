@@ -33,7 +33,10 @@ aarch64-linux-gnu-objdump -dC --no-show-raw-insn "$work/build/libsymnmf_simd.a" 
 
 # Grace's cores are Neoverse V2, of which this is the nearest that qemu 7 has.
 export QEMU_CPU=neoverse-n1
-for ranks in 1 3; do mpiexec.mpich -n "$ranks" qemu-aarch64 "$work/build/symnmf_tests" --gtest_brief=1; done
+# qemu 7 itself aborts when a forked child starts a thread.
+for ranks in 1 3; do
+  mpiexec.mpich -n "$ranks" qemu-aarch64 "$work/build/symnmf_tests" --gtest_brief=1 --gtest_filter='-Fork.*'
+done
 printf '#!/bin/sh\nexec qemu-aarch64 "%s" "$@"\n' "$work/build/symnmf" >"$work/symnmf"
 chmod +x "$work/symnmf"
 SYMNMF=$work/symnmf PYTHONPATH=run:build/deps /usr/bin/python3 -B -m pytest -q -p no:cacheprovider \

@@ -70,9 +70,9 @@ def test_a_report_shows_every_figure_by_itself(browser, arguments):
 def test_the_search_keeps_the_rows_that_have_every_word(browser):
     sectors = pd.read_csv(INPUTS / "sectors.csv", index_col=0).sector
     show(browser, "cluster", INPUTS / "prices.csv", "--truth", INPUTS / "sectors.csv")
-    assert sorted(search(browser, "ENERGY")) == sorted(sectors.index[sectors == "Energy"])
+    assert sorted(search(browser, "Gas")) == [f"GAS{number}" for number in range(1, 7)]
     assert search(browser, "energy oil3") == ["OIL3"]
-    assert search(browser, "no such stock") == []
+    assert search(browser, "oil3 gas1") == []
     assert len(search(browser, "")) == len(sectors)
 
 
