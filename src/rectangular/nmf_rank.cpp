@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "kernels/dense/elementwise.hpp"
 #include "src/core/log.hpp"
@@ -110,14 +111,21 @@ HeldOutCurve cross_validate_nmf(const Comm& comm, RowSource source, const EntryF
   attempt(1);
   // One more factor may go to an outlier and gain nothing, so the smallest ranks prove little.
   for (Index k = 1; k < most && (k < 8 || k == curve.k);) attempt(k = std::min(2 * k, most));
-  while (true) {
-    const auto best = curve.losses.find(curve.k);
-    const Index below = best == curve.losses.begin() ? 0 : curve.k - std::prev(best)->first;
-    const Index above =
-        std::next(best) == curve.losses.end() ? 0 : std::next(best)->first - curve.k;
-    if (std::max(below, above) <= 1) return curve;
-    attempt(above > below ? curve.k + above / 2 : curve.k - below / 2);
-  }
+  // An overfitted rank has an erratic loss, and can look best by luck. So the search closes in on
+  // every local minimum up to the best rank, and not only on that.
+  const auto next_rank = [&]() -> std::optional<Index> {
+    for (auto at = curve.losses.begin(); at != curve.losses.upper_bound(curve.k); ++at) {
+      const Index k = at->first;
+      const Index lower = at == curve.losses.begin() ? k : std::prev(at)->first;
+      const Index higher = std::next(at) == curve.losses.end() ? k : std::next(at)->first;
+      if (score(k) > std::min(score(lower), score(higher)) || std::max(k - lower, higher - k) <= 1)
+        continue;
+      return higher - k > k - lower ? k + (higher - k) / 2 : k - (k - lower) / 2;
+    }
+    return {};
+  };
+  while (const std::optional<Index> k = next_rank()) attempt(*k);
+  return curve;
 }
 
 }  // namespace symnmf

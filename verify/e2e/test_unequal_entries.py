@@ -44,6 +44,14 @@ def test_cross_validation_is_right_for_unequal_sizes_and_an_outlier(ranks):
     assert Result("nmf", save("a.h5", A=a), "--k", "cv", ranks=ranks)["k"] in (4, 5)
 
 
+def test_an_overfitted_rank_does_not_win_cross_validation_by_luck():
+    rng = np.random.default_rng(0)
+    planted = rng.gamma(0.5, 1, (200, 5)) @ rng.gamma(0.5, 1, (5, 80))
+    a = np.maximum(planted + rng.normal(0, 0.05, planted.shape), 0)
+    a[3, 4] = 100
+    assert Result("nmf", save("a.h5", A=a), "--k", "cv")["k"] in (5, 6)
+
+
 @pytest.mark.parametrize("start", ["fit/result.h5", "fit/result.h5:/H"])
 def test_a_result_is_a_start(start):
     first = Result("nmf", save("a.h5", A=rank_four()), "--k", 4, out="fit")
